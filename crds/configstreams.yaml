@@ -100,6 +100,9 @@ spec:
                           process:
                             description: The name of the program.
                             type: string
+                          hostOnly:
+                            description: Spares the processes of containers.
+                            type: boolean
                           timeout:
                             description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
                             type: string
@@ -123,7 +126,127 @@ spec:
                               - reload
                               - reload-or-restart
                           daemonReload:
-                            description: Runs systemctl daemon-reload first.
+                            description: Runs systemctl daemon-reload first, even if systemd does not ask for it.
+                            type: boolean
+                          enable:
+                            description: Also enables the unit, so that it starts at boot.
+                            type: boolean
+                          timeout:
+                            description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        required:
+                          - unit
+                      http:
+                        description: Sends a request to the node's loopback.
+                        type: object
+                        properties:
+                          port:
+                            type: integer
+                            minimum: 1
+                            maximum: 65535
+                            description: A port on the node's loopback.
+                          path:
+                            description: The path of the request. The default is /.
+                            type: string
+                            pattern: ^[/]
+                          method:
+                            description: The method. The default is POST.
+                            type: string
+                            enum:
+                              - GET
+                              - HEAD
+                              - POST
+                              - PUT
+                              - PATCH
+                              - DELETE
+                          timeout:
+                            description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        required:
+                          - port
+                      exec:
+                        description: Runs a command.
+                        type: object
+                        properties:
+                          command:
+                            minItems: 1
+                            type: array
+                            items:
+                              type: string
+                            description: The program and its arguments. $(NAME) expands as in a Pod.
+                          timeout:
+                            description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        required:
+                          - command
+                      timeout:
+                        description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
+                        type: string
+                        maxLength: 64
+                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    x-kubernetes-validations:
+                      - rule: "[has(self.signal), has(self.systemd), has(self.http), has(self.exec)].exists_one(set, set)"
+                        message: set exactly one of signal, systemd, http, exec
+                onRemove:
+                  description: What runs in place of onChange on a removal.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      signal:
+                        description: Signals a program, if it is running.
+                        x-kubernetes-validations:
+                          - rule: "[has(self.pidFile), has(self.process)].exists_one(set, set)"
+                            message: set exactly one of pidFile, process
+                        type: object
+                        properties:
+                          name:
+                            description: The signal. The default is SIGHUP.
+                            type: string
+                            pattern: ^SIG[A-Z0-9]+$
+                          pidFile:
+                            description: A file on the node that holds the process id.
+                            type: string
+                          process:
+                            description: The name of the program.
+                            type: string
+                          hostOnly:
+                            description: Spares the processes of containers.
+                            type: boolean
+                          timeout:
+                            description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      systemd:
+                        description: Restarts or reloads a systemd unit.
+                        type: object
+                        properties:
+                          unit:
+                            type: string
+                            maxLength: 255
+                            pattern: ^[a-zA-Z0-9_][-a-zA-Z0-9_.:@\\]*$
+                            description: The systemd unit.
+                          action:
+                            description: What systemctl does to the unit. The default is restart.
+                            type: string
+                            enum:
+                              - restart
+                              - try-restart
+                              - reload
+                              - reload-or-restart
+                          daemonReload:
+                            description: Runs systemctl daemon-reload first, even if systemd does not ask for it.
+                            type: boolean
+                          enable:
+                            description: Also enables the unit, so that it starts at boot.
                             type: boolean
                           timeout:
                             description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
@@ -329,6 +452,64 @@ spec:
                       type: string
                       maxLength: 64
                       pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    minReady:
+                      description: How long a node must stay Ready after loading, before it frees its slot. The default is 0s, but after a systemd action the second node waits until the first has been Ready for 90s, or has passed a pod test. A duration such as 90s or 1h30m.
+                      type: string
+                      maxLength: 64
+                      pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    watchFor:
+                      description: For how long after loading a node's trouble is put down to the change. The default is 2m. A duration such as 90s or 1h30m.
+                      type: string
+                      maxLength: 64
+                      pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    notReadyTimeout:
+                      description: How long a Node may be not Ready in that time. The default is 30s. A duration such as 90s or 1h30m.
+                      type: string
+                      maxLength: 64
+                      pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    verify:
+                      description: Tests that the controller makes on each changed node.
+                      maxItems: 8
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          pod:
+                            description: Passes when a pod of kcc's own image starts on the node, and exits with 0.
+                            type: object
+                            properties:
+                              runtimeClassName:
+                                description: The RuntimeClass to run it with.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                          nodeCondition:
+                            description: Passes while the Node has this condition.
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                                minLength: 1
+                                maxLength: 316
+                                description: The type of the condition.
+                              status:
+                                type: string
+                                enum:
+                                  - "True"
+                                  - "False"
+                                  - Unknown
+                                description: The status that it must have, in quotes.
+                            required:
+                              - type
+                              - status
+                          timeout:
+                            description: How long the test has to pass. The default is 2m. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        x-kubernetes-validations:
+                          - rule: "[has(self.pod), has(self.nodeCondition)].exists_one(set, set)"
+                            message: set exactly one of pod, nodeCondition
                     paused:
                       description: While true, no further node moves.
                       type: boolean

@@ -114,6 +114,9 @@ spec:
                       undo:
                         description: Set on a rollback. If it goes to no bundle, or to one in Observe mode, what the node had before is put back.
                         type: boolean
+                      joining:
+                        description: Set when the node seems new to the cluster, and so skips the budget. An agent that has other files of this stream from the cluster reports Diverged instead of acting.
+                        type: boolean
                       slot:
                         description: Set when the move counts against a budget. The agent must then acknowledge it before it acts.
                         type: object
@@ -240,6 +243,11 @@ spec:
                     version:
                       description: The agent's version.
                       type: string
+                    features:
+                      description: What it can do that a bundle may need.
+                      type: array
+                      items:
+                        type: string
                 streams:
                   description: What the node has.
                   x-kubernetes-list-type: map

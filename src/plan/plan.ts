@@ -67,6 +67,7 @@ export function planStream(
     warnings,
     unsatisfied,
     overdue: [],
+    podTests: [],
     wakeAt,
   };
   if (!snapshot.history) {

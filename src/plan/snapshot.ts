@@ -16,6 +16,7 @@ import { fail, ok, type Result } from '../api/result.ts';
 import { restartsOn } from '../resolve/consumers.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../resolve/kccs.ts';
 import type { PodVerdict } from '../rollout/node-state.ts';
+import type { PodTestResult } from '../rollout/pod-test.ts';
 import { usualPlural } from '../schema/plural.ts';
 import type { RecordObject } from './record.ts';
 import { decodeScope, inScope } from './scope.ts';
@@ -31,6 +32,10 @@ export interface History {
   /** Whether the node came without a NodeConfigState, and this stream has yet to decide on it. */
   isNew?: (node: string) => boolean;
   podsOn?: (stream: string, node: string) => PodVerdict | undefined;
+  /** How a test that an earlier plan asked for stands, by its id. */
+  podTestResult?: (id: string) => PodTestResult | undefined;
+  /** Whether a kubelet holds the node's Lease. While it has to be looked up, this gives `undefined`. */
+  hasKubelet?: (node: string) => boolean | undefined;
 }
 
 export interface Snapshot {
@@ -48,6 +53,8 @@ export interface Snapshot {
   /** Whether a ConfigBinding restarts pods on a change of this stream. */
   restartsPods: (stream: string) => boolean;
   allowedGroups?: readonly string[];
+  /** Whether the install lets the controller start test pods. */
+  verifyPods?: boolean;
   history?: History;
 }
 

@@ -10,6 +10,7 @@ import type { Contender } from '../resolve/winner.ts';
 import type { Budget } from '../rollout/budget.ts';
 import type { Gate } from '../rollout/gate.ts';
 import type { NodeState } from '../rollout/node-state.ts';
+import type { PodTest } from '../rollout/pod-test.ts';
 import type { Move } from '../rollout/round.ts';
 import type { RecordedRelease, TargetRecord } from './record.ts';
 import type { Revision } from './revisions.ts';
@@ -104,6 +105,8 @@ export interface StreamPlan {
   unsatisfied: Unsatisfied[];
   /** The nodes that have held a slot for longer than the progress deadline. */
   overdue: NodeState[];
+  /** The test pods that should exist now. */
+  podTests: PodTest[];
   /** When the passing of time alone changes the plan, or `Infinity`. */
   wakeAt: number;
 }

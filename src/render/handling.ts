@@ -24,11 +24,13 @@ function normalAction({ signal, systemd, http, exec, timeout }: Action): Action 
       name: unless(signal.name, 'SIGHUP'),
       pidFile: signal.pidFile,
       process: signal.process,
+      hostOnly: unless(signal.hostOnly, false),
     },
     systemd: systemd && {
       unit: systemd.unit,
       action: unless(systemd.action, 'restart'),
       daemonReload: unless(systemd.daemonReload, false),
+      enable: unless(systemd.enable, false),
     },
     http: http && { port: http.port, path: unless(http.path, '/'), method: unless(http.method, 'POST') },
     exec: exec && { command: exec.command },
@@ -47,10 +49,12 @@ function normalHealth({ exec, http, tcp, systemd, timeout, stableFor }: Health):
   };
 }
 
-export function handlingOf({ check, onChange, health, ...policies }: Handling = {}): Handling {
+export function handlingOf({ check, onChange, onRemove, health, ...policies }: Handling = {}): Handling {
   const handling: Handling = {
     check: check && { command: check.command, timeout: duration(check.timeout, DEFAULT_TIMEOUT) },
     onChange: onChange?.length ? onChange.map(normalAction) : undefined,
+    // An empty list is kept: it says that a removal runs nothing.
+    onRemove: onRemove?.map(normalAction),
     health: health && normalHealth(health),
     deletionPolicy: unless(policies.deletionPolicy, 'Remove'),
     driftPolicy: unless(policies.driftPolicy, 'Repair'),

@@ -6,6 +6,7 @@ import {
   count,
   countOrPercent,
   duration,
+  exactlyOneOf,
   flag,
   keyedBy,
   text,
@@ -13,6 +14,28 @@ import {
 } from './fields.ts';
 import { handling } from './handling.ts';
 import { FILE_NAME_PATTERN, fileSettings, MAX_FILE_NAME_LENGTH } from './node-file-set.ts';
+
+const verification = z
+  .object({
+    pod: z
+      .object({
+        runtimeClassName: text('The RuntimeClass to run it with.').meta({
+          maxLength: 253,
+          pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$',
+        }),
+      })
+      .optional()
+      .describe("Passes when a pod of kcc's own image starts on the node, and exits with 0."),
+    nodeCondition: z
+      .object({
+        type: z.string().min(1).max(316).describe('The type of the condition.'),
+        status: z.enum(['True', 'False', 'Unknown']).describe('The status that it must have, in quotes.'),
+      })
+      .optional()
+      .describe('Passes while the Node has this condition.'),
+    timeout: duration('How long the test has to pass. The default is 2m.'),
+  })
+  .meta(exactlyOneOf('pod', 'nodeCondition'));
 
 const rolloutSettings = z.object({
   maxUnavailable: countOrPercent(
@@ -24,6 +47,19 @@ const rolloutSettings = z.object({
   }),
   autoRollback: flag('Whether the nodes that took a halted release go back. The default is true.'),
   progressDeadline: duration('How long a node may take before the release stalls. The default is 10m.'),
+  minReady: duration(
+    'How long a node must stay Ready after loading, before it frees its slot. The default is 0s, but after ' +
+      'a systemd action the second node waits until the first has been Ready for 90s, or has passed a pod test.',
+  ),
+  watchFor: duration(
+    "For how long after loading a node's trouble is put down to the change. The default is 2m.",
+  ),
+  notReadyTimeout: duration('How long a Node may be not Ready in that time. The default is 30s.'),
+  verify: z
+    .array(verification)
+    .max(8)
+    .optional()
+    .describe('Tests that the controller makes on each changed node.'),
   paused: flag('While true, no further node moves.'),
   nodeLabelSelector: text('Only matching nodes may move: for a tool that drains a node, then labels it.'),
 });
@@ -126,6 +162,7 @@ export const configStreamStatus = z.object({
     .describe('The state of the data outputs.'),
 });
 
+export type Verification = z.infer<typeof verification>;
 export type ValueCondition = z.infer<typeof valueCondition>;
 export type DataOutput = z.infer<typeof dataOutput>;
 export type DataInput = z.infer<typeof dataInput>;

@@ -26,6 +26,7 @@ const action = z
           .describe('The signal. The default is SIGHUP.'),
         pidFile: text('A file on the node that holds the process id.'),
         process: text('The name of the program.'),
+        hostOnly: flag('Spares the processes of containers.'),
         timeout,
       })
       .optional()
@@ -37,7 +38,8 @@ const action = z
           .enum(['restart', 'try-restart', 'reload', 'reload-or-restart'])
           .optional()
           .describe('What systemctl does to the unit. The default is restart.'),
-        daemonReload: flag('Runs systemctl daemon-reload first.'),
+        daemonReload: flag('Runs systemctl daemon-reload first, even if systemd does not ask for it.'),
+        enable: flag('Also enables the unit, so that it starts at boot.'),
         timeout,
       })
       .optional()
@@ -80,6 +82,7 @@ export const handling = z.object({
     .max(32)
     .optional()
     .describe('What runs, in order, when the content hash changes.'),
+  onRemove: z.array(action).max(32).optional().describe('What runs in place of onChange on a removal.'),
   health: health
     .optional()
     .describe('How to tell that the new files work. If they do not, the node reverts.'),

@@ -33,6 +33,10 @@ const streamEntry = z.object({
   undo: flag(
     'Set on a rollback. If it goes to no bundle, or to one in Observe mode, what the node had before is put back.',
   ),
+  joining: flag(
+    'Set when the node seems new to the cluster, and so skips the budget. An agent that has other files of this ' +
+      'stream from the cluster reports Diverged instead of acting.',
+  ),
   slot: z
     .object({
       since: z.string().describe("When the node was given this, by the controller's clock."),
@@ -76,7 +80,10 @@ export const nodeConfigStateSpec = z.object({
 export const nodeConfigStateStatus = z.object({
   ...commonStatus,
   agent: z
-    .object({ version: text("The agent's version.") })
+    .object({
+      version: text("The agent's version."),
+      features: texts('What it can do that a bundle may need.'),
+    })
     .optional()
     .describe('Present once an agent has reported.'),
   streams: z
