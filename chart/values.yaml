@@ -18,6 +18,12 @@ bindNamespaces: []
 # The key of a taint that a new node loses once its config is loaded.
 startupTaint: ""
 
+# Lets the controller start the test pods of rollout.verify.
+verifyPods: false
+
+# Lets a node's systemd undo a change that its agent can't finish.
+rescue: true
+
 # Leaves out Katalyst's two CRDs, for a cluster that has them.
 skipKatalystCrds: false
 

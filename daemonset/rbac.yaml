@@ -54,6 +54,12 @@ rules:
       - list
       - watch
   - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - get
+  - apiGroups:
       - apiextensions.k8s.io
     resources:
       - customresourcedefinitions

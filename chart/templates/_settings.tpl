@@ -17,6 +17,7 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
   {{- $flags = append $flags (print "--startup-taint=" .) }}
   {{- $tolerations = list (dict "key" . "operator" "Exists") }}
 {{- end }}
+{{- if .Values.verifyPods }}{{ $flags = append $flags "--verify-pods" }}{{ end }}
 {{- $controllerArgs := list "controller" "--namespace=$(POD_NAMESPACE)" }}
 {{- range concat $flags .Values.controllerArgs }}{{ $controllerArgs = append $controllerArgs (replace "$" "$$" .) }}{{ end }}
 
@@ -27,6 +28,7 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
 {{- if $entersHost }}
   {{- range list "nsenter" "-t1" "-m" "-u" "-i" "-n" "-p" "--" }}{{ $flags = append $flags (print "--exec-prefix=" .) }}{{ end }}
 {{- end }}
+{{- if eq (toString .Values.rescue) "false" }}{{ $flags = append $flags "--no-rescue" }}{{ end }}
 {{- $agentArgs := list "agent" "--namespace=$(POD_NAMESPACE)" }}
 {{- range concat $flags .Values.agentArgs }}{{ $agentArgs = append $agentArgs (replace "$" "$$" .) }}{{ end }}
 

@@ -8,6 +8,8 @@ export const DEFAULT_ROOT = '/var/lib/kcc';
 /** Each names a daemon's workload and service account, and the daemon to the API server. The first names the Lease too. */
 export const CONTROLLER = 'kcc-controller';
 export const AGENT = 'kcc-agent';
+/** The namespace of the test pods, and their service account. */
+export const VERIFY = 'kcc-verify';
 export const SCOPE_CONFIG_MAP = 'kcc-scope';
 
 function resource(
@@ -35,6 +37,7 @@ export const NODES = resource('v1', 'Node', 'nodes', 'Cluster');
 export const PODS = resource('v1', 'Pod', 'pods', 'Namespaced');
 export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', 'Cluster');
 export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps', 'Namespaced');
+export const DAEMON_SETS = resource('apps/v1', 'DaemonSet', 'daemonsets', 'Namespaced');
 export const CONTROLLER_REVISIONS = resource(
   'apps/v1',
   'ControllerRevision',
@@ -54,7 +57,7 @@ export const PIN_ANNOTATION = `${GROUP}/pin-revision`;
 /** Any new value ends a halt, and gives the failed nodes another attempt. */
 export const RETRY_ANNOTATION = `${GROUP}/retry`;
 
-/** On the objects in the controller's namespace: `bundle`, `revision`, `record` or `scope`. */
+/** On the objects in the controller's namespace: `bundle`, `revision`, `record` or `scope`. On test pods: `verify`. */
 export const TYPE_LABEL = `${GROUP}/type`;
 /** An annotation, since the name of a typed stream can be too long for a label. */
 export const STREAM_ANNOTATION = `${GROUP}/stream`;

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, type Command } from 'commander';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import { CONTROLLER, DEFAULT_NAMESPACE, DEFAULT_ROOT } from '../api/names.ts';
+import { CONTROLLER, DEFAULT_NAMESPACE, DEFAULT_ROOT, VERIFY } from '../api/names.ts';
 import { startController } from '../controller/controller.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { LeaderElection } from '../kube/leader-election.ts';
@@ -26,6 +26,7 @@ interface Flags extends ClusterFlags, DaemonFlags {
   bindNamespace?: string[];
   agentRoot: string;
   startupTaint?: string;
+  verifyPods?: boolean;
 }
 
 /** Both `--flag a,b` and `--flag a --flag b`. */
@@ -133,6 +134,7 @@ export function define(command: Command): void {
     .option('--bind-namespace <name>', 'where ConfigBindings count; repeatable (default: any)', listFlag)
     .option('--agent-root <dir>', "the agents' --root, which bindings mount from", DEFAULT_ROOT)
     .option('--startup-taint <key>', 'a taint that a node loses once its config is loaded')
+    .option('--verify-pods', `start the test pods of rollout.verify, in the namespace ${VERIFY}`)
     .addHelpText(
       'after',
       '\nExample:\n  kcc controller --kubeconfig ~/.kube/config --http-addr 127.0.0.1:9745',

@@ -13,6 +13,8 @@ interface Flags {
   allowAction?: string[];
   bindNamespace?: string[];
   startupTaint?: string;
+  verifyPods?: boolean;
+  rescue: boolean;
   skipKatalystCrds?: boolean;
   controllerArg?: string[];
   agentArg?: string[];
@@ -49,6 +51,8 @@ function run(flags: Flags): void {
     allowActions: flags.allowAction ?? [],
     bindNamespaces: flags.bindNamespace ?? [],
     startupTaint: flags.startupTaint ?? '',
+    verifyPods: flags.verifyPods ?? false,
+    rescue: flags.rescue,
     skipKatalystCrds: flags.skipKatalystCrds ?? false,
     controllerArgs: flags.controllerArg ?? [],
     agentArgs: flags.agentArg ?? [],
@@ -77,6 +81,8 @@ export function define(command: Command): void {
     )
     .option('--bind-namespace <name>', 'let ConfigBindings work here (repeatable)', each(namespaceName))
     .option('--startup-taint <key>', 'a taint that new nodes lose once their config is loaded', one(taintKey))
+    .option('--verify-pods', 'let the controller start the test pods of rollout.verify')
+    .option('--no-rescue', "don't let a node's systemd undo a change that its agent can't finish")
     .option('--skip-katalyst-crds', "leave out Katalyst's two CRDs, for a cluster that has them")
     .option('--controller-arg <flag>', 'one more flag for the controller (repeatable)', each(extraFlag))
     .option('--agent-arg <flag>', 'one more flag for the agents (repeatable)', each(extraFlag))

@@ -11,6 +11,7 @@ import { Caches } from './caches.ts';
 import { CncReconciler } from './cnc-reconciler.ts';
 import { queueOf, type Context, type ControllerOptions } from './context.ts';
 import { measureDeliveries, measurePlans } from './metrics.ts';
+import { NodeLeases } from './node-leases.ts';
 import { NodeStates } from './node-states.ts';
 import { Observer } from './observer.ts';
 import { scopeQueue } from './scope-reconciler.ts';
@@ -19,6 +20,7 @@ import { startupTaintQueue } from './startup-taint.ts';
 import { Statuses } from './statuses.ts';
 import { Store } from './store.ts';
 import { Streams } from './streams.ts';
+import { TestPods } from './test-pods.ts';
 import { connectTriggers, typeListener, type Parts } from './triggers.ts';
 import { TypeWatches } from './type-watches.ts';
 
@@ -51,11 +53,16 @@ export function startController(
     context,
     typeListener(() => parts),
   );
-  const sources = new SourceWatches(context, (stream) => streams.poke(stream));
+  const poke = (stream: string): void => streams.poke(stream);
+  const sources = new SourceWatches(context, poke);
   const states = new NodeStates(context);
   const store = new Store(context);
-  const consumers = new Bindings(context, (stream) => streams.poke(stream));
-  const observer = new Observer({ context, types, sources, states, store, consumers });
+  const consumers = new Bindings(context, poke);
+  const leases = new NodeLeases(context, poke);
+  const testPods = options.verifyPods
+    ? new TestPods(context, poke, () => streams.names.forEach(poke))
+    : undefined;
+  const observer = new Observer({ context, types, sources, states, store, consumers, leases, testPods });
   const streams: Streams = new Streams(observer, {
     context,
     store,
@@ -63,6 +70,7 @@ export function startController(
     onMoved: measureDeliveries(registry, caches),
     underWay: new Set(),
   });
+  streams.subscribe((plan) => testPods?.follow(plan));
   const cncs = new CncReconciler(context, streams, types);
   const statuses = new Statuses(context, streams, types, cncs);
   const stateQueue = queueOf(
@@ -79,12 +87,13 @@ export function startController(
   if (options.startupTaint) queues.push(startupTaintQueue(context, streams, observer));
   caches.start();
   types.sync();
+  testPods?.start();
   for (const queue of queues) queue.start();
   return {
     problem: () => caches.problem ?? types.whyUnknown(FILE_SET_TYPE),
     async stop() {
       stopping.abort();
-      await Promise.all([...queues, consumers].map((worker) => worker.stop()));
+      await Promise.all([...queues, consumers, testPods].map(async (worker) => worker?.stop()));
       for (const watches of [caches, types, sources]) watches.stop();
       await events.flush();
     },

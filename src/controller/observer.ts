@@ -11,9 +11,11 @@ import { storedStream, typeNameOf } from '../plan/stream-input.ts';
 import { targetTypeOf, typeName } from '../resolve/kccs.ts';
 import type { PodVerdict } from '../rollout/node-state.ts';
 import type { Context } from './context.ts';
+import type { NodeLeases } from './node-leases.ts';
 import type { NodeStates } from './node-states.ts';
 import type { SourceWatches } from './source-watches.ts';
 import type { Store } from './store.ts';
+import type { TestPods } from './test-pods.ts';
 import type { TypeWatches } from './type-watches.ts';
 
 /** What ConfigBindings add to a plan. */
@@ -31,6 +33,9 @@ export interface Observed {
   states: NodeStates;
   store: Store;
   consumers: Consumers;
+  leases: NodeLeases;
+  /** Absent unless the install permits them. */
+  testPods?: TestPods;
 }
 
 export class Observer {
@@ -46,8 +51,8 @@ export class Observer {
 
   /** Not knowing never removes anything: while this says something, the stream isn't planned. */
   whyUnknown(stream: string): string | undefined {
-    const { context, types, sources, consumers } = this.#observed;
-    const pending = sources.isPending(stream) || consumers.isPending();
+    const { context, types, sources, consumers, testPods } = this.#observed;
+    const pending = sources.isPending(stream) || consumers.isPending() || testPods?.isPending;
     return (
       context.caches.problem ??
       types.whyUnknown(typeNameOf(stream)) ??
@@ -85,7 +90,7 @@ export class Observer {
   }
 
   snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
-    const { context, types, sources, states, store, consumers } = this.#observed;
+    const { context, types, sources, states, store, consumers, leases, testPods } = this.#observed;
     const { caches, options } = context;
     const type = typeNameOf(stream);
     const configStream = caches.configStreams.get(stream);
@@ -99,6 +104,7 @@ export class Observer {
       lookup: sources.lookup,
       restartsPods: consumers.restartsPods,
       allowedGroups: options.allowedGroups,
+      verifyPods: testPods !== undefined,
       history: {
         stateOf: states.stateOf,
         cncOf: (node) => caches.cncs.get(node),
@@ -107,6 +113,8 @@ export class Observer {
         hasBundle: store.hasBundle,
         isNew,
         podsOn: consumers.podsOn,
+        podTestResult: testPods?.resultOf,
+        hasKubelet: (node) => leases.hasKubelet(node, stream),
       },
     };
   }

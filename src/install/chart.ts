@@ -12,6 +12,7 @@ import { printManifests } from './manifest.ts';
 import { DEFAULT_VALUES, installValues, type InstallValues } from './options.ts';
 import { POD_SETTINGS, type PodSettings } from './pod-settings.ts';
 import { bindNamespaceRbac, startupTaintRbac } from './rbac.ts';
+import { verifyPodsManifests } from './verify-pods.ts';
 
 /** The chart's files that aren't generated. */
 export const HANDWRITTEN = ['templates/_settings.tpl', 'templates/NOTES.txt'];
@@ -46,7 +47,10 @@ function valuesFile(): string {
 
 function valuesSchema(): string {
   // Helm gives a subchart `global`, and a parent chart may switch it with `enabled`.
-  const values = installValues.extend({ global: z.unknown().optional(), enabled: z.boolean().optional() });
+  // `helm upgrade --reuse-values` leaves out the values that the installed chart didn't have.
+  const values = installValues
+    .partial({ verifyPods: true, rescue: true })
+    .extend({ global: z.unknown().optional(), enabled: z.boolean().optional() });
   return `${JSON.stringify(z.toJSONSchema(values, { target: 'draft-7' }), null, 2)}\n`;
 }
 
@@ -68,6 +72,7 @@ export function chartFiles(): Map<string, string> {
     ['templates/crds.yaml', template(crds.filter((crd) => !isKatalysts(crd)))],
     ['templates/katalyst-crds.yaml', template(crds.filter(isKatalysts), 'if not .Values.skipKatalystCrds')],
     ...parts.map(([file, objects]): [string, string] => [`templates/${file}`, template(objects)]),
+    ['templates/verify-pods.yaml', template(verifyPodsManifests(NAMESPACE), 'if .Values.verifyPods')],
     ['templates/startup-taint.yaml', template(startupTaintRbac(NAMESPACE), 'if .Values.startupTaint')],
     [
       'templates/bind-namespaces.yaml',

@@ -1,13 +1,14 @@
 /** The whole install, as `kcc manifests` prints it. */
 import type { Crd } from '../api/crd.ts';
 import { builtInCrds } from '../api/crds.ts';
-import { KATALYST_GROUP } from '../api/names.ts';
+import { KATALYST_GROUP, VERIFY } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { admissionPolicies } from './admission.ts';
 import { labelsOf, type Manifest } from './manifest.ts';
 import type { InstallOptions } from './options.ts';
 import { podSettingsOf, type PodSettings } from './pod-settings.ts';
 import { agentRbac, bindNamespaceRbac, controllerRbac, startupTaintRbac, userRbac } from './rbac.ts';
+import { verifyPodsManifests } from './verify-pods.ts';
 import { agentWorkload, controllerWorkload } from './workloads.ts';
 
 export function isKatalysts(crd: Crd): boolean {
@@ -35,10 +36,14 @@ export function installParts(namespace: string, settings: PodSettings): Map<stri
 /** In an order that `kubectl apply` can follow. */
 export function installManifests(options: InstallOptions): KubeObject[] {
   const { namespace } = options;
+  if (options.verifyPods && namespace === VERIFY) {
+    throw new Error(`the namespace ${VERIFY} is for test pods alone: install kcc in another`);
+  }
   return [
     ...builtInCrds().filter((crd) => !(options.skipKatalystCrds && isKatalysts(crd))),
     ...namespaceManifests(namespace),
     ...[...installParts(namespace, podSettingsOf(options)).values()].flat(),
+    ...(options.verifyPods ? verifyPodsManifests(namespace) : []),
     ...(options.startupTaint === '' ? [] : startupTaintRbac(namespace)),
     ...[...new Set(options.bindNamespaces)].map((bound) => bindNamespaceRbac(namespace, bound)),
   ];

@@ -41,6 +41,8 @@ export const installValues = z.strictObject({
   startupTaint: taintKey
     .or(z.literal(''))
     .describe('The key of a taint that a new node loses once its config is loaded.'),
+  verifyPods: z.boolean().describe('Lets the controller start the test pods of rollout.verify.'),
+  rescue: z.boolean().describe("Lets a node's systemd undo a change that its agent can't finish."),
   skipKatalystCrds: z.boolean().describe("Leaves out Katalyst's two CRDs, for a cluster that has them."),
   controllerArgs: z.array(extraFlag).describe('More flags for the controller.'),
   agentArgs: z.array(extraFlag).describe('More flags for the agents.'),
@@ -56,6 +58,8 @@ export const DEFAULT_VALUES: InstallValues = {
   allowActions: [],
   bindNamespaces: [],
   startupTaint: '',
+  verifyPods: false,
+  rescue: true,
   skipKatalystCrds: false,
   controllerArgs: [],
   agentArgs: [],

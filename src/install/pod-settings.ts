@@ -80,6 +80,7 @@ export function podSettingsOf(values: InstallValues): PodSettings {
   const controllerFlags = [
     ...flags('bind-namespace', values.bindNamespaces),
     ...flags('startup-taint', taints),
+    ...(values.verifyPods ? ['--verify-pods'] : []),
     ...values.controllerArgs,
   ];
   const agentFlags = [
@@ -87,6 +88,7 @@ export function podSettingsOf(values: InstallValues): PodSettings {
     ...flags('allow-path', paths),
     ...flags('allow-action', values.allowActions),
     ...flags('exec-prefix', entersHost ? ENTER_HOST : []),
+    ...(values.rescue ? [] : ['--no-rescue']),
     ...values.agentArgs,
   ];
   return {

@@ -60,6 +60,8 @@ const EVENTS = may(['create', 'patch'], '', 'events');
 
 const CONTROLLER_RULES = [
   may(READ, '', 'nodes'),
+  // A Role in kube-node-lease would do, but an overlay that sets a namespace would move it.
+  may(['get'], 'coordination.k8s.io', 'leases'),
   may(READ, names.CRDS.group, names.CRDS.plural),
   ...targetRules(names.NODE_FILE_SETS),
   ...[names.CONFIG_STREAMS, names.POLICIES, names.CONFIG_BINDINGS].flatMap((kind) => reconcileRules(kind)),
@@ -107,6 +109,18 @@ export function controllerRbac(namespace: string): Manifest[] {
 export function startupTaintRbac(namespace: string): Manifest[] {
   const metadata = metadataOf('controller', `${CONTROLLER}-startup-taint`);
   return grant(CONTROLLER, namespace, role(metadata, [may(['patch'], '', 'nodes')]));
+}
+
+export function verifyPodsRbac(namespace: string): Manifest[] {
+  const name = `${CONTROLLER}-verify`;
+  const pods = role(metadataOf('controller', name, names.VERIFY), [
+    may([...READ, 'create', 'delete'], '', 'pods'),
+    may(['list', 'watch'], '', 'events'),
+  ]);
+  const image = role(metadataOf('controller', name, namespace), [
+    { ...may(['get'], 'apps', 'daemonsets'), resourceNames: [AGENT] },
+  ]);
+  return grant(CONTROLLER, namespace, pods, image);
 }
 
 export function bindNamespaceRbac(namespace: string, bindNamespace: string): Manifest {

@@ -1,6 +1,6 @@
 /**
- * Where the controller lets targets and KCCs count. It notes that in a ConfigMap of its namespace, so that commands
- * plan as it does.
+ * Where the controller lets targets and KCCs count, and whether it may start test pods. It notes that in a ConfigMap
+ * of its namespace, so that commands plan as it does.
  */
 import { SCOPE_CONFIG_MAP, TYPE_LABEL } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
@@ -9,6 +9,7 @@ import type { KubeObject } from '../api/object.ts';
 export interface TargetScope {
   allowedGroups?: readonly string[];
   targetNamespaces?: readonly string[];
+  verifyPods?: boolean;
 }
 
 export interface ScopeObject extends KubeObject {
@@ -21,12 +22,12 @@ export function inScope({ targetNamespaces }: TargetScope, { namespace }: { name
   return !namespace || !targetNamespaces || targetNamespaces.includes(namespace);
 }
 
-/** There is no object for a scope that shuts nothing out. No name in either list can hold a comma. */
+/** There is no object for the default scope. No name in either list can hold a comma. */
 export function encodeScope(
-  { allowedGroups, targetNamespaces }: TargetScope,
+  { allowedGroups, targetNamespaces, verifyPods }: TargetScope,
   namespace: string,
 ): ScopeObject | undefined {
-  if (!allowedGroups && !targetNamespaces) return undefined;
+  if (!allowedGroups && !targetNamespaces && !verifyPods) return undefined;
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -35,11 +36,16 @@ export function encodeScope(
       format: FORMAT,
       ...(allowedGroups && { allowedGroups: allowedGroups.join() }),
       ...(targetNamespaces && { targetNamespaces: targetNamespaces.join() }),
+      ...(verifyPods && { verifyPods: 'true' }),
     },
   };
 }
 
 export function decodeScope(object: ScopeObject | undefined): TargetScope {
-  const { allowedGroups, targetNamespaces } = object?.data ?? {};
-  return { allowedGroups: allowedGroups?.split(','), targetNamespaces: targetNamespaces?.split(',') };
+  const { allowedGroups, targetNamespaces, verifyPods } = object?.data ?? {};
+  return {
+    allowedGroups: allowedGroups?.split(','),
+    targetNamespaces: targetNamespaces?.split(','),
+    verifyPods: verifyPods === 'true' || undefined,
+  };
 }

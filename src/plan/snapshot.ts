@@ -148,6 +148,7 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
     restartsPods: (stream) =>
       bindings.some((binding) => restartsOn(binding, stream, configStreams.get(stream))),
     allowedGroups: scope.allowedGroups,
+    verifyPods: options.historyNamespace === undefined ? undefined : scope.verifyPods === true,
     history: options.historyNamespace === undefined ? undefined : historyOf(all, options.historyNamespace),
   };
 }

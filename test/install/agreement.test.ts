@@ -25,6 +25,8 @@ const FLAGS = {
   allowActions: 'allow-action',
   bindNamespaces: 'bind-namespace',
   startupTaint: 'startup-taint',
+  verifyPods: 'verify-pods',
+  rescue: 'no-rescue',
   skipKatalystCrds: 'skip-katalyst-crds',
   controllerArgs: 'controller-arg',
   agentArgs: 'agent-arg',
@@ -32,7 +34,7 @@ const FLAGS = {
 
 function manifests(values, namespace = 'kcc-system') {
   const flags = Object.entries(values).flatMap(([key, value]) =>
-    [value].flat().map((item) => (item === true ? `--${FLAGS[key]}` : `--${FLAGS[key]}=${item}`)),
+    [value].flat().map((item) => (typeof item === 'boolean' ? `--${FLAGS[key]}` : `--${FLAGS[key]}=${item}`)),
   );
   return runCli(['manifests', '-n', namespace, ...flags]);
 }
@@ -61,6 +63,18 @@ describeIf('kustomize', 'daemonset/', () => {
     const built = await runProgram(programPath('kustomize'), ['build', dir]);
     expect(byName(built)).toEqual(byName(await manifests({ image: 'example.com/kcc:v2' }, 'ops')));
   });
+
+  it('has a component for --verify-pods and one for --no-rescue', async () => {
+    const overlay = {
+      resources: ['daemonset'],
+      components: ['daemonset/verify-pods', 'daemonset/no-rescue'],
+    };
+    const dir = tempDir({ 'kustomization.yaml': JSON.stringify(overlay) });
+    for (const folder of ['crds', 'daemonset'])
+      cpSync(join(REPO, folder), join(dir, folder), { recursive: true });
+    const built = await runProgram(programPath('kustomize'), ['build', dir]);
+    expect(byName(built)).toEqual(byName(await manifests({ verifyPods: true, rescue: false })));
+  });
 });
 
 describeIf('helm', 'the chart', () => {
@@ -83,6 +97,8 @@ describeIf('helm', 'the chart', () => {
         allowActions: ['systemd=containerd', 'signal', 'http'],
         bindNamespaces: ['edge', 'shop', 'edge'],
         startupTaint: 'example.com/unconfigured',
+        verifyPods: true,
+        rescue: false,
         skipKatalystCrds: true,
         controllerArgs: ['--target-namespaces=ops'],
         agentArgs: ['--log-level=debug'],

@@ -1,5 +1,13 @@
-/** Empties the controller's namespace of what the controller wrote, and deletes it if nothing else is there. */
-import { CONFIG_MAPS, CONTROLLER, CONTROLLER_REVISIONS, NAMESPACES, TYPE_LABEL } from '../../api/names.ts';
+/** Empties kcc's namespaces of what the controller wrote, and deletes each if nothing else is there. */
+import {
+  CONFIG_MAPS,
+  CONTROLLER,
+  CONTROLLER_REVISIONS,
+  NAMESPACES,
+  PODS,
+  TYPE_LABEL,
+  VERIFY,
+} from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
 import { resourcesOf } from '../../kube/discovery.ts';
@@ -30,6 +38,19 @@ export async function removeControllerState(removal: Removal): Promise<void> {
   }
   const lease = await client.get(LEASES, { name: CONTROLLER, namespace });
   if (lease) await remove(removal, LEASES, lease);
+}
+
+/** They get no grace period, since one on a dead node would keep its namespace for good. */
+export async function removeTestPods(removal: Removal): Promise<void> {
+  const { client } = removal;
+  for (const pod of await client.list(PODS, {
+    namespace: VERIFY,
+    labelSelector: TYPE_LABEL,
+    metadataOnly: true,
+  })) {
+    if (!removal.dryRun) await client.delete(PODS, pod.metadata, { gracePeriodSeconds: 0 });
+    removal.report(`${describe(pod)} deleted`);
+  }
 }
 
 function isSomeoneElses({ kind, metadata: { name, labels = {}, ownerReferences } }: KubeObject): boolean {

@@ -1,6 +1,6 @@
 /** Stops the controller and the agents, so that neither takes what follows for an order. */
 import { listExamples } from '../../api/limits.ts';
-import { CONTROLLER, PODS } from '../../api/names.ts';
+import { CONTROLLER, DAEMON_SETS, PODS } from '../../api/names.ts';
 import type { KubeObject, Resource } from '../../api/object.ts';
 import { LEASES, type Lease } from '../../kube/leader-election.ts';
 import { nameSelector } from '../../kube/paths.ts';
@@ -12,7 +12,6 @@ const apps = (kind: string): Resource => {
 };
 const DEPLOYMENTS = apps('Deployment');
 const REPLICA_SETS = apps('ReplicaSet');
-const DAEMON_SETS = apps('DaemonSet');
 const OF_CONTROLLER = `${COMPONENT_LABEL}=controller`;
 
 /** With a wrong `-n`, the CRDs would be pulled from under a controller that still runs. */

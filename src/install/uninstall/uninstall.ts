@@ -4,13 +4,13 @@
  */
 import type { Crd } from '../../api/crd.ts';
 import { builtInCrds } from '../../api/crds.ts';
-import { CRDS, NAMESPACES } from '../../api/names.ts';
+import { CRDS, NAMESPACES, VERIFY } from '../../api/names.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { installManifests, isKatalysts } from '../install.ts';
 import { COMPONENT_LABEL } from '../manifest.ts';
 import { DEFAULT_OPTIONS } from '../options.ts';
 import { releaseFinalizers } from './finalizers.ts';
-import { removeControllerState, removeNamespace } from './namespace.ts';
+import { removeControllerState, removeNamespace, removeTestPods } from './namespace.ts';
 import { describe, remove, waitOut, type Removal } from './removal.ts';
 import { refuseOtherInstall, stopDaemons } from './stop.ts';
 
@@ -19,7 +19,9 @@ const REMOVED_APART = [CRDS.kind, NAMESPACES.kind, 'Deployment', 'DaemonSet'];
 
 /** In the reverse of the install's order, so that the policies outlast the rights that they confine. */
 async function removeLabelled(removal: Removal): Promise<void> {
-  const manifests = installManifests(DEFAULT_OPTIONS).filter(({ kind }) => !REMOVED_APART.includes(kind));
+  const manifests = installManifests({ ...DEFAULT_OPTIONS, verifyPods: true }).filter(
+    ({ kind }) => !REMOVED_APART.includes(kind),
+  );
   const kinds = new Map(manifests.map(({ kind, apiVersion }) => [kind, apiVersion]));
   for (const [kind, apiVersion] of [...kinds].reverse()) {
     const resource = await findResource(removal.client, apiVersion, kind);
@@ -50,10 +52,12 @@ async function removeCrds(removal: Removal): Promise<void> {
 export async function uninstall(removal: Removal): Promise<string[]> {
   await refuseOtherInstall(removal);
   await stopDaemons(removal);
+  await removeTestPods(removal);
   await removeLabelled(removal);
   const problems = await releaseFinalizers(removal);
   await removeCrds(removal);
   await removeControllerState(removal);
+  await removeNamespace({ ...removal, namespace: VERIFY });
   await removeNamespace(removal);
   return problems;
 }
