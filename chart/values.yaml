@@ -1,7 +1,7 @@
 # Written by `npm run generate` from src/install.
 
 # The image, built from the Dockerfile.
-image: kcc:0.1.0
+image: kcc:0.2.0
 
 # Secrets in the namespace, for pulling the image.
 imagePullSecrets: []

@@ -36,7 +36,7 @@ spec:
       imagePullSecrets: []
       containers:
         - name: agent
-          image: kcc:0.1.0
+          image: kcc:0.2.0
           args:
             - agent
             - --namespace=$(POD_NAMESPACE)

@@ -39,7 +39,7 @@ spec:
       imagePullSecrets: []
       containers:
         - name: controller
-          image: kcc:0.1.0
+          image: kcc:0.2.0
           args:
             - controller
             - --namespace=$(POD_NAMESPACE)

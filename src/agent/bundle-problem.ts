@@ -3,6 +3,9 @@ import type { Handling } from '../api/kinds/handling.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../api/limits.ts';
 import { ACTION_KINDS } from './permissions.ts';
 
+/** What a source throws for a bundle that a later version of kcc made. Fetching it again wouldn't help. */
+export class UnsupportedBundleError extends Error {}
+
 const PROBE_KINDS = ['exec', 'http', 'tcp', 'systemd'];
 
 /**
@@ -34,10 +37,11 @@ function fileProblem({ name, path, mode, owner }: BundleFile): string | undefine
   return undefined;
 }
 
-function handlingProblem({ onChange = [], health }: Handling): string | undefined {
+function handlingProblem({ onChange = [], onRemove = [], health }: Handling): string | undefined {
   const hasOneOf = (step: object, kinds: readonly string[]): boolean =>
     Object.entries(step).filter(([key, value]) => kinds.includes(key) && value).length === 1;
   const known =
-    onChange.every((action) => hasOneOf(action, ACTION_KINDS)) && (!health || hasOneOf(health, PROBE_KINDS));
+    [...onChange, ...onRemove].every((action) => hasOneOf(action, ACTION_KINDS)) &&
+    (!health || hasOneOf(health, PROBE_KINDS));
   return known ? undefined : 'it has an action or probe that this agent does not know: upgrade the agent';
 }

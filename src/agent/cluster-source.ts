@@ -11,6 +11,7 @@ import { EventRecorder } from '../kube/event-recorder.ts';
 import { Informer } from '../kube/informer.ts';
 import type { Log } from '../kube/log.ts';
 import { nameSelector } from '../kube/paths.ts';
+import { UnsupportedBundleError } from './bundle-problem.ts';
 import { requestIn } from './report.ts';
 import type { AgentEvent, BundleSource, Wanted } from './source.ts';
 import { isSameRequest } from './state.ts';
@@ -96,8 +97,10 @@ class ClusterSource implements BundleSource {
     if (!object)
       throw new Error(`there is no ${name} in ${namespace}, which should be the controller's namespace`);
     const bundle = decodeBundle(object);
-    if (!bundle.ok) throw new Error(bundle.error);
-    return bundle.value;
+    if (bundle.ok) return bundle.value;
+    throw bundle.unsupported
+      ? new UnsupportedBundleError(`${bundle.error}: upgrade the agent`)
+      : new Error(bundle.error);
   }
 
   report(reports: readonly StreamReport[]): void {

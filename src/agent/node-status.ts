@@ -1,4 +1,5 @@
 import { mergeConditions, standingConditions, type Standing } from '../api/conditions.ts';
+import { FEATURES } from '../api/features.ts';
 import type { NodeConfigState, NodeConfigStateStatus, StreamReport } from '../api/kinds/node-config-state.ts';
 import { listExamples } from '../api/limits.ts';
 import { VERSION } from '../api/version.ts';
@@ -10,7 +11,7 @@ export function statusOf(
   now: number,
 ): NodeConfigStateStatus {
   return {
-    agent: { version: VERSION },
+    agent: { version: VERSION, features: FEATURES },
     observedGeneration: object.metadata.generation,
     conditions: mergeConditions(object.status?.conditions, standingConditions(standingOf(reports)), now),
     streams: [...reports],

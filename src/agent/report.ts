@@ -50,7 +50,8 @@ export function isOpen({
 /** Whether a report has the last word on a request. A refusal doesn't, as it is judged again. */
 export function isFinal(report: StreamReport | undefined, request: Request | undefined): boolean {
   if (!report?.bundle || !isSameRequest(report, request) || report.retrying) return false;
-  if (report.phase === 'Failed') return report.reason !== 'NotAllowed' && report.reason !== 'PathConflict';
+  if (report.phase === 'Failed')
+    return !['NotAllowed', 'PathConflict', 'InvalidBundle'].includes(report.reason ?? '');
   return report.phase === 'Ready' || report.reason === 'Diverged';
 }
 

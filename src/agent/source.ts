@@ -22,7 +22,7 @@ export interface AgentEvent {
 export interface BundleSource {
   /** Calls `onWanted` whenever it knows what the node should have. While it doesn't know, it stays silent. */
   start(onWanted: (wanted: Wanted) => void): void;
-  /** Gives the verified bundle of this name. A rejection is retried with back-off. */
+  /** Gives the verified bundle of this name. A rejection is retried, unless it is an UnsupportedBundleError. */
   fetch(name: string, signal: AbortSignal): Promise<Bundle>;
   /** Takes every stream's report, as of the last `onWanted`. They may be the same as last time. */
   report?(reports: readonly StreamReport[]): void;

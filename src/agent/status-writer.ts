@@ -26,8 +26,11 @@ const FIGHT = 'something keeps overwriting the status: check that no other agent
 export class StatusWriter {
   /** Absent from a change of the spec until the agent has answered it. */
   reports?: readonly StreamReport[];
-  /** The server may drop a field that its CRD lacks, and writing again wouldn't help. */
+  /** The server drops a field that its CRD lacks, and writing again won't help until the CRD is upgraded. */
   private lastWrite?: { sent: NodeConfigStateStatus; stored?: NodeConfigStateStatus };
+  /** The writes in a row from which the server dropped the agent's features. */
+  private prunedWrites = 0;
+  private prunedTimer?: NodeJS.Timeout;
   private writing?: Promise<void>;
   private failures = 0;
   private error?: string;
@@ -37,7 +40,7 @@ export class StatusWriter {
 
   constructor(private readonly options: StatusWriterOptions) {
     options.signal.addEventListener('abort', () =>
-      [this.retryTimer, this.rewriteTimer].forEach(clearTimeout),
+      [this.retryTimer, this.rewriteTimer, this.prunedTimer].forEach(clearTimeout),
     );
   }
 
@@ -89,6 +92,18 @@ export class StatusWriter {
     if (count === FIGHT_WRITES) this.options.log.warn({}, FIGHT);
   }
 
+  /** The controller waits for the features, and nothing tells an agent that the CRD has come to know them. */
+  private repeatIfPruned(): void {
+    clearTimeout(this.prunedTimer);
+    this.prunedWrites = this.lastWrite?.stored?.agent?.features ? 0 : this.prunedWrites + 1;
+    if (this.prunedWrites === 0 || this.options.signal.aborted) return;
+    const repeat = (): void => {
+      this.lastWrite = undefined;
+      this.flush();
+    };
+    this.prunedTimer = setTimeout(repeat, backoffMs(this.prunedWrites, 1000, 300_000));
+  }
+
   /** The precondition is what keeps an acknowledgement from landing on a grant that was taken back. */
   private async write(
     object: NodeConfigState,
@@ -102,6 +117,7 @@ export class StatusWriter {
       const patching = client.patch<NodeConfigState>(NODE_CONFIG_STATES, { name: node }, body, options);
       this.lastWrite = { sent: status, stored: (await informer.track(node, patching)).status };
       [this.failures, this.error] = [0, undefined];
+      this.repeatIfPruned();
       // An object that was made anew has no status that anyone could have overwritten.
       if (isRewrite && object.status) this.noteRewrite();
     } catch (error) {

@@ -30,8 +30,8 @@ export class StreamWorker {
   private verifyDue = true;
   private acknowledging = false;
   private activity?: { kind: 'begin' | 'move'; interrupt: AbortController };
-  /** A refusal for this reason is to be judged again. Flags may have changed since the last start. */
-  private readonly doubted = new Set<Failure['reason']>(['NotAllowed', 'PathConflict']);
+  /** A refusal for this reason is to be judged again. Flags and the version may have changed since the last start. */
+  private readonly doubted = new Set<Failure['reason']>(['NotAllowed', 'PathConflict', 'InvalidBundle']);
   private readonly beginRetry = new Retry(() => this.wake());
   private readonly moveRetry = new Retry(() => this.wake());
   private readonly drift: DriftGuard;

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import objectHash from 'object-hash';
+import { FEATURES, needsOf } from './features.ts';
 import { compareUtf8, digest } from './go-json.ts';
 import type { Handling } from './kinds/handling.ts';
+import { listExamples } from './limits.ts';
 import { STREAM_ANNOTATION, TYPE_LABEL } from './names.ts';
-import { hashedName, pack, unpack, type ControllerRevision } from './packed.ts';
-import { fail, messageOf, ok, type Result } from './result.ts';
+import { hashedName, isKnownFormat, pack, unpack, type ControllerRevision } from './packed.ts';
+import { messageOf, ok } from './result.ts';
 
 export interface BundleFile {
   name: string;
@@ -28,7 +30,15 @@ export interface Bundle {
   handling: Handling;
 }
 
+/** A bundle that is `unsupported` was made by a later version of kcc. Any other failure means damage. */
+export type DecodedBundle = { ok: true; value: Bundle } | { ok: false; error: string; unsupported: boolean };
+
+/**
+ * Format 2 is format 1 with `needs`. Agents of version 0.1.0 would ignore that field, but they refuse the format.
+ * So a bundle is stored in format 2 exactly when it needs a feature.
+ */
 interface StoredBundle {
+  needs?: string[];
   stream: string;
   files: (Omit<BundleFile, 'content'> & { content: string })[];
   handling: Handling;
@@ -60,7 +70,9 @@ export function encodeBundle(
   { name, stream, files, handling }: Bundle,
   namespace: string,
 ): ControllerRevision {
+  const needs = needsOf({ files, handling });
   const stored: StoredBundle = {
+    ...(needs.length > 0 && { needs }),
     stream,
     files: files.map((file) => ({ ...file, content: file.content.toString('base64') })),
     handling,
@@ -75,21 +87,30 @@ export function encodeBundle(
       annotations: { [STREAM_ANNOTATION]: stream },
     },
     revision: 0,
-    data: pack(stored),
+    data: pack(stored, stored.needs ? 2 : 1),
   };
 }
 
 /** Opens a stored bundle, and verifies that its files and handling are the ones that its name stands for. */
-export function decodeBundle(object: ControllerRevision): Result<Bundle> {
+export function decodeBundle(object: ControllerRevision): DecodedBundle {
   const { name } = object.metadata;
-  const unpacked = unpack(object);
-  if (!unpacked.ok) return fail(`bundle ${name}: ${unpacked.error}`);
+  const refuse = (why: string, unsupported = false): DecodedBundle => ({
+    ok: false,
+    error: `bundle ${name}: ${why}`,
+    unsupported,
+  });
+  const unpacked = unpack(object, 'bundle');
+  if (!unpacked.ok) return refuse(unpacked.error, !isKnownFormat('bundle', object.data?.format));
   try {
-    const { stream, files, handling } = unpacked.value as StoredBundle;
+    const { needs = [], stream, files, handling } = unpacked.value as StoredBundle;
+    // This comes first, since an unknown feature may change what a file or the name is made of.
+    const unknown = needs.filter((need) => !FEATURES.includes(need));
+    if (unknown.length > 0)
+      return refuse(`it needs ${listExamples(unknown)}, which this version of kcc lacks`, true);
     const decoded = files.map((file) => ({ ...file, content: Buffer.from(file.content, 'base64') }));
     const bundle = makeBundle(stream, decoded, handling);
-    return bundle.name === name ? ok(bundle) : fail(`bundle ${name}: its content doesn't match its hash`);
+    return bundle.name === name ? ok(bundle) : refuse("its content doesn't match its hash");
   } catch (error) {
-    return fail(`bundle ${name}: its data is damaged: ${messageOf(error)}`);
+    return refuse(`its data is damaged: ${messageOf(error)}`);
   }
 }

@@ -3,6 +3,7 @@
  * does is a feature: agents list theirs in their status, and no node is given a bundle that needs another.
  */
 import type { Bundle } from './bundle.ts';
+import type { NodeConfigStateStatus } from './kinds/node-config-state.ts';
 
 type Contents = Pick<Bundle, 'files' | 'handling'>;
 
@@ -23,4 +24,12 @@ export const FEATURES = [...IS_USED.keys()];
 
 export function needsOf(bundle: Contents): string[] {
   return [...IS_USED].filter(([, isUsed]) => isUsed(bundle)).map(([feature]) => feature);
+}
+
+/**
+ * What a node's agent can do. An agent of version 0.1.0 has no features, but it doesn't know the field either, so after
+ * a downgrade the list of its predecessor is still in the status. Every later agent replaces the list.
+ */
+export function featuresOf(agent: NodeConfigStateStatus['agent']): readonly string[] {
+  return agent?.version === '0.1.0' ? [] : (agent?.features ?? []);
 }

@@ -1,5 +1,5 @@
 /**
- * How bundles and revisions sit in a ControllerRevision's `data`: `{format: 1, gzip: <base64 of gzipped JSON>}`.
+ * How bundles, revisions and records are stored: `{format: <number>, gzip: <base64 of gzipped JSON>}`.
  * One base64 string survives the API server's re-encoding byte for byte, and a full bundle fits in one object.
  */
 import { gunzipSync, gzipSync } from 'node:zlib';
@@ -7,7 +7,10 @@ import { parseJson, stringifyJson } from './json-text.ts';
 import type { KubeObject } from './object.ts';
 import { fail, messageOf, ok, type Result } from './result.ts';
 
-const FORMAT = 1;
+/** The newest format of each stored kind. Every earlier one is read too. */
+export const NEWEST_FORMAT = { bundle: 2, revision: 1, record: 1 };
+type StoredKind = keyof typeof NEWEST_FORMAT;
+
 const MAX_UNPACKED_BYTES = 32 * 1024 * 1024;
 
 export interface ControllerRevision extends KubeObject {
@@ -15,14 +18,23 @@ export interface ControllerRevision extends KubeObject {
   data?: { format?: unknown; gzip?: unknown };
 }
 
-export function pack(value: unknown): { format: number; gzip: string } {
-  return { format: FORMAT, gzip: gzipSync(stringifyJson(value)).toString('base64') };
+export function pack(value: unknown, format: number): { format: number; gzip: string } {
+  return { format, gzip: gzipSync(stringifyJson(value)).toString('base64') };
 }
 
-export function unpack({ data }: Pick<ControllerRevision, 'data'>): Result<unknown> {
-  if (data?.format !== FORMAT || typeof data.gzip !== 'string') {
-    return fail(`its data isn't in format ${FORMAT}, the one that this version of kcc reads`);
+export function isKnownFormat(kind: StoredKind, format: unknown): boolean {
+  return (
+    typeof format === 'number' && Number.isInteger(format) && format >= 1 && format <= NEWEST_FORMAT[kind]
+  );
+}
+
+export function unpack({ data }: Pick<ControllerRevision, 'data'>, kind: StoredKind): Result<unknown> {
+  if (!isKnownFormat(kind, data?.format)) {
+    return fail(
+      `its data is in a format that this version of kcc doesn't read: it reads up to format ${NEWEST_FORMAT[kind]}`,
+    );
   }
+  if (typeof data?.gzip !== 'string') return fail('its data is missing');
   try {
     const bytes = gunzipSync(Buffer.from(data.gzip, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
     return ok(parseJson(bytes.toString()));

@@ -4,7 +4,7 @@ import type { TargetSpec } from '../api/kinds/target.ts';
 import { byIdentity } from '../api/maps.ts';
 import { STREAM_ANNOTATION, TARGET_UID_LABEL, TYPE_LABEL } from '../api/names.ts';
 import type { KubeObject, ObjectRef } from '../api/object.ts';
-import { hashedName, pack, unpack } from '../api/packed.ts';
+import { hashedName, NEWEST_FORMAT, pack, unpack } from '../api/packed.ts';
 import { fail, ok, type Result } from '../api/result.ts';
 import type { ReleaseContext } from '../render/release.ts';
 import type { Halt, ReleaseIdentity } from '../rollout/halt.ts';
@@ -44,7 +44,7 @@ export function recordName({ target, uid }: Pick<TargetRecord, 'target' | 'uid'>
 
 /** Packed as a revision is, since a stable release holds its policies and input values. */
 export function encodeRecord(record: TargetRecord, namespace: string): RecordObject {
-  const { format, gzip } = pack(record);
+  const { format, gzip } = pack(record, NEWEST_FORMAT.record);
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -61,7 +61,7 @@ export function encodeRecord(record: TargetRecord, namespace: string): RecordObj
 
 export const decodeRecord = byIdentity(
   ({ metadata, data, binaryData }: RecordObject): Result<TargetRecord> => {
-    const unpacked = unpack({ data: { format: Number(data?.format), gzip: binaryData?.gzip } });
+    const unpacked = unpack({ data: { format: Number(data?.format), gzip: binaryData?.gzip } }, 'record');
     if (unpacked.ok) return ok(unpacked.value as TargetRecord);
     return fail(
       `the record ConfigMap/${metadata.namespace}/${metadata.name} can't be read: ${unpacked.error}`,

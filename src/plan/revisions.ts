@@ -3,7 +3,7 @@ import { configHash, digest } from '../api/go-json.ts';
 import { isJsonObject, type JsonObject } from '../api/json.ts';
 import { byIdentity } from '../api/maps.ts';
 import { CONFIG_HASH_ANNOTATION, STREAM_ANNOTATION, TARGET_UID_LABEL, TYPE_LABEL } from '../api/names.ts';
-import { hashedName, pack, unpack, type ControllerRevision } from '../api/packed.ts';
+import { hashedName, NEWEST_FORMAT, pack, unpack, type ControllerRevision } from '../api/packed.ts';
 
 export interface Revision {
   name: string;
@@ -28,12 +28,12 @@ export function encodeRevision(revision: Revision, namespace: string): Controlle
       annotations: { [STREAM_ANNOTATION]: revision.stream, [CONFIG_HASH_ANNOTATION]: revision.configHash },
     },
     revision: revision.number,
-    data: pack({ config: revision.config() }),
+    data: pack({ config: revision.config() }, NEWEST_FORMAT.revision),
   };
 }
 
 function configOf(object: ControllerRevision): JsonObject | undefined {
-  const unpacked = unpack(object);
+  const unpacked = unpack(object, 'revision');
   const config = unpacked.ok && isJsonObject(unpacked.value) ? unpacked.value.config : undefined;
   return isJsonObject(config) ? config : undefined;
 }

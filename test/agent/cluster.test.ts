@@ -4,8 +4,10 @@ import { pino } from 'pino';
 import { afterEach, expect, it, onTestFinished } from 'vitest';
 import { clusterSource } from '../../src/agent/cluster-source.ts';
 import { encodeBundle, type Bundle } from '../../src/api/bundle.ts';
+import { FEATURES } from '../../src/api/features.ts';
 import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { CONTROLLER_REVISIONS, DEFAULT_NAMESPACE, NODE_CONFIG_STATES } from '../../src/api/names.ts';
+import { pack } from '../../src/api/packed.ts';
 import { VERSION } from '../../src/api/version.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { EVENTS, type KubeEvent } from '../../src/kube/event-recorder.ts';
@@ -48,7 +50,7 @@ describeCluster('the agent in a cluster', () => {
     return eventually(async () => {
       const { metadata, status } = (await cluster.client.get<NodeConfigState>(NODE_CONFIG_STATES, { name }))!;
       expect(status).toMatchObject({
-        agent: { version: VERSION },
+        agent: { version: VERSION, features: FEATURES },
         observedGeneration: metadata.generation,
         streams,
       });
@@ -217,6 +219,30 @@ describeCluster('the agent in a cluster', () => {
     await publish(bundle);
     await shows('n5', { phase: 'Ready', loadedHash: bundle.hash });
   });
+
+  it.each([
+    ['format', pack({}, 3), "a format that this version of kcc doesn't read"],
+    ['need', pack({ needs: ['onRemove', 'later'], files: [{ later: true }] }, 2), 'it needs later,'],
+  ])(
+    'refuses a bundle with an unknown %s for good, and judges it again when it starts',
+    async (node, data, cause) => {
+      const bundle = bundleOf({ a: node });
+      await cluster.apply({ ...encodeBundle(bundle, DEFAULT_NAMESPACE), data });
+      await assign(node, entryOf(bundle, SLOT));
+      const agent = cluster.startAgent(node);
+      const { streams } = await shows(node, {
+        reason: 'InvalidBundle',
+        message: expect.stringContaining(cause),
+      });
+      expect([streams[0].retrying, file(agent)]).toEqual([undefined, undefined]);
+      await agent.stop();
+      // To the next agent, a bundle that it can read looks as this one would after an upgrade.
+      await cluster.client.delete(CONTROLLER_REVISIONS, { name: bundle.name, namespace: DEFAULT_NAMESPACE });
+      await publish(bundle);
+      cluster.startAgent(node);
+      await shows(node, { phase: 'Ready', loadedHash: bundle.hash });
+    },
+  );
 
   it('starts with the API down, repairs its files, stays alive, and catches up', async () => {
     await give('n6', bundleOf({ a: '1' }));

@@ -3,7 +3,7 @@ import type { Bundle } from '../../api/bundle.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
 import { withTimeout } from '../actions/verdict.ts';
-import { bundleProblem } from '../bundle-problem.ts';
+import { bundleProblem, UnsupportedBundleError } from '../bundle-problem.ts';
 import type { Placements } from '../disk/host-files.ts';
 import { failed, type Outcome } from '../failure.ts';
 import type { LocalStream } from '../local-stream.ts';
@@ -62,6 +62,8 @@ async function fetchBundle(stream: LocalStream, name: string, signal: AbortSigna
       stream.context.source.fetch(name, limited),
     );
   } catch (error) {
+    if (error instanceof UnsupportedBundleError)
+      return failed({ reason: 'InvalidBundle', message: error.message });
     return failed({
       reason: 'FetchFailed',
       message: `cannot fetch the bundle: ${messageOf(error)}`,

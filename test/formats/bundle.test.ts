@@ -1,0 +1,44 @@
+/** bundle-2.jsonl is a bundle in format 2, as a controller stored it. Never edit or remake it. */
+import { readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { decodeBundle, encodeBundle, makeBundle } from '../../src/api/bundle.ts';
+import { unpack } from '../../src/api/packed.ts';
+
+const objectsIn = (name) =>
+  readFileSync(new URL(`fixtures/${name}`, import.meta.url), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+const [stored] = objectsIn('bundle-2.jsonl');
+
+it('opens a bundle in format 2, and stores it again with the same needs', () => {
+  const bundle = decodeBundle(stored).value;
+  expect(bundle).toMatchObject({
+    hash: '3a8c7f4f2a3866ce',
+    files: [{ content: Buffer.from('workers 4\n') }],
+  });
+  for (const object of [stored, encodeBundle(bundle, 'kcc-system')]) {
+    expect([object.metadata.name, object.data.format]).toEqual([bundle.name, 2]);
+    expect(unpack(object, 'bundle').value.needs).toEqual(['onRemove', 'signal.hostOnly', 'systemd.enable']);
+  }
+  expect(makeBundle('proxy', bundle.files, {}).hash).toBe(bundle.hash);
+});
+
+it('keeps a bundle that needs nothing in format 1, under its name', () => {
+  const bundles = objectsIn('cluster-1.jsonl').filter(
+    ({ metadata }) => metadata.labels?.['nodeconfig.dev/type'] === 'bundle',
+  );
+  expect(bundles).not.toEqual([]);
+  for (const object of bundles) {
+    const { metadata, data } = encodeBundle(decodeBundle(object).value, 'kcc-system');
+    expect([metadata.name, data.format]).toEqual([object.metadata.name, 1]);
+  }
+});
+
+it('counts the formats of each stored kind apart', () => {
+  expect(['bundle', 'revision', 'record'].map((kind) => unpack(stored, kind).ok)).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
