@@ -1,9 +1,9 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { listExamples } from '../api/limits.ts';
 import { describeFileProblem } from '../folder/manifest.ts';
 import { ApplyError } from '../sandbox/apply.ts';
-import { type Binaries, defaultCacheDir, findOrInstallBinaries } from '../sandbox/binaries.ts';
+import { type Binaries, defaultCacheDir, findOrInstallBinaries, findProgram } from '../sandbox/binaries.ts';
 import { envtestArchive } from '../sandbox/envtest.ts';
 import { extraNodes } from '../sandbox/nodes.ts';
 import { type RunningSandbox, runSandbox } from '../sandbox/sandbox.ts';
@@ -27,7 +27,7 @@ function count(text: string): number {
 /** Stdout gets one line, once all is up, so that a script can wait for it. */
 function announce({ dir, kubeconfig, nodes }: RunningSandbox, flags: Flags, { kubectl }: Binaries): void {
   const [node] = nodes;
-  const onPath = kubectl === undefined || process.env.PATH?.split(':').includes(dirname(kubectl));
+  const onPath = kubectl === undefined || findProgram('kubectl', { PATH: process.env.PATH }) === kubectl;
   say(`The sandbox is up${node ? `, with agents on ${listExamples(nodes)}` : ''}. In another terminal:\n`);
   console.log(`export KUBECONFIG=${shellWord(kubeconfig)}`);
   const suggestions = [

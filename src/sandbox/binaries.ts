@@ -52,9 +52,11 @@ function isProgram(path: string): boolean {
   }
 }
 
+/** The kubectl beside the API server comes first, since it has the same version. */
 export function findBinaries(env: NodeJS.ProcessEnv, cacheDir: string): Binaries | undefined {
-  const [etcd, apiServer, kubectl] = PROGRAMS.map((name) => findProgram(name, env, cacheDir));
-  return etcd && apiServer ? { etcd, apiServer, kubectl } : undefined;
+  const [etcd, apiServer, anyKubectl] = PROGRAMS.map((name) => findProgram(name, env, cacheDir));
+  if (!etcd || !apiServer) return undefined;
+  return { etcd, apiServer, kubectl: findProgram('kubectl', {}, dirname(apiServer)) ?? anyKubectl };
 }
 
 export async function findOrInstallBinaries(options: InstallOptions): Promise<Binaries> {

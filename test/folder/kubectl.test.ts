@@ -7,11 +7,11 @@ import { parseJson } from '../../src/api/json-text.ts';
 import { loadManifests } from '../../src/folder/load.ts';
 import { describeFileProblem } from '../../src/folder/manifest.ts';
 import { Dice, SEED } from '../schema/cases/random.ts';
-import { describeCluster, useCluster } from '../support/suites.ts';
+import { CONTROL_PLANE, describeIf, matchingKubectl, useCluster } from '../support/suites.ts';
 import { tempDir } from '../support/temp-dir.ts';
 import { BROKEN_MAPS, fileSetWith, MAPS, SAVED_FORMS, SCALARS } from './cases/yaml.ts';
 
-describeCluster('beside kubectl', () => {
+describeIf([CONTROL_PLANE, matchingKubectl()], 'beside kubectl', () => {
   const cluster = useCluster({ audit: false });
 
   /** The text of each accepted object's config, by name. kubectl writes it with Go's own JSON. */

@@ -34,6 +34,13 @@ it('looks in KUBEBUILDER_ASSETS, then on PATH, then in the cache, for programs o
   });
 });
 
+it("prefers the server's own kubectl to one that comes earlier", () => {
+  const [other, cache] = [programs({ kubectl: '' }), programs(all(''))];
+  expect(findBinaries({ KUBEBUILDER_ASSETS: other, PATH: other }, cache).kubectl).toBe(
+    join(cache, 'kubectl'),
+  );
+});
+
 describeIf('tar', 'installing the control plane', () => {
   async function served() {
     const tree = programs(all('downloaded', 'controller-tools/envtest/'));
