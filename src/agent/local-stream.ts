@@ -15,6 +15,7 @@ import {
   temporaryFor,
 } from './disk/durable.ts';
 import { HostFiles } from './disk/host-files.ts';
+import { HostFolders } from './disk/host-folders.ts';
 import { Originals } from './disk/originals.ts';
 import { readState, writeState } from './disk/state-file.ts';
 import { StreamFolder } from './disk/stream-folder.ts';
@@ -44,6 +45,7 @@ export class LocalStream {
     this.host = new HostFiles(
       hostRoot,
       originals ?? new Originals(join(places.originals, name), places.setAside),
+      new HostFolders(hostRoot, places.folders),
     );
     this.log = log.child({ stream: name });
     this.holdPath = join(places.hold, name);

@@ -12,6 +12,11 @@ export interface BundleFile {
   name: string;
   path?: string;
   mode: number;
+  /**
+   * Nobody asked for `mode`, so at `path` the file allows no more than the one that it replaces. This is in neither the
+   * content hash nor the name, which must stay as version 0.1.0 computed them.
+   */
+  defaultMode?: true;
   /** `uid:gid`. */
   owner?: string;
   inPlace: boolean;
@@ -20,7 +25,7 @@ export interface BundleFile {
 
 /** What one node gets for one stream. */
 export interface Bundle {
-  /** Follows from everything else here, so equal bundles share one object. */
+  /** Follows from the stream, the files and the handling, so equal bundles share one object. */
   name: string;
   stream: string;
   /** The content hash. */
@@ -40,8 +45,27 @@ export type DecodedBundle = { ok: true; value: Bundle } | { ok: false; error: st
 interface StoredBundle {
   needs?: string[];
   stream: string;
-  files: (Omit<BundleFile, 'content'> & { content: string })[];
+  files: StoredFile[];
   handling: Handling;
+}
+
+/** It marks the opposite of `defaultMode`, so that the bundles that version 0.1.0 stored widen no mode either. */
+type StoredFile = Omit<BundleFile, 'content' | 'defaultMode'> & { content: string; modeGiven?: true };
+
+export const DEFAULT_MODE = 0o644;
+
+function mayHaveDefaultMode({ path, mode }: Pick<BundleFile, 'path' | 'mode'>): boolean {
+  return path !== undefined && mode === DEFAULT_MODE;
+}
+
+function encodeFile({ defaultMode, ...file }: BundleFile): StoredFile {
+  const modeGiven = mayHaveDefaultMode(file) && !defaultMode;
+  return { ...file, content: file.content.toString('base64'), ...(modeGiven && { modeGiven }) };
+}
+
+function decodeFile({ modeGiven, ...file }: StoredFile): BundleFile {
+  const defaultMode = mayHaveDefaultMode(file) && !modeGiven;
+  return { ...file, content: Buffer.from(file.content, 'base64'), ...(defaultMode && { defaultMode }) };
 }
 
 /**
@@ -74,7 +98,7 @@ export function encodeBundle(
   const stored: StoredBundle = {
     ...(needs.length > 0 && { needs }),
     stream,
-    files: files.map((file) => ({ ...file, content: file.content.toString('base64') })),
+    files: files.map(encodeFile),
     handling,
   };
   return {
@@ -107,8 +131,7 @@ export function decodeBundle(object: ControllerRevision): DecodedBundle {
     const unknown = needs.filter((need) => !FEATURES.includes(need));
     if (unknown.length > 0)
       return refuse(`it needs ${listExamples(unknown)}, which this version of kcc lacks`, true);
-    const decoded = files.map((file) => ({ ...file, content: Buffer.from(file.content, 'base64') }));
-    const bundle = makeBundle(stream, decoded, handling);
+    const bundle = makeBundle(stream, files.map(decodeFile), handling);
     return bundle.name === name ? ok(bundle) : refuse("its content doesn't match its hash");
   } catch (error) {
     return refuse(`its data is damaged: ${messageOf(error)}`);

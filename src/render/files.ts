@@ -1,5 +1,5 @@
 /** Turns a node's final config into the files of its bundle. */
-import { bundleBytes, type BundleFile } from '../api/bundle.ts';
+import { bundleBytes, DEFAULT_MODE, type BundleFile } from '../api/bundle.ts';
 import { getKey, type JsonObject } from '../api/json.ts';
 import type { FileSpec } from '../api/kinds/node-file-set.ts';
 import { MAX_BUNDLE_BYTES } from '../api/limits.ts';
@@ -79,14 +79,12 @@ function checkPlacement(
   );
 }
 
-function fileOf(
-  { name, spec: { path, mode = '0644', owner, inPlace } }: Source,
-  content: Buffer,
-): BundleFile {
+function fileOf({ name, spec: { path, mode, owner, inPlace } }: Source, content: Buffer): BundleFile {
   return {
     name,
     ...(path !== undefined && { path }),
-    mode: parseInt(mode, 8),
+    mode: mode === undefined ? DEFAULT_MODE : parseInt(mode, 8),
+    ...(mode === undefined && path !== undefined && { defaultMode: true }),
     ...(owner !== undefined && { owner: owner.split(':').map(Number).join(':') }),
     inPlace: inPlace === true && path !== undefined,
     content,

@@ -6,7 +6,7 @@
  */
 import { createHash } from 'node:crypto';
 import fs, { type Stats } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import type { BundleFile } from '../../api/bundle.ts';
 import { codeOf } from '../failure.ts';
@@ -161,10 +161,13 @@ export function removeTree(path: string): void {
   if (entryAt(path)) fs.rmSync(path, { recursive: true, force: true });
 }
 
-/** Always the same for one path, so a leftover is found again. Patterns such as `*.conf` don't match it. */
-export function temporaryFor(path: string): string {
-  const id = createHash('sha256').update(basename(path)).digest('hex').slice(0, 16);
-  return join(dirname(path), `.kcc-${id}.tmp`);
+/**
+ * A name in `folder`, which lies above the path. It is always the same, so a leftover is found again. Patterns such as
+ * `*.conf` don't match it.
+ */
+export function temporaryFor(path: string, folder: string = dirname(path)): string {
+  const id = createHash('sha256').update(relative(folder, path)).digest('hex').slice(0, 16);
+  return join(folder, `.kcc-${id}.tmp`);
 }
 
 export async function replaceFile(

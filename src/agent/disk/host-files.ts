@@ -2,11 +2,14 @@
  * A stream's files at their `path`s. `write` can be repeated after a kill at any point:
  *
  * 1. Save the original of each path that is new to the stream.
- * 2. Write each file that must change beside its path. A full disk shows here, before anything live changes.
- * 3. Rename them into place, or overwrite those that are `inPlace`.
- * 4. Put back the original of each path that the stream no longer delivers to.
+ * 2. Write each file that must change beside its path: the stream's own, and the originals of the paths that it no
+ *    longer delivers to. A full disk shows here, before anything live changes.
+ * 3. Clear the way where a file becomes a folder, or a folder a file, as from /etc/app to /etc/app/main.conf.
+ * 4. Rename the files into place, or overwrite those that are `inPlace`.
+ * 5. Delete the dropped files that had no original, and the folders that were made for them.
  *
- * The saved originals stay until `release`, so a revert can take those paths again.
+ * The saved originals stay until `release`, so a revert can take those paths again. One that is displaced, since it
+ * can't stand beside a path that the stream now delivers to, stays until that path goes too.
  */
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -17,7 +20,6 @@ import {
   fileOf,
   holds,
   imageOf,
-  makeFolder,
   overwriteFile,
   readImage,
   removeFile,
@@ -25,14 +27,15 @@ import {
   temporaryFor,
   type FileImage,
 } from './durable.ts';
-import { resolveOnHost } from './host-path.ts';
+import type { HostFolders } from './host-folders.ts';
+import { areNested, isWithin, resolveOnHost } from './host-path.ts';
 import type { Original, Originals } from './originals.ts';
 
 /** Files by their path on the node, with `..` and symlinks resolved. */
 export type Placements = ReadonlyMap<string, BundleFile>;
 
 interface Change {
-  target: string;
+  path: string;
   image: FileImage;
   inPlace: boolean;
 }
@@ -44,6 +47,7 @@ export class HostFiles {
   constructor(
     private readonly hostRoot: string,
     private readonly originals: Originals,
+    private readonly folders: HostFolders,
   ) {}
 
   /** The paths that the stream has taken. */
@@ -57,24 +61,17 @@ export class HostFiles {
     this.delivered = new Set(placements.keys());
     for (const [path, file] of placements) {
       await this.take(path, file);
-      changes.push({
-        target: this.onHost(path),
-        image: this.imageAt(path, file),
-        inPlace: file.inPlace,
-      });
+      changes.push({ path, image: this.imageAt(path, file), inPlace: file.inPlace });
     }
     for (const path of this.dropped(placements)) {
       const original = this.originalOf(path);
-      const target = this.onHost(path);
-      if (original.was === 'absent') gone.push(target);
-      if (original.was !== 'file') continue;
-      changes.push({ target, image: original.image, inPlace: this.originals.isInPlace(path) });
+      if (original.was === 'lost') continue;
+      if (original.was === 'absent' || isDisplaced(path, placements)) gone.push(path);
+      else changes.push({ path, image: original.image, inPlace: this.originals.isInPlace(path) });
     }
-    await apply(changes);
-    for (const target of gone) {
-      await removeFile(temporaryFor(target));
-      await removeFile(target);
-    }
+    await this.apply(changes, gone);
+    for (const path of gone) await this.delete(path);
+    for (const path of gone) await this.folders.prune(dirname(path));
   }
 
   /** Gives up the paths that `write` has dropped, and lists those whose originals it couldn't put back. */
@@ -82,7 +79,9 @@ export class HostFiles {
     const unrestored: string[] = [];
     for (const path of this.dropped(placements)) {
       if (this.delivered.has(path)) continue;
-      const lost = this.originalOf(path).was === 'lost';
+      const { was } = this.originalOf(path);
+      if (was === 'file' && isDisplaced(path, placements)) continue;
+      const lost = was === 'lost';
       await (lost ? this.originals.setAside(path) : this.originals.drop(path));
       if (lost) unrestored.push(path);
     }
@@ -123,14 +122,83 @@ export class HostFiles {
   }
 
   private async take(path: string, file: BundleFile): Promise<void> {
-    if (!this.taken.has(path)) await this.originals.save(path, readImage(this.onHost(path)));
+    if (!this.taken.has(path))
+      await this.originals.save(path, this.isOwnFolder(path) ? undefined : readImage(this.onHost(path)));
     if (file.inPlace) await this.originals.markInPlace(path);
   }
 
-  /** A file that names no owner keeps the owner of the file that it replaces. */
+  private async apply(changes: readonly Change[], gone: readonly string[]): Promise<void> {
+    const renames: string[] = [];
+    const overwrites: Change[] = [];
+    try {
+      for (const change of changes) {
+        const { path, image, inPlace } = change;
+        const temporary = this.temporaryOf(path);
+        await removeFile(this.onHost(temporary));
+        if (holds(this.onHost(path), image)) continue;
+        if (inPlace && this.isFile(path)) {
+          overwrites.push(change);
+          continue;
+        }
+        if (this.isOwnFolder(path)) this.requireOnly(gone, path);
+        await this.folders.make(dirname(temporary));
+        renames.push(path);
+        await createFile(this.onHost(temporary), image);
+      }
+      for (const path of renames) await this.clearWay(path, gone);
+      for (const { path, image } of overwrites) await overwriteFile(this.onHost(path), image);
+      for (const path of renames) fs.renameSync(this.onHost(this.temporaryOf(path)), this.onHost(path));
+    } catch (error) {
+      for (const path of renames) await removeFile(this.onHost(this.temporaryOf(path)));
+      throw error;
+    }
+    for (const folder of new Set(renames.map((path) => dirname(path)))) await syncFolder(this.onHost(folder));
+  }
+
+  /** Beside the path or, if another of the stream's files may stand where its folder must go, beside that file. */
+  private temporaryOf(path: string): string {
+    let highest = path;
+    for (let parent = dirname(path); parent !== '/'; parent = dirname(parent))
+      if (this.taken.has(parent)) highest = parent;
+    return temporaryFor(path, dirname(highest));
+  }
+
+  /** A folder gives way to a file only if nothing is lost with it. */
+  private requireOnly(gone: readonly string[], folder: string): void {
+    const ours = new Set(gone.flatMap((path) => [path, temporaryFor(path)]));
+    for (const path of this.folders.filesIn(folder)) {
+      if (ours.has(path)) continue;
+      throw Object.assign(new Error(`${folder} is a folder that also holds ${path}`), { code: 'EISDIR' });
+    }
+  }
+
+  private async clearWay(path: string, gone: readonly string[]): Promise<void> {
+    const obstacles = gone.filter((other) => areNested(path, other));
+    if (obstacles.length === 0) return;
+    for (const obstacle of obstacles) await this.delete(obstacle);
+    if (this.isOwnFolder(path)) await this.folders.remove(path);
+    await this.folders.make(dirname(path));
+  }
+
+  private async delete(path: string): Promise<void> {
+    for (const temporary of [temporaryFor(path), this.temporaryOf(path)])
+      await removeFile(this.onHost(temporary));
+    if (!entryAt(this.onHost(path))?.isDirectory()) await removeFile(this.onHost(path));
+    await this.folders.restore(path);
+  }
+
+  /** A file that names no owner keeps that of the file that it replaces. One that names no mode is no more open. */
   private imageAt(path: string, file: BundleFile): FileImage {
-    const before = this.taken.has(path) ? this.originals.ownerOf(path) : entryAt(this.onHost(path));
-    return imageOf(file, before);
+    const isTaken = this.taken.has(path);
+    const before = isTaken ? this.originals.statsOf(path) : entryAt(this.onHost(path));
+    const isLimited = before && file.defaultMode && (!isTaken || this.originals.limitsMode(path));
+    return imageOf({ ...file, mode: isLimited ? file.mode & before.mode : file.mode }, before);
+  }
+
+  /** Whether a folder stands here into which the stream has delivered. */
+  private isOwnFolder(path: string): boolean {
+    if (!entryAt(this.onHost(path))?.isDirectory()) return false;
+    return [...this.taken].some((other) => other !== path && isWithin(path, other));
   }
 
   private originalOf(path: string): Original {
@@ -147,27 +215,6 @@ export class HostFiles {
   }
 }
 
-async function apply(changes: readonly Change[]): Promise<void> {
-  const renames: string[] = [];
-  const overwrites: Change[] = [];
-  try {
-    for (const change of changes) {
-      const { target, image, inPlace } = change;
-      await removeFile(temporaryFor(target));
-      if (holds(target, image)) continue;
-      if (inPlace && entryAt(target)?.isFile()) {
-        overwrites.push(change);
-        continue;
-      }
-      await makeFolder(dirname(target));
-      renames.push(target);
-      await createFile(temporaryFor(target), image);
-    }
-    for (const { target, image } of overwrites) await overwriteFile(target, image);
-    for (const target of renames) fs.renameSync(temporaryFor(target), target);
-  } catch (error) {
-    for (const target of renames) await removeFile(temporaryFor(target));
-    throw error;
-  }
-  for (const folder of new Set(renames.map((target) => dirname(target)))) await syncFolder(folder);
+function isDisplaced(path: string, placements: Placements): boolean {
+  return [...placements.keys()].some((placed) => areNested(path, placed));
 }

@@ -49,3 +49,8 @@ function targetOf(path: string): string | undefined {
 export function isWithin(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
+
+/** Whether one path lies beneath the other, so that they can't both be files. */
+export function areNested(a: string, b: string): boolean {
+  return a !== b && (isWithin(a, b) || isWithin(b, a));
+}

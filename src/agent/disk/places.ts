@@ -8,6 +8,7 @@
  *     state/                       the agent's own, mode 0700
  *       streams/<stream>           what is loaded, and what is under way
  *       originals/<stream>/        what stood at each path that the stream delivers to
+ *       folders/                   the node's folders that the agent has made or removed
  *       set-aside/                 what the agent no longer uses, but won't destroy
  */
 import { join } from 'node:path';
@@ -20,6 +21,7 @@ export interface Places {
   state: string;
   records: string;
   originals: string;
+  folders: string;
   setAside: string;
 }
 
@@ -33,6 +35,7 @@ export function placesIn(root: string): Places {
     state,
     records: join(state, 'streams'),
     originals: join(state, 'originals'),
+    folders: join(state, 'folders'),
     setAside: join(state, 'set-aside'),
   };
 }
