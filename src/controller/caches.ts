@@ -13,6 +13,7 @@ import { isNotServed } from '../kube/errors.ts';
 import { Informer, type InformerOptions } from '../kube/informer.ts';
 import type { Log } from '../kube/log.ts';
 import type { RecordObject } from '../plan/record.ts';
+import { OwnCrds } from './own-crds.ts';
 import { slimCnc, slimNode, stateSlimmer, withStableSpec } from './slim.ts';
 
 type Watched = Pick<Informer, 'resource' | 'synced' | 'error'>;
@@ -36,6 +37,7 @@ export class Caches {
   readonly revisions: Informer<ControllerRevision>;
   /** Metadata only. */
   readonly bundles: Informer;
+  readonly crds: OwnCrds;
   /** Called whenever a cache gains or loses touch with the API server. */
   onState: () => void = () => undefined;
   readonly #all: (Watched & { start(): unknown; stop(): void })[] = [];
@@ -63,6 +65,11 @@ export class Caches {
     this.records = watch(names.CONFIG_MAPS, own('=record'));
     this.revisions = watch(names.CONTROLLER_REVISIONS, own('!=bundle'));
     this.bundles = watch(names.CONTROLLER_REVISIONS, { ...own('=bundle'), metadataOnly: true });
+    this.crds = new OwnCrds(client, (options) => watch(names.CRDS, options));
+    this.crds.subscribe(() => this.onState());
+    this.crds.guard(this.configStreams);
+    this.crds.guard(this.policies);
+    this.crds.guard(this.bindings);
   }
 
   start(): void {
@@ -78,6 +85,6 @@ export class Caches {
     const needed = this.#all.filter(
       ({ resource, error }) => resource.group !== names.KATALYST_GROUP || !isNotServed(error),
     );
-    return needed.map(whyStale).find(Boolean);
+    return needed.map(whyStale).find(Boolean) ?? this.crds.problem;
   }
 }

@@ -10,6 +10,7 @@ import { Bindings } from './bindings/bindings.ts';
 import { Caches } from './caches.ts';
 import { CncReconciler } from './cnc-reconciler.ts';
 import { queueOf, type Context, type ControllerOptions } from './context.ts';
+import { crdDeletionQueue } from './crd-deletion.ts';
 import { measureDeliveries, measurePlans } from './metrics.ts';
 import { NodeLeases } from './node-leases.ts';
 import { NodeStates } from './node-states.ts';
@@ -23,6 +24,7 @@ import { Streams } from './streams.ts';
 import { TestPods } from './test-pods.ts';
 import { connectTriggers, typeListener, type Parts } from './triggers.ts';
 import { TypeWatches } from './type-watches.ts';
+import { UnwritableNodes } from './unwritable-nodes.ts';
 
 export interface Controller {
   /** Why it isn't delivering, if it isn't. */
@@ -55,7 +57,7 @@ export function startController(
   );
   const poke = (stream: string): void => streams.poke(stream);
   const sources = new SourceWatches(context, poke);
-  const states = new NodeStates(context);
+  const states = new NodeStates(context, new UnwritableNodes(context, poke));
   const store = new Store(context);
   const consumers = new Bindings(context, poke);
   const leases = new NodeLeases(context, poke);
@@ -83,7 +85,15 @@ export function startController(
   connectTriggers(parts);
   measurePlans(registry, () => streams.names.flatMap((name) => streams.planOf(name) ?? []));
 
-  const queues = [streams.queue, stateQueue, cncs.queue, ...statuses.queues, scopeQueue(context)];
+  const queues = [
+    streams.queue,
+    stateQueue,
+    cncs.queue,
+    ...statuses.queues,
+    scopeQueue(context),
+    crdDeletionQueue(context, types),
+    states.unwritable.queue,
+  ];
   if (options.startupTaint) queues.push(startupTaintQueue(context, streams, observer));
   caches.start();
   types.sync();

@@ -28,6 +28,8 @@ export interface Delivery {
   refusals: Map<string, string>;
 }
 
+const isRefusal = (error: unknown): boolean => [400, 403, 413, 422].some((code) => hasCode(error, code));
+
 /** Works through `items`, a bounded number at a time. Returns whether `isOver` let it reach their end. */
 async function drain<T>(
   items: IterableIterator<T>,
@@ -98,25 +100,34 @@ export async function deliver(
   const isOver = (): boolean => isOutdated() || performance.now() > until;
   const { context, store, states } = courier;
   const delivery: Delivery = { complete: true, refusals: new Map() };
+  const noteRefusal = (error: unknown, uid?: string): void => {
+    if (uid && isRefusal(error)) delivery.refusals.set(uid, messageOf(error));
+  };
   /** One target's fault keeps no other from being delivered. */
   const succeeds = (write: Promise<unknown>, uid?: string): Promise<boolean> =>
     write.then(
       () => true,
       (error: Error) => {
         delivery.error ??= error;
-        if (uid && [400, 403, 413, 422].some((code) => hasCode(error, code)))
-          delivery.refusals.set(uid, messageOf(error));
+        noteRefusal(error, uid);
         return (delivery.complete = false);
       },
     );
   const saved = new Map([...store.save(plan)].map(([uid, saving]) => [uid, succeeds(saving, uid)]));
+
+  /** A bundle may be one node's alone. A refusal is the target's fault, and holds for its other nodes too. */
+  const ensureBundle = (bundle: Bundle, { move, state }: NodePlan): Promise<void> =>
+    store.ensureBundle(bundle).catch((error: Error) => {
+      if (move?.entry?.slot && !isRefusal(error)) states.unwritable.failed(state.name, plan.name, [error]);
+      throw error;
+    });
 
   async function serve(node: NodePlan): Promise<void> {
     const { move, state, winner } = node;
     const bundle = bundleOf(node);
     const sources = [winner?.uid, move?.entry?.source?.uid, state.entry?.source?.uid];
     const needs = [
-      bundle && succeeds(store.ensureBundle(bundle), winner?.uid),
+      bundle && succeeds(ensureBundle(bundle, node), winner?.uid),
       ...sources.map((uid) => saved.get(uid ?? '')),
     ];
     if ((await Promise.all(needs.filter((need) => need !== undefined))).includes(false) || !move) return;
@@ -132,6 +143,7 @@ export async function deliver(
   const due: NodePlan[] = [];
   for (const node of plan.nodes.values()) {
     const { bundle } = node.state.entry ?? {};
+    if (node.gate) noteRefusal(states.unwritable.errorOf(node.state.name, plan.name), node.winner?.uid);
     if (node.move || (bundle !== undefined && !store.hasBundle(bundle))) due.push(node);
   }
   const urgency = ({ move, state }: NodePlan): number => Number(isUrgent(move?.entry, state.entry));

@@ -6,9 +6,10 @@ import type { FleetNode } from '../api/node.ts';
 import { apiVersionOf, type KubeObject, type OwnerReference } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import { backoffMs, pause } from '../kube/backoff.ts';
-import { ApiError, ConnectionError, hasCode, isNotFound } from '../kube/errors.ts';
+import { hasCode, isNotFound } from '../kube/errors.ts';
 import { entryOf, holdsSlot, nodeStateOf, reportOf, type NodeState } from '../rollout/node-state.ts';
 import type { Context } from './context.ts';
+import { isInDoubt, rereadState, type UnwritableNodes } from './unwritable-nodes.ts';
 
 /** One stream's move, with what it was decided on. */
 export interface EntryChange {
@@ -22,7 +23,9 @@ interface Turn {
   done: Promise<EntryChange[]>;
 }
 
-const MAX_CONFLICTS = 5;
+const MAX_TRIES = 5;
+/** A second try that takes this long to fail is the last, since the stream waits for it. */
+const SLOW_MS = 2000;
 
 export function ownerOf({ facts, uid = '' }: FleetNode): OwnerReference {
   return { apiVersion: apiVersionOf(NODES), kind: NODES.kind, name: facts.name, uid };
@@ -36,11 +39,6 @@ export function isLeftOver({ metadata }: KubeObject, node: FleetNode): boolean {
 /** A move onto or off an ephemeral target goes before a fleet's. */
 export function isUrgent(to: StreamEntry | undefined, from: StreamEntry | undefined): boolean {
   return Boolean(to?.source?.ephemeral ?? from?.source?.ephemeral);
-}
-
-/** Such a write may have been made all the same. */
-function isInDoubt(error: unknown): boolean {
-  return error instanceof ConnectionError || (error instanceof ApiError && error.code >= 500);
 }
 
 function stillApplies({ stream, basis }: EntryChange, state: NodeConfigState | undefined): boolean {
@@ -70,6 +68,7 @@ export function specPatch(stored: NodeConfigState, spec: NodeConfigState['spec']
 }
 
 export class NodeStates {
+  readonly unwritable: UnwritableNodes;
   readonly #context: Context;
   /** What was deleted from under a Node that still exists. It is put back as it was, slots and canaries included. */
   readonly #lost = new Map<string, NodeConfigState>();
@@ -78,8 +77,9 @@ export class NodeStates {
   /** Told of a node's first NodeConfigState, just before it is created. */
   onFirst: (node: string) => void = () => undefined;
 
-  constructor(context: Context) {
+  constructor(context: Context, unwritable: UnwritableNodes) {
     this.#context = context;
+    this.unwritable = unwritable;
     const { states, nodes } = context.caches;
     states.subscribe((name, previous, next) => {
       if (!next && previous && nodes.get(name)) this.#lost.set(name, previous);
@@ -96,6 +96,8 @@ export class NodeStates {
 
   /** False when the node's entry or report is no longer what the change was decided on. */
   async write(name: string, change: EntryChange): Promise<boolean> {
+    const error = this.unwritable.errorOf(name, change.stream);
+    if (error) throw error;
     const turn = this.#turnOf(name);
     turn.changes.push(change);
     return (await turn.done).includes(change);
@@ -123,24 +125,42 @@ export class NodeStates {
     return turn;
   }
 
-  /** Returns only when the cache shows whether the write was made, since a slot may hang on that. */
+  /**
+   * A slot may hang on a write. So this ends only when the cache shows whether the write was made, or when `unwritable`
+   * has taken over the doubt. While the API server can't even be read, it keeps trying.
+   */
   async #persist(name: string, changes: readonly EntryChange[]): Promise<EntryChange[]> {
-    const { caches, client, log, signal } = this.#context;
-    for (let conflicts = 0, doubts = 0, stale = false; ;) {
+    const { caches, log, signal } = this.#context;
+    const errors: Error[] = [];
+    for (let failures = 0; ;) {
+      let sent: { at: number; version?: string } | undefined;
       try {
-        if (stale) await caches.states.track(name, client.get<NodeConfigState>(NODE_CONFIG_STATES, { name }));
-        stale = false;
-        return conflicts < MAX_CONFLICTS ? await this.#attempt(name, changes) : [];
+        if (errors.length > 0) await rereadState(this.#context, name);
+        sent = { at: performance.now(), version: caches.states.get(name)?.metadata.resourceVersion };
+        const made = await this.#attempt(name, changes);
+        for (const { stream } of made) this.unwritable.succeeded(name, stream);
+        return made;
       } catch (error) {
-        if (!stale && (hasCode(error, 409) || isNotFound(error))) [stale, conflicts] = [true, conflicts + 1];
-        else if (isInDoubt(error) && !signal.aborted) {
-          log[doubts === 3 ? 'warn' : 'debug'](
-            { node: name, error: messageOf(error) },
-            "can't write a NodeConfigState",
-          );
-          await pause(backoffMs(++doubts, 100, 5000), signal);
-        } else throw error;
+        const isStale = sent !== undefined && (hasCode(error, 409) || isNotFound(error));
+        const isSlow = sent !== undefined && errors.length > 0 && performance.now() - sent.at > SLOW_MS;
+        errors.push(error as Error);
+        if (sent) failures++;
+        if (!(isStale || isInDoubt(error)) || failures === MAX_TRIES || isSlow || signal.aborted) {
+          this.#giveUp(name, changes, errors, sent?.version);
+          throw error;
+        }
+        if (isStale) continue;
+        const level = errors.length === MAX_TRIES ? 'warn' : 'debug';
+        log[level]({ node: name, error: messageOf(error) }, "can't write a NodeConfigState");
+        await pause(backoffMs(errors.length, 50, 5000), signal);
       }
+    }
+  }
+
+  #giveUp(name: string, changes: readonly EntryChange[], errors: readonly Error[], version?: string): void {
+    version ??= this.#context.caches.states.get(name)?.metadata.resourceVersion;
+    for (const { stream, entry } of changes) {
+      this.unwritable.failed(name, stream, errors, entry?.slot && { entry, version });
     }
   }
 

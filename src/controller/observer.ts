@@ -65,6 +65,11 @@ export class Observer {
    * is really gone, and whether its KCC or its CRD is going with it.
    */
   async confirmDeletions(stream: string): Promise<void> {
+    await this.#confirmTargetDeletions(stream);
+    await this.#observed.context.caches.crds.confirm();
+  }
+
+  async #confirmTargetDeletions(stream: string): Promise<void> {
     const { context, types } = this.#observed;
     const type = typeNameOf(stream);
     const [targets, crds] = [types.targetCache(type), types.crdCache(type)];
@@ -106,7 +111,7 @@ export class Observer {
       allowedGroups: options.allowedGroups,
       verifyPods: testPods !== undefined,
       history: {
-        stateOf: states.stateOf,
+        stateOf: (node) => states.unwritable.forPlanning(node, stream, states.stateOf(node)),
         cncOf: (node) => caches.cncs.get(node),
         records: [...caches.records.values()],
         revisions: [...caches.revisions.values()],

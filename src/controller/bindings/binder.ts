@@ -104,6 +104,9 @@ export class Binder {
   async #unbind(binding: ConfigBinding): Promise<Standing | undefined> {
     const { caches, client } = this.#context;
     if (!binding.metadata.finalizers?.includes(BINDING_FINALIZER)) return undefined;
+    // When its CRD goes, the workload keeps its mount and its pods, as after `kcc uninstall`.
+    await caches.crds.confirm();
+    if (caches.crds.isLost(caches.bindings.resource)) return undefined;
     const refusal = await this.#clear(binding);
     if (refusal && !(await isNamespaceGoing(client, binding.metadata.namespace))) return stalled(refusal);
     await setFinalizer(this.#context, caches.bindings, binding, BINDING_FINALIZER, false);
