@@ -1,7 +1,13 @@
 /** The API server fails for one object, or loses kcc's CRDs, under a running controller. */
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { request } from 'node:https';
 import { join } from 'node:path';
-import { beforeAll, expect, it } from 'vitest';
+import { buffer } from 'node:stream/consumers';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { CRDS, NODE_CONFIG_STATES, NODE_FILE_SETS } from '../../src/api/names.ts';
+import { EVENTS } from '../../src/kube/event-recorder.ts';
 import { REPO } from '../support/environment.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
@@ -56,10 +62,10 @@ describeCluster('faults of the API server', () => {
   const cluster = useCluster();
   const agents = new Map();
   const files = (stream) => NODES.map((node) => fileOn(agents.get(node), stream));
-  let first;
+  let controller, first;
 
   beforeAll(async () => {
-    cluster.startController(['--leader-elect=false']);
+    controller = cluster.startController(['--leader-elect=false']);
     for (const node of NODES) {
       await cluster.addNode(node);
       agents.set(node, cluster.startAgent(node));
@@ -110,6 +116,66 @@ describeCluster('faults of the API server', () => {
       await loaded(cluster, 'app');
     },
   );
+
+  it('counts the slot of a write that timed out, since it may yet be made', async () => {
+    const held = [];
+    const gateway = createServer(async (incoming, outgoing) => {
+      const { method, url: path } = incoming;
+      const body = await buffer(incoming);
+      const headers = { ...incoming.headers, authorization: `Bearer ${cluster.plane.tokens.get('admin')}` };
+      const options = {
+        host: '127.0.0.1',
+        port: cluster.plane.port,
+        method,
+        path,
+        headers,
+        rejectUnauthorized: false,
+      };
+      const forward = (onAnswer) =>
+        request(options, onAnswer)
+          .on('error', () => outgoing.destroy())
+          .end(body);
+      if (method === 'PATCH' && path.includes(`/nodeconfigstates/${first}?`)) {
+        held.push(() => forward((answer) => answer.resume()));
+        return outgoing.writeHead(504).end();
+      }
+      forward((answer) => {
+        outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
+        answer.pipe(outgoing);
+      });
+    });
+    await once(gateway.listen(0, '127.0.0.1'), 'listening');
+    const kubeconfig = join(cluster.dir, 'gateway.json');
+    const server = `http://127.0.0.1:${gateway.address().port}`;
+    writeFileSync(
+      kubeconfig,
+      JSON.stringify({
+        'current-context': 'x',
+        clusters: [{ name: 'x', cluster: { server, 'insecure-skip-tls-verify': true } }],
+        users: [{ name: 'x', user: {} }],
+        contexts: [{ name: 'x', context: { cluster: 'x', user: 'x' } }],
+      }),
+    );
+    await controller.kill();
+    controller = cluster.startController(['--leader-elect=false', '--kubeconfig', kubeconfig]);
+    onTestFinished(async () => {
+      await controller.kill();
+      gateway.close().closeAllConnections();
+      controller = cluster.startController(['--leader-elect=false']);
+    });
+
+    const before = files('app');
+    await cluster.apply(fileSet('app', 'app', 'late'));
+    await eventually(async () =>
+      expect((await cluster.client.list(EVENTS)).map(({ message }) => message)).toContainEqual(
+        expect.stringContaining('answered 504'),
+      ),
+    );
+    await barrier(cluster);
+    expect(files('app')).toEqual(before);
+    held[0]();
+    await eventually(() => expect(files('app')).toEqual(['late', 'late', 'late']));
+  });
 
   it('keeps an expired target that Argo CD tracks by its label', async () => {
     const spec = { ephemeralSelector: { nodeNames: ['a'], lastDuration: '1s' } };

@@ -104,6 +104,9 @@ describeCluster('the install on an API server', () => {
       ['patch daemonsets.apps default', false],
       ['patch daemonsets.apps kcc-system', false],
       ['create pods edge', false],
+      ['create pods kcc-verify', false],
+      ['get leases.coordination.k8s.io kube-node-lease a', true],
+      ['watch leases.coordination.k8s.io kube-node-lease', false],
     ])('lets the controller %s: %s', async (request, allowed) => {
       expect(await may('kcc-controller', request)).toBe(allowed);
     });
