@@ -1,25 +1,15 @@
 import { chmodSync, existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { encodeBundle, type Bundle } from '../../src/api/bundle.ts';
 import type { Handling } from '../../src/api/kinds/handling.ts';
 import { runProgram } from '../support/cli.ts';
-import { tempDir } from '../support/temp-dir.ts';
+import { buildDoomedAgent } from './build-doomed-agent.ts';
 import { bundleOf, sh, UNLESS_BAD } from './bundles.ts';
 import { read, TestNode } from './test-node.ts';
 
-const doomed = join(tempDir(), 'doomed.mjs');
-beforeAll(async () => {
-  await build({
-    entryPoints: [join(import.meta.dirname, 'doomed-agent.ts')],
-    outfile: doomed,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    banner: { js: "import{createRequire}from'node:module';const require=createRequire(import.meta.url);" },
-  });
-});
+let doomed: string;
+beforeAll(async () => void (doomed = await buildDoomedAgent()));
 
 const NOTE = 'echo "$(cat "$KCC_DIR/app.conf" 2>/dev/null)" >> "$KCC_DIR/../../../runs"';
 const HANDLING: Handling = { onChange: [{ exec: sh(NOTE) }], health: UNLESS_BAD };

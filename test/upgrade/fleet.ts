@@ -44,6 +44,10 @@ export class Fleet {
     return this.#run('controller', build, ['controller']);
   }
 
+  stopController() {
+    return this.#daemons.get('controller').stop();
+  }
+
   async runAgents(build: Build, nodes = NODES) {
     const run = (node) =>
       this.#run(node, build, [
@@ -99,6 +103,14 @@ export class Fleet {
     return this.cluster.client.request(method, `/apis/${API}/${path}`, options);
   }
 
+  patch(plural: string, name: string, body) {
+    return this.cluster.client.patch(
+      { group: 'nodeconfig.dev', version: 'v1alpha1', plural },
+      { name },
+      body,
+    );
+  }
+
   /** The reason of a target's Ready condition, once that is about its present spec. */
   async reason(name: string) {
     const { metadata, status } = await this.api('GET', `nodefilesets/${name}`);
@@ -116,10 +128,8 @@ export class Fleet {
    */
   async sync(targets: string[]) {
     const round = ++this.#syncs;
-    const resource = { group: 'nodeconfig.dev', version: 'v1alpha1', plural: 'nodefilesets' };
-    for (const name of targets) {
-      await this.cluster.client.patch(resource, { name }, { spec: { revisionHistoryLimit: 10 + round } });
-    }
+    for (const name of targets)
+      await this.patch('nodefilesets', name, { spec: { revisionHistoryLimit: 10 + round } });
     for (const name of targets) await until(async () => (await this.reason(name)) !== undefined);
     await this.putStream('beacon', { onChange: undefined, health: undefined, rollout: undefined });
     await this.putFiles('beacon', `round ${round}`);

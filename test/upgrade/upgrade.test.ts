@@ -2,6 +2,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
+import { encodeBundle } from '../../src/api/bundle.ts';
+import { FEATURES, featuresOf } from '../../src/api/features.ts';
+import { bundleOf } from '../agent/bundles.ts';
 import { CONTROL_PLANE, describeIf } from '../support/suites.ts';
 import { Fleet, NODES, until } from './fleet.ts';
 import { type Build, buildReleased, currentBuild, HISTORY } from './released.ts';
@@ -62,6 +65,9 @@ async function snapshot(fleet: Fleet) {
   };
 }
 
+const features = async (fleet: Fleet) =>
+  (await fleet.states()).map(({ status }) => featuresOf(status?.agent));
+
 async function histories(fleet: Fleet, build: Build) {
   const history = async (target, ...flags) =>
     JSON.parse(await fleet.kcc(build, 'rollout', 'history', `fileset/${target}`, '-o', 'json', ...flags));
@@ -81,8 +87,27 @@ async function finishRollouts(fleet: Fleet, build: Build) {
   expect(fleet.actions('canary')).toEqual(everywhere('v1,v2'));
   expect(fleet.actions('probe')).toEqual(everywhere('v1,v2'));
   expect(fleet.actions('halt').sort()).toEqual(['v1', 'v1', 'v1,bad,v1']);
+  expect(fleet.stats('settled').map(({ mode }) => mode)).toEqual(everywhere(0o644));
   expect(fleet.contents('removal')).toEqual(everywhere('original'));
   expect(fleet.stats('removal').map(({ mode }) => mode)).toEqual(everywhere(0o600));
+}
+
+/** With the controller stopped, a released agent is handed a bundle that it should never have got. */
+async function downgradeAndForceBundle(fleet: Fleet, released: Build, current: Build) {
+  await fleet.stopController();
+  await fleet.runAgents(released, ['n1']);
+  await until(async () => expect(await features(fleet)).toEqual([[], FEATURES, FEATURES]));
+
+  const bundle = bundleOf({ a: { content: 'new', path: '/etc/forced.conf' } }, { onRemove: [] }, 'forced');
+  await fleet.cluster.apply(encodeBundle(bundle, 'kcc-system'));
+  await fleet.patch('nodeconfigstates', 'n1', {
+    spec: { streams: [{ name: 'forced', bundle: bundle.name, attempt: 1 }] },
+  });
+  const report = async () => (await fleet.states())[0].status.streams.find(({ name }) => name === 'forced');
+  await until(async () => expect((await report()).message).toContain("isn't in format 1"));
+  expect(fleet.contents('forced')[0]).toBeUndefined();
+  await fleet.runAgents(current, ['n1']);
+  await until(() => expect(fleet.contents('forced')[0]).toBe('new'));
 }
 
 describeIf([CONTROL_PLANE, HISTORY, 'tar'], 'an upgrade from the released version', () => {
@@ -111,8 +136,10 @@ describeIf([CONTROL_PLANE, HISTORY, 'tar'], 'an upgrade from the released versio
         await until(async () => expect(await snapshot(fleet), `after the ${part}`).toEqual(before));
       }
 
+      await until(async () => expect(await features(fleet)).toEqual(everywhere(FEATURES)));
       expect(await histories(fleet, current)).toMatchObject(history);
       await finishRollouts(fleet, current);
+      if (order[0] === 'agents') await downgradeAndForceBundle(fleet, released, current);
     },
   );
 });
