@@ -45,6 +45,7 @@ export class Agent {
       // A kill before a first delivery was recorded leaves staged files, and no state.
       if (stream.isBlank) stream.folder.sweep();
       else this.add(stream);
+      if (!stream.state.move) await stream.rescue.clear();
     }
     const verify = (): void => this.workers.forEach((worker) => worker.verify());
     verify();
@@ -107,6 +108,7 @@ export class Agent {
     for (const [name, worker] of this.workers) {
       const ends = wanted.complete && (worker.busy || !worker.stream.isBlank);
       const shown = wanted.reports?.find((report) => report.name === name);
+      worker.stream.fromFolder = Boolean(wanted.complete);
       worker.want(
         entries.get(name) ?? (ends ? { name, remove: true, keep: wanted.keeping?.has(name) } : undefined),
         shown,

@@ -9,6 +9,7 @@ import { isWithin, resolveOnHost } from './disk/host-path.ts';
 import { placesIn, type Places } from './disk/places.ts';
 import type { AgentMetrics } from './metrics.ts';
 import { ACTION_KINDS, parseActionGrant, type ActionGrant } from './permissions.ts';
+import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
 import type { BundleSource } from './source.ts';
 
 export interface AgentOptions {
@@ -24,6 +25,9 @@ export interface AgentOptions {
   execPrefix?: readonly string[];
   /** Checks, actions and probes are logged and count as passed. */
   logActions?: boolean;
+  /** Whether to leave a rescue with the node's systemd. The default is false, and `kcc agent` turns it on. */
+  rescue?: boolean;
+  rescueGraceMs?: number;
   /** Whether to watch the files for drift. The default is true. */
   watch?: boolean;
   /** 0 turns the timer off. */
@@ -33,6 +37,11 @@ export interface AgentOptions {
 
 export interface AgentContext extends Pick<AgentOptions, 'node' | 'source' | 'log' | 'metrics'> {
   places: Places;
+  /** The same, as the node sees them. */
+  nodePlaces: Places;
+  execPrefix: readonly string[];
+  rescue: boolean;
+  rescueGraceMs: number;
   /** As the node sees them. No `path` may lead into these. */
   ownFolders: string[];
   hostRoot: string;
@@ -66,6 +75,10 @@ export async function openContext(options: AgentOptions, onPathRelease: () => vo
     log,
     metrics,
     places,
+    nodePlaces: placesIn(asNodeSees(hostRoot, resolve(options.root))),
+    execPrefix,
+    rescue: Boolean(options.rescue) && !logActions,
+    rescueGraceMs: options.rescueGraceMs ?? RESCUE_GRACE_MS,
     ownFolders: own.map((folder) => asNodeSees(hostRoot, folder)),
     hostRoot,
     allowPaths: (options.allowPaths ?? []).map((prefix) => posix.resolve('/', prefix)),

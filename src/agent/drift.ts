@@ -35,7 +35,9 @@ export class DriftGuard {
     const atPaths = host.differences(this.placements);
     const drifted = [...(observing ? [] : atPaths), ...folder.differences(bundle)];
     const layout = located.ok ? layoutOf({ bundle, handling: bundle.handling }) : { version: bundle };
-    const remark = await this.answer(drifted, layout, bundle.handling.driftPolicy === 'Report');
+    if (drifted.length === 0 && this.stream.state.mended) await this.stream.note({ mended: undefined });
+    const reportOnly = bundle.handling.driftPolicy === 'Report' || Boolean(this.stream.state.mended);
+    const remark = await this.answer(drifted, layout, reportOnly);
     if (!located.ok)
       this.remark = { reason: 'NotAllowed', message: `its paths go unguarded: ${located.failure.message}` };
     else this.remark = remark ?? (observing ? observation(atPaths) : undefined);

@@ -9,7 +9,9 @@ export interface Failure {
     | 'CheckFailed'
     | 'WriteFailed'
     | 'ActionFailed'
-    | 'Unhealthy';
+    | 'Unhealthy'
+    | 'Rescued'
+    | 'Mended';
   message: string;
   /** The end of a command's output. It may quote the files, so it goes into reports and never into logs. */
   output?: string;

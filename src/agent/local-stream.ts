@@ -21,13 +21,18 @@ import { readState, writeState } from './disk/state-file.ts';
 import { StreamFolder } from './disk/stream-folder.ts';
 import type { Outcome } from './failure.ts';
 import { locate, reserve } from './placement.ts';
+import { Rescue } from './rescue/rescue.ts';
 import type { AgentEvent } from './source.ts';
 import type { Layout, StreamState } from './state.ts';
 
 export class LocalStream {
   state: StreamState = {};
   readonly folder: StreamFolder;
-  readonly host: HostFiles;
+  host: HostFiles;
+  readonly originals: Originals;
+  readonly rescue: Rescue;
+  /** Whether the source is a folder of manifests. */
+  fromFolder = false;
   readonly log: Logger;
   readonly holdPath: string;
   private readonly statePath: string;
@@ -40,14 +45,12 @@ export class LocalStream {
     readonly name: string,
     originals?: Originals,
   ) {
-    const { places, hostRoot, log } = context;
+    const { places, log } = context;
     this.folder = new StreamFolder(join(places.config, name));
-    this.host = new HostFiles(
-      hostRoot,
-      originals ?? new Originals(join(places.originals, name), places.setAside),
-      new HostFolders(hostRoot, places.folders),
-    );
+    this.originals = originals ?? new Originals(join(places.originals, name), places.setAside);
+    this.host = this.hostFiles(this.originals);
     this.log = log.child({ stream: name });
+    this.rescue = new Rescue(context, name, this.log);
     this.holdPath = join(places.hold, name);
     this.statePath = join(places.records, name);
     this.markerPath = join(places.loaded, name);
@@ -107,9 +110,30 @@ export class LocalStream {
     if (placed) {
       const placements = reserve(this.context, this, placed);
       if (!placements.ok) return placements;
+      const paths = [...placements.value.keys()];
+      for (const path of paths) await this.takeOver(path, paths);
       await this.host.write(placements.value);
     }
     await this.folder.write(version, stage);
+    return ok(undefined);
+  }
+
+  /** Like `write`, but leaves the `spared` paths as they are, and the folder if that is among them. */
+  async writeAround({ version, placed = [] }: Layout, spared: readonly string[]): Promise<Outcome> {
+    const { places } = this.context;
+    const located = reserve(this.context, this, placed);
+    if (!located.ok) return located;
+    // An original that isn't put back is kept where a person can find it.
+    for (const path of this.host.dropped(located.value))
+      if (spared.includes(path)) await this.originals.setAside(path);
+    const others = Originals.open(join(places.originals, this.name), places.setAside);
+    for (const path of spared) others.paths.delete(path);
+    await this.hostFiles(others).write(
+      new Map([...located.value].filter(([path]) => others.paths.has(path))),
+    );
+    // The earlier one would still count the failed change's paths as delivered.
+    this.host = this.hostFiles(this.originals);
+    if (!spared.includes(this.folder.path)) await this.folder.write(version);
     return ok(undefined);
   }
 
@@ -133,6 +157,7 @@ export class LocalStream {
 
   /** Stops managing the stream, and leaves its files as they are. */
   async letGo(): Promise<void> {
+    await this.rescue.clear();
     await this.host.abandon();
     await this.commit({});
     this.trimClaims();
@@ -163,6 +188,22 @@ export class LocalStream {
     this.log[type === 'Normal' ? 'info' : 'warn']({ reason }, message);
     const full = `stream ${this.name}: ${message}${detail ? `: ${detail}` : ''}`;
     this.context.source.event?.({ type, reason, message: full });
+  }
+
+  private hostFiles(originals: Originals): HostFiles {
+    const { hostRoot, places } = this.context;
+    return new HostFiles(hostRoot, originals, new HostFolders(hostRoot, places.folders));
+  }
+
+  /** In a trade of paths, the saved original comes along with the path. */
+  private async takeOver(path: string, paths: readonly string[]): Promise<void> {
+    const from = this.context.claims.takeOver(this.name, path, paths)?.originals;
+    if (!from) return;
+    const original = from.read(path);
+    if (original.was === 'lost') return from.setAside(path);
+    await this.originals.save(path, original.was === 'file' ? original.image : undefined);
+    if (from.isInPlace(path)) await this.originals.markInPlace(path);
+    await from.drop(path);
   }
 
   private async load(): Promise<void> {

@@ -55,8 +55,17 @@ export class Order {
    * and obeying it would restart the whole fleet at once. A node that has nothing to disturb may go ahead.
    */
   private get spent(): boolean {
-    if (!this.answer) return false;
+    if (!this.answer) return this.rejoining;
     const { loaded, move } = this.stream.state;
     return Boolean(loaded ?? move) || ![undefined, this.entry?.hash].includes(this.stream.marker());
+  }
+
+  /** The controller takes the node for a new one, and so skips the budget, but the node has other files from it. */
+  private get rejoining(): boolean {
+    const { loaded, move, fromFolder } = this.stream.state;
+    const local = move ?? loaded;
+    if (!this.entry?.joining || !local || local.bundle?.hash === this.entry.hash) return false;
+    // Where the state doesn't say, the attempt does: that of a folder is the time at which a file was saved.
+    return !(fromFolder ?? (local.attempt ?? 0) > 2 ** 31);
   }
 }

@@ -40,10 +40,10 @@ function covers(grant: ActionGrant, need: ActionGrant): boolean {
 
 /** Names the flags that the agent lacks for this handling. */
 export function refuseHandling(
-  { check, onChange = [], health }: Handling,
+  { check, onChange = [], onRemove = [], health }: Handling,
   grants: readonly ActionGrant[],
 ): Failure | undefined {
-  const steps = [...(check ? [{ exec: check }] : []), ...onChange, ...(health ? [health] : [])];
+  const steps = [...(check ? [{ exec: check }] : []), ...onChange, ...onRemove, ...(health ? [health] : [])];
   const flags = steps
     .map(grantFor)
     .filter((need) => !grants.some((grant) => covers(grant, need)))

@@ -6,7 +6,8 @@ import { isSameRequest, requestOf, type Request, type StreamState } from './stat
 
 /** Something worth knowing that is no failure. */
 export interface Remark {
-  reason: 'Held' | 'Diverged' | 'Drifted' | 'DriftFight' | 'Observing' | 'NotAllowed' | 'RevertFailed';
+  reason:
+    'Held' | 'Diverged' | 'Drifted' | 'DriftFight' | 'Observing' | 'NotAllowed' | 'RevertFailed' | 'NoRescue';
   message: string;
   paths?: readonly string[];
 }
@@ -85,11 +86,13 @@ function progressOf(situation: Situation): Progress {
     return remarking('Applying', { reason: 'Diverged', message });
   }
   if (fault && !held) return failing(fault);
-  if (state.move || isOpen(situation)) return remarking('Applying', held);
+  const unguarded = (state.move ?? state.loaded)?.unguarded;
+  const exposed: Remark | undefined = unguarded ? { reason: 'NoRescue', message: unguarded } : undefined;
+  if (state.move || isOpen(situation)) return remarking('Applying', held ?? (state.move && exposed));
   if (state.failed && isSameRequest(request, state.failed)) return failing(state.failed.failure);
   const unsure: Remark | undefined =
     state.revertFailure === undefined ? undefined : { reason: 'RevertFailed', message: state.revertFailure };
-  return remarking('Ready', held ?? drift ?? unsure);
+  return remarking('Ready', held ?? unsure ?? drift ?? exposed);
 }
 
 function failing(failure: Failure): Progress {

@@ -9,6 +9,7 @@ import type { LocalStream } from './local-stream.ts';
 import type { Signals } from './move/act.ts';
 import { begin, SOURCE_TIMEOUT_MS } from './move/begin.ts';
 import { carry } from './move/carry.ts';
+import { resume } from './move/safeguard.ts';
 import { Order } from './order.ts';
 import { reportOf } from './report.ts';
 import { Retry } from './retry.ts';
@@ -62,6 +63,7 @@ export class StreamWorker {
   want(entry: StreamEntry | undefined, shown?: StreamReport): void {
     if (!this.order.update(entry, shown)) return;
     this.beginRetry.reset();
+    this.doubted.add('PathConflict');
     if (this.activity?.kind === 'begin' || this.hasNewerBundle) this.activity?.interrupt.abort();
     this.wake();
   }
@@ -74,6 +76,8 @@ export class StreamWorker {
   /** Another stream has given up a path. */
   pathReleased(): void {
     this.doubted.add('PathConflict');
+    // It may be one that this stream lost in a trade that failed.
+    if (this.drift.remark?.reason === 'Drifted') this.verifyDue = true;
     this.wake();
   }
 
@@ -99,6 +103,7 @@ export class StreamWorker {
   async stop(): Promise<void> {
     this.activity?.interrupt.abort();
     await this.running;
+    await this.stream.rescue.leave();
     for (const timed of [this.beginRetry, this.moveRetry, this.drift]) timed.reset();
     await this.watch?.close();
   }
@@ -130,7 +135,7 @@ export class StreamWorker {
   private async step(): Promise<boolean> {
     await this.lookForHold();
     if (this.held || this.surroundings.stopping.aborted) return false;
-    if (this.away) this.stream.rewind();
+    if (this.away) await resume(this.stream);
     this.away = false;
     await this.forgetDoubtedRefusal();
     const { move } = this.stream.state;
@@ -150,6 +155,8 @@ export class StreamWorker {
     if (held !== this.held) this.stream.log.info(held ? 'held by its hold file' : 'no longer held');
     this.held = held;
     if (!held) return;
+    // The hold keeps the rescue off the files too.
+    if (await this.stream.rescue.disarm()) await this.stream.rescue.clear();
     this.away = true;
     this.verifyDue = true;
     await this.watch?.follow([]);
@@ -218,6 +225,8 @@ export class StreamWorker {
     }
     this.moveRetry.reset();
     if (stream.state.move) return;
+    await stream.rescue.clear();
+    if (stream.state.mended) this.verifyDue = true;
     if (stepped.value) this.failed(requestOf(move), stepped.value);
     else this.applied(move);
     this.watch?.soon();
@@ -255,7 +264,7 @@ export class StreamWorker {
     const { request } = this.order;
     const { loaded } = stream.state;
     if (loaded && request?.bundle === loaded.bundle.name && request.attempt !== loaded.attempt) {
-      await stream.note({ loaded: { ...loaded, attempt: request.attempt } });
+      await stream.note({ loaded: { ...loaded, attempt: request.attempt }, fromFolder: stream.fromFolder });
     }
     // Attempts count from 1 again for the next removal, which must not pass for the one that failed.
     if (request?.bundle && stream.state.failed && !stream.state.failed.bundle)

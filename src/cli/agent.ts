@@ -31,6 +31,7 @@ export interface AgentFlags extends ClusterFlags, DaemonFlags {
   allowAction?: string[];
   execPrefix?: string[];
   logActions?: boolean;
+  rescue?: boolean;
   verifyInterval?: number;
   filename?: string[];
   label?: string[];
@@ -57,6 +58,7 @@ export function define(command: Command): void {
     .option('--host-root <dir>', "where the node's / is mounted", '/')
     .option('--exec-prefix <argument>', 'put this argument before every command (repeatable)', repeated)
     .option('--log-actions', 'log checks, actions and probes instead of running them')
+    .option('--no-rescue', "don't have systemd revert a change that takes the agent down")
     .option('--verify-interval <duration>', 'how often to verify the files (default: 30s)', durationFlag)
     .option(
       '-f, --filename <path>',
@@ -103,6 +105,7 @@ async function run(flags: AgentFlags, daemon: Daemon): Promise<void> {
     allowActions: flags.allowAction,
     execPrefix: flags.execPrefix,
     logActions: flags.logActions,
+    rescue: flags.rescue,
     watch: !flags.once,
     verifyIntervalMs: flags.verifyInterval,
     metrics: measureAgent(registry),

@@ -201,8 +201,9 @@ describe('systemd, against a recording systemctl', () => {
     const calls = join(node.dir, 'calls');
     script(
       join(node.dir, 'bin/systemctl'),
-      `echo "$*" >> ${calls}; [ "$1" != show ] || echo ActiveState=active; ${verdict}`,
+      `echo "$*" >> ${calls}; [ "$1" != show ] || echo ActiveState=$(/bin/cat "$0.state"); ${verdict}`,
     );
+    writeFileSync(join(node.dir, 'bin/systemctl.state'), 'active');
     await node.start({ execPrefix: ['env', `PATH=${node.dir}/bin`] });
     return {
       node,
@@ -222,9 +223,12 @@ describe('systemd, against a recording systemctl', () => {
     }
     expect(await node.agent.settled()).toMatchObject([{ phase: 'Ready' }, { phase: 'Ready' }]);
     const turn = (unit: string) => [
+      `show -- ${unit}.service`,
+      `show -- ${unit}`,
       'daemon-reload',
       `reset-failed -- ${unit}`,
       `reload -- ${unit}`,
+      `show -- ${unit}`,
       `show -- ${unit}`,
     ];
     expect([
@@ -248,7 +252,9 @@ describe('systemd, against a recording systemctl', () => {
   });
 
   it('starts a unit that the replaced bundle brought down, which try-restart would not', async () => {
-    const { node, calls } = await recordingNode();
+    const { node, calls } = await recordingNode(
+      'case $1 in try-restart) echo failed > "$0.state";; restart) echo active > "$0.state";; esac',
+    );
     const onChange = [{ systemd: { unit: 'a', action: 'try-restart' as const } }];
     node.offer(bundleOf({ f: 'bad' }, { onChange, health: { exec: { command: ['/bin/false'] } } }));
     await eventually(() => expect(calls()).toContain('try-restart -- a'));

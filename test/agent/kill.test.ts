@@ -131,3 +131,18 @@ it('an action that a kill cut off runs on the next start, and then never again',
   for (let starts = 0; starts < 2; starts++) expect(await node.restart()).toMatchObject([{ phase: 'Ready' }]);
   expect(node.runs()).toEqual(['new']);
 });
+
+it('an action that kills the agent three times running has failed', async () => {
+  const node = new TestNode();
+  const killer = sh(`${NOTE}; [ ! -e "$KCC_DIR/app.conf" ] || kill -KILL $PPID`);
+  const bundle = version('new', 'extra', { onChange: [{ exec: killer }] });
+  const codes = [];
+  for (let starts = 0; starts < 4; starts++)
+    codes.push((await applyUntilKilled(node, [bundle], Infinity)).code);
+  expect([codes, node.runs()]).toEqual([
+    [null, null, null, 0],
+    ['new', 'new', 'new', ''],
+  ]);
+  await node.start();
+  expect(await node.give(bundle, { attempt: undefined })).toMatchObject({ reason: 'ActionFailed' });
+});

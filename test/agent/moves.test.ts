@@ -54,7 +54,7 @@ describe('an action', () => {
     expect(node.runs()).toEqual(['one', 'second']);
   });
 
-  it('that is owed finds its files, though they changed while the agent was down', async () => {
+  it("that is owed doesn't run on files that someone changed while the agent was down", async () => {
     const node = await startNode();
     const copy = { exec: sh('cat "$1" >> "$2"', node.host(), join(node.dir, 'runs')) };
     node.offer(placedBundle('one\n', { onChange: [node.noting(node.gate), copy] }));
@@ -62,9 +62,9 @@ describe('an action', () => {
     const stopping = node.agent.stop();
     node.open();
     await stopping;
-    node.plant('/etc/app.conf', 'reset at boot\n');
-    expect(await node.restart()).toMatchObject([{ phase: 'Ready' }]);
-    expect(node.runs()).toEqual(['one', 'one']);
+    node.plant('/etc/app.conf', 'mended');
+    expect(await node.restart()).toMatchObject([{ phase: 'Failed', reason: 'Mended' }]);
+    expect([node.runs(), read(node.host())]).toEqual([['one'], 'mended']);
   });
 
   it("that is owed doesn't run once the flags forbid it", async () => {

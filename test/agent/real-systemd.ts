@@ -1,4 +1,7 @@
-/** A real systemd as process 1 of namespaces and a child cgroup of its own. It can write only to `dir`. */
+/**
+ * A real systemd as process 1 of namespaces and a child cgroup of its own. It can write only to `dir`,
+ * whose `units` is its /etc/systemd/system. Booting it again in the same `dir` is a reboot.
+ */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
@@ -38,15 +41,19 @@ const BOOT = `
   mount --bind -o ro /proc/sys /proc/sys
   mount -t sysfs -o ro sysfs /sys
   mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  mount -t tmpfs tmpfs /etc/systemd
+  ln -s "$1/units" /etc/systemd/system
+  mkdir -p /run/systemd/system
   mount -o remount,bind,ro /
-  exec env -i container=test SYSTEMD_UNIT_PATH="$1/units" SYSTEMD_GENERATOR_PATH="$1/none" \\
+  exec env -i container=test SYSTEMD_UNIT_PATH="/etc/systemd/system:/run/systemd/system:$1/vendor" SYSTEMD_GENERATOR_PATH="$1/none" \\
     ${SYSTEMD} --unit=test.target --log-target=null
 `;
 
 export async function bootSystemd(dir: string) {
   const units = join(dir, 'units');
-  mkdirSync(units);
-  writeFileSync(join(units, 'test.target'), '[Unit]\nDefaultDependencies=no\n');
+  for (const folder of [units, join(dir, 'vendor')]) mkdirSync(folder, { recursive: true });
+  writeFileSync(join(units, 'test.target'), '[Unit]\nDefaultDependencies=no\nWants=sysinit.target\n');
+  writeFileSync(join(units, 'sysinit.target'), '[Unit]\nDefaultDependencies=no\n');
   const cgroup = mkdtempSync(join(CGROUP2!, /^0::(.*)$/m.exec(proc('cgroup'))![1], 'kcc-test-'));
   const unshare = [
     'unshare',

@@ -10,6 +10,8 @@ const MIN_PATIENCE_MS = 3000;
 export interface Probe extends Omit<Health, 'timeout' | 'stableFor'> {
   /** Of a unit that `try-restart` had no need to start. */
   mayRest?: boolean;
+  /** Of a unit that ran before the change. */
+  mustRun?: boolean;
 }
 
 export interface HealthPlan {
@@ -18,14 +20,26 @@ export interface HealthPlan {
   stableForMs: number;
 }
 
-/** Without a `health` of its own, a stream's `systemd` actions must leave their units up for a while. */
-export function healthPlan({ health, onChange = [] }: Handling, acted: boolean): HealthPlan | undefined {
+/**
+ * Without a `health` of its own, a stream's `systemd` actions must leave their units up for a while. With one, the
+ * units that ran before must still run.
+ */
+export function healthPlan(
+  { health, onChange = [] }: Handling,
+  acted: boolean,
+  ranBefore: (unit: string) => boolean = () => false,
+): HealthPlan | undefined {
   const timeoutMs = durationOr(health?.timeout, 60_000);
-  if (health) return { probes: [health], timeoutMs, stableForMs: durationOr(health.stableFor, 0) };
-  const probes = onChange.flatMap(({ systemd }) =>
-    systemd ? [{ systemd: { unit: systemd.unit }, mayRest: systemd.action === 'try-restart' }] : [],
-  );
-  return acted && probes.length > 0 ? { probes, timeoutMs, stableForMs: 10_000 } : undefined;
+  const probes = onChange.flatMap(({ systemd }): Probe[] => {
+    if (!systemd || !acted) return [];
+    const { unit, action } = systemd;
+    return [{ systemd: { unit }, mayRest: action === 'try-restart', mustRun: ranBefore(unit) }];
+  });
+  if (health) {
+    const running = probes.filter(({ mustRun }) => mustRun);
+    return { probes: [health, ...running], timeoutMs, stableForMs: durationOr(health.stableFor, 0) };
+  }
+  return probes.length > 0 ? { probes, timeoutMs, stableForMs: 10_000 } : undefined;
 }
 
 /**

@@ -6,17 +6,19 @@ import { expand, runCommand } from './command.ts';
 import { awaitHealth, type HealthPlan, type Probe } from './health.ts';
 import { sendRequest, tryPort } from './loopback.ts';
 import { sendSignal } from './signal.ts';
-import { changeUnit, probeUnit, type Systemctl } from './systemd.ts';
+import { changeUnit, probeUnit, type Systemctl, type UnitSituation } from './systemd.ts';
 import { judge, type Verdict } from './verdict.ts';
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+/** By default, systemd gives a unit 90s to stop before it kills it. */
+const OWN_COMMAND_TIMEOUT_MS = 100_000;
 
 export interface Occasion {
   stream: string;
   /** `KCC_HASH` and the like. */
   variables: ReadonlyMap<string, string>;
-  /** Earlier files, which these replace, may have brought the program down. */
-  recovering?: boolean;
+  /** For a `systemd` action. */
+  unit?: UnitSituation;
   signal: AbortSignal;
 }
 
@@ -24,6 +26,13 @@ export interface Performer {
   check(check: NonNullable<Handling['check']>, occasion: Occasion): Promise<Verdict>;
   act(action: Action, occasion: Occasion): Promise<Verdict>;
   awaitHealth(plan: HealthPlan, occasion: Occasion): Promise<Verdict>;
+  /** Runs one of the agent's own commands on the node. */
+  command(command: readonly string[], timeoutMs?: number): Promise<Verdict>;
+}
+
+export function timeoutOf(action: Action): number {
+  const timeout = (action.exec ?? action.systemd ?? action.http ?? action.signal)?.timeout ?? action.timeout;
+  return durationOr(timeout, DEFAULT_TIMEOUT_MS);
 }
 
 export function hostPerformer(host: { hostRoot: string; execPrefix: readonly string[] }): Performer {
@@ -40,14 +49,15 @@ export function hostPerformer(host: { hostRoot: string; execPrefix: readonly str
 
   function act(action: Action, occasion: Occasion): Promise<Verdict> {
     if (action.exec) return exec(action.exec.command, occasion);
-    if (action.systemd) return changeUnit(action.systemd, systemctl(occasion), occasion.recovering ?? false);
+    if (action.systemd) return changeUnit(action.systemd, systemctl(occasion), occasion.unit ?? {});
     if (action.http) return sendRequest(action.http, action.http.method ?? 'POST', occasion.signal);
     return sendSignal(action.signal ?? {}, host.hostRoot);
   }
 
   function probe(probe: Probe, occasion: Occasion): Promise<Verdict> {
     if (probe.exec) return exec(probe.exec.command, occasion);
-    if (probe.systemd) return probeUnit(probe.systemd.unit, systemctl(occasion), probe.mayRest ?? false);
+    if (probe.systemd)
+      return probeUnit(probe.systemd.unit, systemctl(occasion), probe.mayRest ?? false, probe.mustRun);
     if (probe.http) return sendRequest(probe.http, 'GET', occasion.signal);
     return tryPort(probe.tcp?.port ?? 0, occasion.signal);
   }
@@ -57,13 +67,12 @@ export function hostPerformer(host: { hostRoot: string; execPrefix: readonly str
       judge(durationOr(timeout, DEFAULT_TIMEOUT_MS), occasion.signal, (signal) =>
         exec(command, { ...occasion, signal }),
       ),
-    act: (action, occasion) => {
-      const timeout =
-        (action.exec ?? action.systemd ?? action.http ?? action.signal)?.timeout ?? action.timeout;
-      return judge(durationOr(timeout, DEFAULT_TIMEOUT_MS), occasion.signal, (signal) =>
-        act(action, { ...occasion, signal }),
-      );
-    },
+    act: (action, occasion) =>
+      judge(timeoutOf(action), occasion.signal, (signal) => act(action, { ...occasion, signal })),
+    command: (command, timeoutMs = OWN_COMMAND_TIMEOUT_MS) =>
+      judge(timeoutMs, new AbortController().signal, (signal) =>
+        runCommand(command, { prefix, variables: new Map(), signal }),
+      ),
     awaitHealth: (plan, occasion) =>
       awaitHealth(plan, (each, signal) => probe(each, { ...occasion, signal }), occasion.signal),
   };
@@ -77,6 +86,7 @@ export function loggingPerformer(log: Logger): Performer {
   return {
     check: (check, occasion) => pass('check', check, occasion),
     act: (action, occasion) => pass('action', action, occasion),
+    command: () => Promise.resolve({ ok: true }),
     awaitHealth: ({ probes }, occasion) => pass('probe', probes, occasion),
   };
 }

@@ -10,6 +10,7 @@ import type { LocalStream } from '../local-stream.ts';
 import { refuseHandling } from '../permissions.ts';
 import { locate, reserve } from '../placement.ts';
 import { isObserving, layoutOf, type Layout, type Move, type Request } from '../state.ts';
+import { awaitOwnSignal } from './act.ts';
 import { courseOf, type Course } from './course.ts';
 import { occasionOf } from './occasion.ts';
 
@@ -31,6 +32,7 @@ export async function begin(stream: LocalStream, beginning: Beginning): Promise<
     request.bundle === undefined ? ok(undefined) : await fetchBundle(stream, request.bundle, signal);
   if (!fetched.ok) return fetched;
   const bundle = fetched.value;
+  stream.context.claims.waitFor(stream);
   const course = courseOf(stream.state, bundle, beginning.entry ?? {});
   const placements = course ? admit(stream, course) : ok(new Map());
   if (!placements.ok) return placements;
@@ -38,13 +40,17 @@ export async function begin(stream: LocalStream, beginning: Beginning): Promise<
   if (!acknowledged.ok) return acknowledged;
   if (!course) return letGo(stream, signal);
 
-  const move = plan(stream, { ...course, attempt: request.attempt }, placements.value);
+  const move = plan(
+    stream,
+    { ...course, attempt: request.attempt, undo: beginning.entry?.undo },
+    placements.value,
+  );
   const stage = bundle && (await stream.folder.stage(bundle));
   try {
     const checked = await check(stream, move, stage, signal);
     signal.throwIfAborted();
     if (!checked.ok) return checked;
-    await stream.commit({ ...stream.state, move });
+    await stream.commit({ ...stream.state, move, fromFolder: stream.fromFolder });
     return ok(stage);
   } finally {
     if (stage && stream.state.move !== move) stream.folder.discard(stage);
@@ -88,15 +94,24 @@ function admit(stream: LocalStream, course: Course): Outcome<Placements> {
   const { placed } = layoutOf(course);
   if (!placed) return locate(context, host, bundle?.files ?? []);
   const refusal = refuseHandling(handling, context.grants);
-  if (!refusal) return reserve(context, stream, placed);
-  // New flags mean a rollout of the agents, so one report names those for a path too.
   const located = locate(context, host, placed);
+  if (!refusal) {
+    const reserved = reserve(context, stream, placed);
+    if (located.ok && !reserved.ok && reserved.failure.reason === 'PathConflict')
+      context.claims.waitFor(stream, [...located.value.keys()]);
+    return reserved;
+  }
+  // New flags mean a rollout of the agents, so one report names those for a path too.
   const also = !located.ok && located.failure.reason === 'NotAllowed' ? `; ${located.failure.message}` : '';
   return failed({ ...refusal, message: refusal.message + also });
 }
 
-function plan(stream: LocalStream, goal: Course & Pick<Move, 'attempt'>, placements: Placements): Move {
-  const { loaded, move: replaced, actedHash } = stream.state;
+function plan(
+  stream: LocalStream,
+  goal: Course & Pick<Move, 'attempt' | 'undo'>,
+  placements: Placements,
+): Move {
+  const { loaded, move: replaced, actedHash, unfinished } = stream.state;
   const known = loaded && !isObserving(loaded.bundle.handling);
   const found = replaced ? replaced.found : known ? undefined : stream.read();
   const { bundle, handling, restores } = goal;
@@ -108,7 +123,9 @@ function plan(stream: LocalStream, goal: Course & Pick<Move, 'attempt'>, placeme
   const unchanged =
     known && (!replaced || replaced.keepsDrift) && isLoaded && loaded.bundle.hash === bundle.hash;
   const keepsDrift = (unchanged && handling.driftPolicy === 'Report') || undefined;
-  return { ...goal, keepsDrift, step: 'write', owed, disturbed: replaced?.disturbed ?? false, found };
+  const { disturbed = false } = replaced ?? {};
+  const units = disturbed ? replaced?.units : (unfinished?.units ?? (goal.undo ? loaded?.units : undefined));
+  return { ...goal, keepsDrift, step: 'write', owed, disturbed, found, units };
 }
 
 /** Whether the node's programs have these very files already, though the agent has no record of telling them. */
@@ -134,5 +151,6 @@ async function check(
     occasionOf(stream, move, signal, stage),
   );
   if (verdict.ok) return ok(undefined);
+  await awaitOwnSignal(verdict.message, signal);
   return failed({ reason: 'CheckFailed', message: `check: ${verdict.message}`, output: verdict.output });
 }

@@ -6,6 +6,7 @@ import type { Move } from '../state.ts';
 import type { Signals } from './act.ts';
 import { advance } from './advance.ts';
 import { revert } from './revert.ts';
+import { acceptRescue } from './safeguard.ts';
 
 export interface Carrying extends Signals {
   /** The folder in which the move's files are staged, if they are. */
@@ -23,8 +24,9 @@ function needsTurn({ state }: LocalStream, { owed, disturbed, handling }: Move):
 async function takeSteps(stream: LocalStream, carrying: Carrying): Promise<Outcome<Failure | undefined>> {
   for (let { move } = stream.state; move && !stream.isHeld() && !carrying.stopping.aborted;) {
     carrying.onStep();
-    if (move.step === 'revert') return revert(stream, move, carrying);
-    await advance(stream, move, carrying, carrying.stage);
+    if (stream.rescue.fired && move.failure?.reason !== 'Rescued') await acceptRescue(stream, move);
+    else if (move.step === 'revert') return revert(stream, move, carrying);
+    else await advance(stream, move, carrying, carrying.stage);
     move = stream.state.move;
     // A probe was cut short, to make way for a newer bundle.
     if (move?.step === 'probe') break;
@@ -44,5 +46,5 @@ export function carry(
   carrying: Carrying,
 ): Promise<Outcome<Failure | undefined>> {
   const job = (): ReturnType<typeof takeSteps> => takeSteps(stream, carrying);
-  return needsTurn(stream, move) ? stream.context.systemdTurns.run(job) : job();
+  return needsTurn(stream, move) ? stream.context.systemdTurns.run(job, move.written) : job();
 }

@@ -1,0 +1,122 @@
+/** Writes a rescue's plan: copies of the previous files, and the units that put them back and load them. */
+import { createHash } from 'node:crypto';
+import { dirname, join } from 'node:path';
+import type { Action } from '../../api/kinds/handling.ts';
+import { expand } from '../actions/command.ts';
+import { timeoutOf } from '../actions/performer.ts';
+import {
+  createFile,
+  imageOf,
+  makeFolder,
+  syncFolder,
+  temporaryFor,
+  type FileImage,
+} from '../disk/durable.ts';
+import { StreamFolder, type Version } from '../disk/stream-folder.ts';
+import { planUnits, type Command, type GuardedStep } from './unit-files.ts';
+
+/** What a revert would do. Paths are as the node sees them. */
+export interface WayBack {
+  /** `written` lists what the agent may have left at the path. `undefined` stands for no file, in both. */
+  paths: {
+    path: string;
+    inPlace: boolean;
+    previous?: FileImage;
+    written: (Buffer | undefined)[];
+    newFolders: string[];
+  }[];
+  folder: { path: string; previous?: Version; written: (Version | undefined)[] };
+  /** `systemctl` arguments, for before the files go back and for after. */
+  before: Command[];
+  after: Command[];
+  actions: Action[];
+  variables: ReadonlyMap<string, string>;
+}
+
+/** One line for `sha256sum --check`. */
+function sumLine(path: string, content: Buffer): string {
+  const escaped = path.replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
+  return `${escaped === path ? '' : '\\'}${createHash('sha256').update(content).digest('hex')}  ${escaped}\n`;
+}
+
+export function textImage(text: string): FileImage {
+  return imageOf({ content: Buffer.from(text), mode: 0o644 });
+}
+
+/** Signals and requests need the agent, which sends them when it is back. */
+export function runsInRescue({ systemd, exec }: Action): boolean {
+  return Boolean(systemd ?? exec);
+}
+
+function commandsOf(action: Action, variables: WayBack['variables']): Command[] {
+  const limit = ['timeout', '--signal=KILL', `${Math.max(timeoutOf(action), 1) / 1000}`];
+  if (action.systemd) {
+    const { unit, action: verb = 'restart' } = action.systemd;
+    return [
+      ['systemctl', 'reset-failed', '--', unit],
+      [...limit, 'systemctl', verb, '--', unit],
+    ];
+  }
+  if (!action.exec) return [];
+  const environment = [...variables].map(([name, value]) => `${name}=${value}`);
+  return [[...environment, ...limit, ...action.exec.command.map((argument) => expand(argument, variables))]];
+}
+
+/** The agent sees the plan's folder at `local`, and systemd at `onNode`. */
+export async function writePlan(way: WayBack, name: string, local: string, onNode: string): Promise<void> {
+  let count = 0;
+  async function keep(image: FileImage): Promise<string> {
+    const file = `${count++}`;
+    await createFile(join(local, file), image);
+    return join(onNode, file);
+  }
+  const isAbsent = (path: string): Command => ['test', '!', '-e', path, '-a', '!', '-L', path];
+  const matches = async (lines: string[]): Promise<Command> => {
+    return ['sha256sum', '--check', '--status', await keep(textImage(lines.join('')))];
+  };
+
+  const steps: (Command | GuardedStep)[] = way.before.map((args) => ['systemctl', ...args]);
+  // Deletions come first, since a file may have to take the place of their folder.
+  const paths = way.paths.toSorted((a, b) => Number(Boolean(a.previous)) - Number(Boolean(b.previous)));
+  for (const { path, inPlace, previous, written, newFolders } of paths) {
+    const commands = restoring(path, previous && (await keep(previous)), inPlace);
+    if (!previous && newFolders.length > 0)
+      commands.push(['rmdir', '--ignore-fail-on-non-empty', ...newFolders]);
+    for (const content of written)
+      steps.push({ condition: content ? await matches([sumLine(path, content)]) : isAbsent(path), commands });
+  }
+
+  const { path, previous, written } = way.folder;
+  if (previous) await new StreamFolder(join(local, 'folder')).write(previous);
+  for (const version of written) {
+    const files = version?.files ?? [];
+    const live = [...files, { name: '.hash', content: Buffer.from(`${version?.hash}\n`) }];
+    const lines = live.map((file) => sumLine(join(path, file.name), file.content));
+    const commands: Command[] = [
+      ['rm', '-f', ...[...live, { name: '..data' }].map((file) => join(path, file.name))],
+    ];
+    if (previous) commands.push(['cp', '-aT', '--remove-destination', join(onNode, 'folder'), path]);
+    steps.push({ condition: version ? await matches(lines) : isAbsent(join(path, '..data')), commands });
+  }
+  steps.push(['timeout', '30', 'sync', '--file-system', path]);
+  steps.push(...way.after.map((args) => ['systemctl', ...args]));
+  steps.push(...way.actions.flatMap((action) => commandsOf(action, way.variables)));
+
+  await makeFolder(join(local, 'units'));
+  for (const [unit, text] of planUnits(name, steps))
+    await createFile(join(local, 'units', unit), textImage(text));
+  await syncFolder(join(local, 'units'));
+  await syncFolder(local);
+}
+
+function restoring(path: string, copy: string | undefined, inPlace: boolean): Command[] {
+  const sync = ['sync', dirname(path)];
+  if (copy === undefined) return [['rm', '-f', path], sync];
+  const target = inPlace ? path : temporaryFor(path);
+  return [
+    ['mkdir', '-p', dirname(path)],
+    ['cp', '-T', '--preserve=mode,ownership', copy, target],
+    ['sync', target],
+    ...(inPlace ? [] : [['mv', '-fT', target, path], sync]),
+  ];
+}
