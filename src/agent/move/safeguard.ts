@@ -114,7 +114,8 @@ function findMends(stream: LocalStream, move: Move, reverting: boolean): string[
   const differing = placements.ok && !reverting ? host.differences(placements.value) : [];
   const replaced = [...host.taken].filter((path) => entryAt(host.onHost(path))?.isSymbolicLink());
   const live = reverting && folder.read()?.hash !== version?.hash ? undefined : version;
-  const inFolder = live && folder.differences(live).length > 0 ? [folder.path] : [];
+  // A folder that has been wiped holds no one's mend, and is written again.
+  const inFolder = live && folder.livePath() && folder.differences(live).length > 0 ? [folder.path] : [];
   return [...new Set([...edited.map(({ path }) => path), ...differing, ...replaced, ...inFolder])];
 }
 
