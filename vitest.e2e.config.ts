@@ -3,11 +3,13 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/e2e/**/*.test.ts'],
-    // The tests tell one story on one cluster, so what follows a failure would only mislead.
+    // A file's tests share a cluster, so what follows a failure would only mislead.
     bail: 1,
-    globalSetup: ['test/support/global-setup.ts'],
+    // Each file has a rig of its own, and spends most of its time waiting for Kubernetes.
+    maxWorkers: 3,
+    globalSetup: ['test/e2e/rig/global-setup.ts'],
     reporters: ['verbose'],
-    testTimeout: 180_000,
-    hookTimeout: 300_000,
+    testTimeout: 420_000,
+    hookTimeout: 420_000,
   },
 });

@@ -7,7 +7,8 @@ import { CONFIG_MAPS, DEFAULT_NAMESPACE, DEFAULT_ROOT, NODE_FILE_SETS } from '..
 import { apiVersionOf, type Resource } from '../../src/api/object.ts';
 import { KCC_IMAGE } from '../../test/e2e/rig/images.ts';
 import { missingNeeds } from '../../test/e2e/rig/needs.ts';
-import { Rig, soon, type Pod } from '../../test/e2e/rig/rig.ts';
+import { soon } from '../../test/e2e/rig/programs.ts';
+import { Rig, type Pod } from '../../test/e2e/rig/rig.ts';
 import { median } from '../rig/timing.ts';
 import type { Outcome } from '../row.ts';
 
@@ -70,7 +71,7 @@ async function sample(rig: Rig): Promise<PodLatency> {
     metadata,
     spec: fileSetSpec('first'),
   });
-  await soon(() => rig.machine.read(`${DEFAULT_ROOT}/config/${STREAM}/value`));
+  await soon(() => rig.nodes[0].read(`${DEFAULT_ROOT}/config/${STREAM}/value`));
   await rig.cluster.apply(Array.from({ length: PODS }, (_, i) => watcherManifests(`watcher-${i}`)).flat());
   const pods = await rig.readyPods(PODS, namespace);
   await Promise.all(pods.map((pod) => seenAt(rig, pod, '/configmap', 'first')));
@@ -102,8 +103,8 @@ async function sample(rig: Rig): Promise<PodLatency> {
   return { kccMs: kccMs.sort((a, b) => a - b), configMapMs: configMapMs.sort((a, b) => a - b), memoryMiB };
 }
 
-async function residentMiB({ machine }: Rig, command: string): Promise<number[]> {
-  const lines = (await machine.run('ps', '-e', '-o', 'rss=,args=')).split('\n');
+async function residentMiB({ nodes: [node] }: Rig, command: string): Promise<number[]> {
+  const lines = (await node.run('ps', '-e', '-o', 'rss=,args=')).split('\n');
   return lines
     .filter((line) => line.includes(`kcc.js ${command} `))
     .map((line) => Math.round(parseInt(line) / 1024));
@@ -112,7 +113,7 @@ async function residentMiB({ machine }: Rig, command: string): Promise<number[]>
 export async function measure(): Promise<Outcome> {
   const missing = missingNeeds();
   if (missing.length > 0) throw new Error(`it needs ${missing.join(', and ')}`);
-  const rig = new Rig();
+  const rig = new Rig(1);
   const { kccMs, configMapMs, memoryMiB } = await rig
     .start()
     .then(() => sample(rig))

@@ -1,13 +1,12 @@
 /** The shipped install under a real kubelet. The tests tell one story, in order. */
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { afterAll, afterEach, beforeAll, expect, it } from 'vitest';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { beforeAll, expect, it } from 'vitest';
 import * as names from '../../src/api/names.ts';
 import { typedTargetManifests } from '../../src/install/typed-target.ts';
 import { LEASES } from '../../src/kube/leader-election.ts';
-import { describeIf } from '../support/suites.ts';
-import { NODE, SHELL_IMAGE } from './rig/machine.ts';
-import { located, missingNeeds } from './rig/needs.ts';
-import { outputOf, Rig, soon } from './rig/rig.ts';
+import { SHELL_IMAGE } from './rig/images.ts';
+import { outputOf, soon } from './rig/programs.ts';
+import { describeNodes, useRig } from './rig/suite.ts';
 
 const NS = 'kcc-system';
 const STARTUP_TAINT = 'example.com/unconfigured';
@@ -49,13 +48,12 @@ const PROXY = {
   },
 };
 
-const NEEDS = missingNeeds().map((name) => ({ name, met: false }));
-
-describeIf(NEEDS, 'kcc under a real kubelet', () => {
-  const rig = new Rig();
-  const { cluster, machine } = rig;
-  const kubectl = async (...args) => outputOf(await cluster.kubectl(args, { timeoutMs: 150_000 }));
-  const onNode = (path) => machine.read(path);
+describeNodes('kcc under a real kubelet', () => {
+  const rig = useRig(1);
+  const { cluster } = rig;
+  const [node] = rig.nodes;
+  const kubectl = (...args) => rig.kubectl(...args);
+  const onNode = (path) => node.read(path);
   const streamFile = (stream) => onNode(`/var/lib/kcc/config/${stream}/app.conf`);
   const conditionOf = async (resource, id, type) =>
     (await cluster.client.get(resource, id)).status?.conditions?.find((condition) => condition.type === type);
@@ -84,35 +82,22 @@ describeIf(NEEDS, 'kcc under a real kubelet', () => {
       return pod;
     });
 
-  beforeAll(async () => {
-    await rig.start();
-    await rig.addNamespace('edge');
-  });
-
-  afterAll(() => rig.stop());
-
-  afterEach(async ({ task }) => {
-    if (task.result?.state !== 'fail') return;
-    console.error((await cluster.kubectl(['get', 'nodeconfig,pods,events', '-A', '-o', 'wide'])).stdout);
-    for (const pod of await rig.pods(NS)) {
-      console.error(pod.metadata.name, rig.logOf(pod).slice(-25).join('\n'));
-    }
-  });
+  beforeAll(() => rig.addNamespace('edge'));
 
   it('starts two controllers and an agent from the shipped manifests, which lift the startup taint', async () => {
-    await kubectl('taint', 'node', NODE, `${STARTUP_TAINT}:NoSchedule`);
+    await kubectl('taint', 'node', node.name, `${STARTUP_TAINT}:NoSchedule`);
     await install();
     await rig.readyPods(2, NS, CONTROLLERS);
     await rig.readyPods(1, NS, AGENTS);
     await soon(async () =>
-      expect((await cluster.client.get(names.NODES, { name: NODE })).spec.taints).toBeUndefined(),
+      expect((await cluster.client.get(names.NODES, { name: node.name })).spec.taints).toBeUndefined(),
     );
   });
 
   it("delivers to the stream's folder, with mode and owner, unprivileged", async () => {
     await deliver('plain', { content: 'one\n', mode: '0600', owner: '1000:1000' });
     expect(streamFile('plain')).toBe('one\n');
-    expect(statSync(machine.path('/var/lib/kcc/config/plain/app.conf'))).toMatchObject({
+    expect(statSync(node.path('/var/lib/kcc/config/plain/app.conf'))).toMatchObject({
       uid: 1000,
       gid: 1000,
       mode: 0o100600,
@@ -139,11 +124,10 @@ describeIf(NEEDS, 'kcc under a real kubelet', () => {
   });
 
   it("signals another user's process and probes the node's loopback, still unprivileged", async () => {
-    mkdirSync(machine.path('/var/lib/demo'), { mode: 0o755 });
-    writeFileSync(machine.path('/var/lib/demo/signals'), '');
+    await node.write('/var/lib/demo/signals', '');
     const daemon = 'trap "echo hup" HUP; echo up; while :; do sleep 9999 & wait; done';
     const start = 'setpriv --reuid=1000 sh -c "$0" >>/var/lib/demo/signals 2>&1 & echo $! >/run/demo.pid';
-    await machine.run('sh', '-c', start, daemon);
+    await node.run('sh', '-c', start, daemon);
     await install('--allow-path=/var/lib/demo', '--allow-action=signal', '--allow-action=http');
 
     const kubeletHealth = { http: { port: 10248, path: '/healthz' } };
@@ -172,7 +156,7 @@ describeIf(NEEDS, 'kcc under a real kubelet', () => {
 
     expect(onNode('/var/lib/demo/app.conf')).toBe('one\n');
     expect(onNode('/var/lib/demo/runs')).toBe('one\n');
-    expect(onNode('/var/lib/demo/namespaces')).toBe(await machine.run('readlink', ...NAMESPACE_LINKS));
+    expect(onNode('/var/lib/demo/namespaces')).toBe(await node.run('readlink', ...NAMESPACE_LINKS));
   });
 
   it("mounts a stream into a bound DaemonSet's pod", async () => {
@@ -233,7 +217,7 @@ describeIf(NEEDS, 'kcc under a real kubelet', () => {
   it("restarts nothing and loses no edit when the agent's pod is replaced, on a cordoned and tainted node", async () => {
     const [old] = await rig.readyPods(1, NS, AGENTS);
     const taints = [{ key: 'example.com/dedicated', effect: 'NoSchedule' }];
-    await cluster.client.patch(names.NODES, { name: NODE }, { spec: { unschedulable: true, taints } });
+    await cluster.client.patch(names.NODES, { name: node.name }, { spec: { unschedulable: true, taints } });
     await expectOnlyTheEdit('two\n', () => kubectl('delete', 'pod', '-n', NS, old.metadata.name));
     expect((await rig.readyPods(1, NS, AGENTS))[0].metadata.uid).not.toBe(old.metadata.uid);
   });
@@ -245,7 +229,7 @@ describeIf(NEEDS, 'kcc under a real kubelet', () => {
     const pod = (await rig.pods(NS, CONTROLLERS)).find(({ metadata }) => old.startsWith(metadata.name));
     const container = pod.status.containerStatuses[0].containerID.replace('containerd://', '');
     await expectOnlyTheEdit('three\n', () =>
-      machine.run(located('ctr'), '--namespace=k8s.io', 'tasks', 'kill', '--signal=KILL', container),
+      node.run('ctr', '--namespace=k8s.io', 'tasks', 'kill', '--signal=KILL', container),
     );
     expect(await leader()).not.toBe(old);
   });
@@ -262,7 +246,7 @@ describeIf(NEEDS, 'kcc under a real kubelet', () => {
 
   it('uninstalls, and leaves the files, the bound pod and no finalizer', async () => {
     const files = () => {
-      const folder = machine.path('/var/lib/kcc/config');
+      const folder = node.path('/var/lib/kcc/config');
       const streams = readdirSync(folder).map((stream) => [
         stream,
         readFileSync(`${folder}/${stream}/.hash`, 'utf8'),

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# confine.sh DIR COMMAND...: runs COMMAND as process 1 of new namespaces, in new child cgroups, and removes those
-# afterwards. It writes to DIR/pid a process through which the namespaces can be entered.
+# confine.sh ID COMMAND...: runs COMMAND as process 1 of new namespaces, in new child cgroups named ID, and removes
+# those afterwards. It prints the id of that process's parent. When its standard input closes, it kills them all.
 set -euo pipefail
-dir=$1
+id=$1
 shift
 
 cgroups=()
@@ -22,7 +22,7 @@ while IFS=: read -r _ controllers current; do
   hierarchy=${controllers#name=}
   parent=/sys/fs/cgroup/${hierarchy:-unified}$current
   [[ -d $parent ]] || continue
-  child=$parent/$(basename "$dir")
+  child=$parent/$id
   mkdir "$child"
   cgroups+=("$child")
   if [[ $hierarchy == cpuset ]]; then
@@ -32,6 +32,11 @@ done </proc/self/cgroup
 
 (
   for cgroup in "${cgroups[@]}"; do echo "$BASHPID" >"$cgroup/cgroup.procs"; done
-  echo "$BASHPID" >"$dir/pid"
-  exec unshare --mount --pid --net --uts --ipc --cgroup --fork --kill-child --mount-proc "$@"
-)
+  echo "$BASHPID"
+  exec unshare --mount --pid --net --uts --ipc --cgroup --fork --kill-child --mount-proc "$@" >&2
+) </dev/null &
+read -r _ <&0 &
+wait -n || true
+# Whichever of the two is left.
+for job in $(jobs -pr); do kill -KILL "$job"; done
+wait 2>/dev/null

@@ -1,12 +1,16 @@
-/** Builds the images on the test node, with no registry: kcc's from its Dockerfile, over a base of local programs. */
-import { copyFileSync, cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+/** Builds the nodes' images, with no registry: kcc's from its Dockerfile, over a base of local programs. */
+import { copyFileSync, cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { runProgram } from '../../support/cli.ts';
-import { cliPath, REPO } from '../../support/environment.ts';
-import { SHELL_IMAGE, type Machine } from './machine.ts';
+import { cliPath, REPO, runDir } from '../../support/environment.ts';
+import { tempDir } from '../../support/temp-dir.ts';
 import { located } from './needs.ts';
+import { outputOf } from './programs.ts';
 
 export const KCC_IMAGE = 'localhost/kcc:test';
+export const SHELL_IMAGE = 'localhost/shell:1';
+/** The shell's image again, under the name that the docs' containerd configs use. */
+export const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10';
 const BASE_IMAGE = 'localhost/base:1';
 const SHELL_TOOLS = ['sh', 'sleep', 'cat', 'grep', 'touch'];
 
@@ -28,27 +32,27 @@ async function contextOf(folder: string, programs: Record<string, string>, more 
   return folder;
 }
 
-export async function buildImages(machine: Machine): Promise<void> {
-  const dir = join(machine.dir, 'images');
-  const policy = join(dir, 'policy.json');
-  mkdirSync(dir);
-  writeFileSync(policy, JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }));
-  const buildah = (command: string, ...args: string[]): Promise<string> =>
-    machine.run(
-      located('buildah'),
-      '--storage-driver=overlay',
-      command,
-      '--quiet',
-      `--signature-policy=${policy}`,
-      ...args,
-    );
-  const build = (image: string, context: string, ...args: string[]): Promise<string> =>
-    buildah('build', '--pull=never', '--isolation=chroot', `--tag=${image}`, ...args, context);
-  const load = async (image: string): Promise<void> => {
-    const archive = join(dir, `${image.replace(/\W/g, '-')}.tar`);
-    await buildah('push', image, `docker-archive:${archive}:${image}`);
-    await machine.run(located('ctr'), '--namespace=k8s.io', 'images', 'import', archive);
+/** buildah keeps caches and locks in these folders, wherever its storage is. */
+const WITH_SCRATCH_FOLDERS =
+  'for d in /run /var/lib /var/cache; do mount -n -t tmpfs tmpfs $d; done; exec "$@"';
+
+/** Returns the folder of the images' archives. The rigs of one run share it. */
+export async function buildImages(): Promise<string> {
+  const archives = join(runDir(), 'images');
+  if (existsSync(archives)) return archives;
+  mkdirSync(archives);
+  const dir = tempDir({ 'policy.json': JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }) });
+  const buildah = async (command: string, ...args: string[]): Promise<void> => {
+    const confined = ['--mount', '--net', 'sh', '-ec', WITH_SCRATCH_FOLDERS, 'sh', located('buildah')];
+    const storage = ['--storage-driver=vfs', `--root=${dir}/storage`, `--runroot=${dir}/run`];
+    const flags = ['--quiet', `--signature-policy=${dir}/policy.json`];
+    const options = { env: { TMPDIR: dir }, timeoutMs: 300_000 };
+    outputOf(await runProgram('unshare', [...confined, ...storage, command, ...flags, ...args], options));
   };
+  const build = (image: string, context: string, ...args: string[]): Promise<void> =>
+    buildah('build', '--pull=never', '--isolation=chroot', `--tag=${image}`, ...args, context);
+  const save = (image: string, name = image): Promise<void> =>
+    buildah('push', image, `docker-archive:${archives}/${name.replace(/\W/g, '-')}.tar:${name}`);
 
   const shell = await contextOf(
     join(dir, 'shell'),
@@ -57,7 +61,8 @@ export async function buildImages(machine: Machine): Promise<void> {
   );
   for (const tool of SHELL_TOOLS) symlinkSync('busybox', join(shell, 'root', 'bin', tool));
   await build(SHELL_IMAGE, shell);
-  await load(SHELL_IMAGE);
+  await save(SHELL_IMAGE);
+  await save(SHELL_IMAGE, PAUSE_IMAGE);
 
   await build(
     BASE_IMAGE,
@@ -67,5 +72,6 @@ export async function buildImages(machine: Machine): Promise<void> {
   cpSync(dirname(cliPath()), join(context, 'dist'), { recursive: true });
   for (const file of ['Dockerfile', '.dockerignore']) cpSync(join(REPO, file), join(context, file));
   await build(KCC_IMAGE, context, `--build-arg=BASE=${BASE_IMAGE}`);
-  await load(KCC_IMAGE);
+  await save(KCC_IMAGE);
+  return archives;
 }

@@ -1,10 +1,7 @@
-/** What a machine must have to run the test node. */
+/** What a machine must have to run the test nodes. */
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { findProgram } from '../../../src/sandbox/binaries.ts';
-
-/** Where Debian's containernetworking-plugins puts them. */
-export const CNI_PLUGINS = '/usr/lib/cni';
 
 const KUBERNETES = [
   'etcd',
@@ -14,18 +11,7 @@ const KUBERNETES = [
   'kubelet',
   'kubectl',
 ];
-const SYSTEM = [
-  'buildah',
-  'busybox',
-  'containerd',
-  'ctr',
-  'ip',
-  'nsenter',
-  'ps',
-  'runc',
-  'setpriv',
-  'unshare',
-];
+const SYSTEM = ['buildah', 'busybox', 'debootstrap', 'flock', 'ip', 'nsenter', 'pivot_root', 'unshare'];
 
 export function located(program: string): string {
   const path = findProgram(program, process.env);
@@ -47,7 +33,6 @@ export function missingNeeds(): string[] {
   const abilities: [string, boolean][] = [
     ['root, with the right to make namespaces', spawnSync('unshare', [...namespaces, 'true']).status === 0],
     ['writable cgroup v1 hierarchies', hasWritableCgroups()],
-    [`the CNI plugins in ${CNI_PLUGINS}`, existsSync(`${CNI_PLUGINS}/ptp`)],
     ['netavark, without which buildah builds nothing', existsSync('/usr/lib/podman/netavark')],
   ];
   return [

@@ -1,24 +1,20 @@
-/** A whole one-node cluster. The control plane runs on loopback, and the node in a machine of its own. */
+/** A whole cluster. The control plane runs on loopback, and the nodes at a site of their own. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CONFIG_MAPS, NODES, PODS } from '../../../src/api/names.ts';
 import type { NodeObject } from '../../../src/api/node.ts';
 import type { Condition, KubeObject } from '../../../src/api/object.ts';
 import { Service } from '../../../src/sandbox/service.ts';
-import type { RunResult } from '../../support/cli.ts';
 import { Cluster } from '../../support/cluster.ts';
-import { eventually } from '../../support/eventually.ts';
-import { buildImages, KCC_IMAGE } from './images.ts';
-import { Machine, NODE } from './machine.ts';
+import { KCC_IMAGE } from './images.ts';
 import { located } from './needs.ts';
+import { TestNode } from './node.ts';
+import { outputOf, soon } from './programs.ts';
+import { API_ADDRESS, Site } from './site.ts';
 
 export interface Pod extends KubeObject {
+  spec?: { nodeName?: string };
   status?: { conditions?: Condition[]; containerStatuses?: { restartCount: number }[] };
-}
-
-/** Pods start slowly on a busy machine. */
-export function soon<T>(check: () => T | Promise<T>): Promise<Exclude<T, false>> {
-  return eventually(check, { timeoutMs: 120_000, intervalMs: 200 });
 }
 
 export function isReady({ metadata, status }: Pod): boolean {
@@ -26,20 +22,28 @@ export function isReady({ metadata, status }: Pod): boolean {
   return ready?.status === 'True' && !metadata.deletionTimestamp;
 }
 
-export function outputOf({ code, stdout, stderr }: RunResult): string {
-  if (code !== 0) throw new Error(stderr);
-  return stdout;
-}
+const userOf = ({ name }: TestNode): string => `system:node:${name}`;
 
 export class Rig {
   readonly cluster = new Cluster();
-  readonly machine = new Machine();
+  readonly site = new Site();
+  readonly nodes: [TestNode, ...TestNode[]];
+
+  constructor(size = 3) {
+    const others = Array.from({ length: size - 1 }, (_, i) => new TestNode(this.site, i + 2));
+    this.nodes = [new TestNode(this.site, 1), ...others];
+  }
 
   async start(): Promise<void> {
-    const { cluster, machine } = this;
-    // containerd and the base image inherit it, and the controller runs as another user.
+    const { cluster, site, nodes } = this;
+    // The nodes' files inherit it, and the controller runs as another user.
     process.umask(0o022);
-    await cluster.start({ crds: 'none', apiServerArgs: ['--enable-admission-plugins=ServiceAccount'] });
+    const users = Object.fromEntries(nodes.map((node) => [userOf(node), ['system:nodes']]));
+    await cluster.start({
+      crds: 'none',
+      users,
+      apiServerArgs: ['--enable-admission-plugins=ServiceAccount'],
+    });
     const { caFile, port, tokens } = cluster.plane;
     this.#startComponent('kube-scheduler');
     // With an account for each of its controllers, as on a real cluster, so that our policies meet their real rights.
@@ -51,28 +55,27 @@ export class Rig {
       `--flex-volume-plugin-dir=${join(cluster.dir, 'volume-plugins')}`,
     );
 
-    const path = '/api/v1/namespaces/default/services/kubernetes';
-    const { spec } = await soon(() => cluster.client.request<{ spec: { clusterIP: string } }>('GET', path));
-    await machine.boot(spec.clusterIP);
-    await machine.relay(spec.clusterIP, port);
-    await buildImages(machine);
-    machine.startKubelet({
-      clusters: [
-        { name: 'c', cluster: { server: `https://${spec.clusterIP}`, 'certificate-authority': caFile } },
-      ],
-      users: [{ name: 'u', user: { token: tokens.get('admin') } }],
-      contexts: [{ name: 'c', context: { cluster: 'c', user: 'u' } }],
-      'current-context': 'c',
-    });
-    await soon(async () => {
-      const node = await cluster.client.get<NodeObject>(NODES, { name: NODE });
-      return node !== undefined && isReady(node as Pod) && !node.spec?.taints?.length;
-    });
+    await site.start();
+    await site.relay(API_ADDRESS, 443, port);
+    await Promise.all(nodes.map((node) => node.start({ token: tokens.get(userOf(node)) ?? '', caFile })));
+    await Promise.all(nodes.map((node) => soon(() => this.takesPods(node))));
   }
 
   async stop(): Promise<void> {
-    await this.machine.stop();
+    await Promise.all(this.nodes.map((node) => node.stop()));
+    await this.site.stop();
     await this.cluster.stop();
+  }
+
+  /** Whether its Node is Ready, and has no taint. */
+  async takesPods({ name }: TestNode): Promise<boolean> {
+    const node = await this.cluster.client.get<NodeObject>(NODES, { name });
+    return node !== undefined && isReady(node as Pod) && !node.spec?.taints?.length;
+  }
+
+  /** Returns the output, and throws if it fails. */
+  async kubectl(...args: string[]): Promise<string> {
+    return outputOf(await this.cluster.kubectl(args, { timeoutMs: 240_000 }));
   }
 
   /** Returns once pods can start in it. */
@@ -103,8 +106,10 @@ export class Rig {
   }
 
   /** The lines that a pod has printed, less containerd's prefix. */
-  logOf({ metadata: { namespace, name, uid } }: Pod): string[] {
-    const folder = this.machine.path(`/var/log/pods/${namespace}_${name}_${uid}`);
+  logOf({ metadata: { namespace, name, uid }, spec }: Pod): string[] {
+    const node = this.nodes.find((one) => one.name === spec?.nodeName);
+    if (!node) return [];
+    const folder = node.path(`/var/log/pods/${namespace}_${name}_${uid}`);
     const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((file) =>
       file.endsWith('.log'),
     );
