@@ -1,4 +1,5 @@
 # The stream: how to test, load and probe a new config. It moves a tenth of the nodes at a time.
+# docs/recipes.md explains the settings, and lists the flags that the install needs.
 apiVersion: nodeconfig.dev/v1alpha1
 kind: ConfigStream
 metadata: {name: containerd}
@@ -8,8 +9,10 @@ spec:
   onChange:
     - systemd: {unit: containerd, action: restart}
   health:
-    exec: {command: [crictl, info]}
+    systemd: {unit: containerd}
     stableFor: 5s
+  rollout:
+    verify: [{pod: {}}] # a pod must start on each changed node
 ---
 # No selector: this is for every node that no other target wins.
 apiVersion: nodeconfig.dev/v1alpha1
@@ -23,9 +26,11 @@ spec:
         path: /etc/containerd/config.toml
         data:
           version: 2
+          required_plugins: [io.containerd.grpc.v1.cri]
           plugins:
             io.containerd.grpc.v1.cri:
               sandbox_image: registry.k8s.io/pause:3.10
+              restrict_oom_score_adj: true
               containerd:
                 default_runtime_name: runc
                 runtimes:
@@ -46,9 +51,11 @@ spec:
         path: /etc/containerd/config.toml
         data:
           version: 2
+          required_plugins: [io.containerd.grpc.v1.cri]
           plugins:
             io.containerd.grpc.v1.cri:
               sandbox_image: registry.k8s.io/pause:3.10
+              restrict_oom_score_adj: true
               containerd:
                 default_runtime_name: nvidia
                 runtimes:

@@ -13,10 +13,12 @@ spec:
         path: /etc/containerd/config.toml
         data:
           version: 2
+          required_plugins: [io.containerd.grpc.v1.cri]
           debug: {level: debug}
           plugins:
             io.containerd.grpc.v1.cri:
               sandbox_image: registry.k8s.io/pause:3.10
+              restrict_oom_score_adj: true
               containerd:
                 default_runtime_name: runc
                 runtimes:

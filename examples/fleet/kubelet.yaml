@@ -7,6 +7,8 @@ spec:
   health:
     http: {port: 10248, path: /healthz}
     stableFor: 15s
+  rollout:
+    verify: [{pod: {}}]
 ---
 # A drop-in, for a kubelet that runs with --config-dir=/etc/kubernetes/kubelet.conf.d.
 apiVersion: nodeconfig.dev/v1alpha1

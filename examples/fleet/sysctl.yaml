@@ -2,8 +2,13 @@ apiVersion: nodeconfig.dev/v1alpha1
 kind: ConfigStream
 metadata: {name: sysctl}
 spec:
+  check:
+    command: [/usr/sbin/sysctl, --dry-run, --load, "$(KCC_STAGE)/90-kcc.conf"]
   onChange:
-    - exec: {command: [/usr/sbin/sysctl, --ignore, --system]}
+    - exec: {command: [/usr/sbin/sysctl, --load, /etc/sysctl.d/90-kcc.conf]}
+  onRemove: [] # there is no file left to load
+  rollout:
+    verify: [{pod: {}}]
 ---
 apiVersion: nodeconfig.dev/v1alpha1
 kind: NodeFileSet

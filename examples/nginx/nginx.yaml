@@ -7,7 +7,7 @@ spec:
   check:
     command: [env, -C, "$(KCC_DIR)/../../host", nginx, -t, -q, -p, ., -e, stderr, -c, "$(KCC_STAGE)/nginx.conf"]
   onChange:
-    - signal: {name: SIGHUP, pidFile: /run/nginx.pid}
+    - signal: {name: SIGHUP, pidFile: /run/nginx.pid, hostOnly: true}
   health:
     exec:
       command: [env, -C, "$(KCC_DIR)/../../host", curl, -fsS, --noproxy, "*", --unix-socket, run/nginx.sock, "http://localhost/"]

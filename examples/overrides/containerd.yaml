@@ -13,6 +13,8 @@ spec:
     command: [containerd, --config, "$(KCC_STAGE)/config.toml", config, dump]
   onChange:
     - systemd: {unit: containerd, action: restart}
+  rollout:
+    verify: [{pod: {}}]
 ---
 apiVersion: nodeconfig.dev/v1alpha1
 kind: NodeFileSet
@@ -25,9 +27,11 @@ spec:
         path: /etc/containerd/config.toml
         data:
           version: 2
+          required_plugins: [io.containerd.grpc.v1.cri]
           plugins:
             io.containerd.grpc.v1.cri:
               sandbox_image: registry.k8s.io/pause:3.10
+              restrict_oom_score_adj: true
               registry:
                 mirrors:
                   docker.io: {endpoint: []}

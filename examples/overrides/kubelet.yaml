@@ -16,13 +16,15 @@ spec:
       fieldPaths: ["files['kubelet.yaml'].data.maxPods"]
   # Checked on each node's final config. A node that fails keeps what it has.
   validations:
-    - rule: self.files['kubelet.yaml'].data.maxPods <= node.cpu * 30
-      message: maxPods is more than 30 per core
+    - rule: self.files['kubelet.yaml'].data.maxPods <= 110 + node.cpu * 10
+      message: maxPods is more than 110, and 10 per core
   onChange:
     - systemd: {unit: kubelet, action: restart}
   health:
     http: {port: 10248, path: /healthz}
     stableFor: 15s
+  rollout:
+    verify: [{pod: {}}]
 ---
 # A drop-in, for a kubelet that runs with --config-dir=/etc/kubernetes/kubelet.conf.d.
 apiVersion: nodeconfig.dev/v1alpha1

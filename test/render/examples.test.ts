@@ -110,8 +110,11 @@ describe('the overrides example', () => {
   });
 
   test('holds a node that is too small for its maxPods, and no other', async () => {
-    const { kubelet } = await example('overrides', (named) => (named('eu-edge-1').status.capacity.cpu = '2'));
-    expect(faultOf(kubelet['eu-edge-1'].rendered)).toContain('maxPods is more than 30 per core');
+    const { kubelet } = await example(
+      'overrides',
+      (named) => (named('eu-batch-1').status.capacity.cpu = '8'),
+    );
+    expect(faultOf(kubelet['eu-batch-1'].rendered)).toContain('maxPods is more than 110, and 10 per core');
     expect(Object.values(kubelet).filter(({ phase }) => phase === 'held')).toHaveLength(1);
   });
 });

@@ -1,0 +1,103 @@
+/** The flags and manifests that the docs print, and what the tests do with them. */
+import { parseAllDocuments } from 'yaml';
+import { expect } from 'vitest';
+import { NODE_CONFIG_STATES, NODE_FILE_SETS, PODS } from '../../src/api/names.ts';
+import { PAGES } from '../docs/pages.ts';
+import { SHELL_IMAGE } from './rig/images.ts';
+import { soon } from './rig/programs.ts';
+import { API_ADDRESS } from './rig/site.ts';
+
+export const CRI = 'io.containerd.grpc.v1.cri';
+export const CONTAINERD_CONFIG = '/etc/containerd/config.toml';
+
+/** What stands under one heading. Each call gives new objects, which the caller may edit. */
+function printed(page, heading) {
+  const section = PAGES.get(page)
+    .split(/^#{2,} /m)
+    .find((text) => text.startsWith(`${heading}\n`));
+  const block = (language) => new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'm').exec(section)?.[1] ?? '';
+  const objects = parseAllDocuments(block('yaml')).map((document) => document.toJS());
+  const [stream, fileSet] = ['ConfigStream', 'NodeFileSet'].map((name) =>
+    objects.find(({ kind }) => kind === name),
+  );
+  return { flags: block('sh').match(/[^\s\\]+/g) ?? [], stream, fileSet, files: fileSet.spec.config.files };
+}
+
+export const readmeExample = () => printed('README.md', 'What you write');
+export const recipe = (name) => printed('docs/recipes.md', name);
+
+/** The ways to break containerd. Each edits the files of its recipe. */
+export const BREAK_CONTAINERD = {
+  cni(files) {
+    files['config.toml'].data.plugins[CRI].cni = { conf_dir: '/etc/cni/misspelt.d' };
+  },
+  /** containerd runs on without the plugin, so the node's own probe passes. */
+  cri(files) {
+    const { data } = files['config.toml'];
+    delete data.required_plugins;
+    data.plugins[CRI].registry.mirrors = { 'quay.io': { endpoint: ['https://mirror.example.com'] } };
+  },
+  runtime(files) {
+    files['config.toml'].data.plugins[CRI].containerd.runtimes.runc.options.BinaryName = '/opt/no-such-runc';
+  },
+  dropIn(files) {
+    const content = '[Service]\nExecStart=\nExecStart=/usr/bin/containerd --no-such-flag\n';
+    files['flags.conf'] = { path: '/etc/systemd/system/containerd.service.d/50-flags.conf', content };
+  },
+};
+
+export async function install(rig, flags) {
+  await rig.install(...flags);
+  for (const workload of ['daemonset/kcc-agent', 'deployment/kcc-controller']) {
+    await rig.kubectl('rollout', 'status', '--namespace=kcc-system', workload);
+  }
+}
+
+export const apply = (rig, { stream, fileSet }) => rig.cluster.apply([stream, fileSet]);
+
+/** Waits until a NodeFileSet's present spec has this condition, and returns it. */
+export function conditionOf(rig, { metadata: { name } }, type) {
+  return soon(async () => {
+    const { metadata, status } = await rig.cluster.client.get(NODE_FILE_SETS, { name });
+    expect(status.observedGeneration).toBe(metadata.generation);
+    expect(status.conditions).toContainEqual(expect.objectContaining({ type, status: 'True' }));
+    return status.conditions.find((condition) => condition.type === type);
+  }, 300_000);
+}
+
+/** Applies the manifests, and waits until every node that they select has loaded them. */
+export async function rollOut(rig, manifests) {
+  await apply(rig, manifests);
+  await conditionOf(rig, manifests.fileSet, 'Ready');
+}
+
+export async function reportOf(rig, node, { metadata }) {
+  const { status } = await rig.cluster.client.get(NODE_CONFIG_STATES, { name: node.name });
+  return status.streams.find(({ name }) => name === metadata.name);
+}
+
+/** An id that changes whenever the unit starts. */
+export const runOf = (node, unit) =>
+  node.run('systemctl', 'show', '--property=InvocationID', '--value', unit);
+
+/** The node works if it is Ready, and a new pod on it reaches the API server through the pod network. */
+export async function expectWorking(rig, node) {
+  const { client } = rig.cluster;
+  await soon(() => rig.takesPods(node));
+  const command = ['busybox', 'nc', '-w', '5', API_ADDRESS, '443', '-e', 'busybox', 'true'];
+  const { metadata } = await client.create(PODS, {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { generateName: 'caller-', namespace: 'default' },
+    spec: {
+      nodeName: node.name,
+      restartPolicy: 'Never',
+      containers: [{ name: 'nc', image: SHELL_IMAGE, command }],
+    },
+  });
+  const phase = await soon(async () => {
+    const { status } = await client.get(PODS, metadata);
+    return ['Succeeded', 'Failed'].includes(status.phase) && status.phase;
+  });
+  expect(phase, `a pod's call from ${node.name}`).toBe('Succeeded');
+}

@@ -1,0 +1,112 @@
+/** A change of containerd's config is cut off during its probe. Each test has a node and a stream of its own. */
+import { beforeAll, expect, it } from 'vitest';
+import {
+  apply,
+  BREAK_CONTAINERD,
+  conditionOf,
+  CONTAINERD_CONFIG,
+  expectWorking,
+  install,
+  recipe,
+  reportOf,
+  rollOut,
+  runOf,
+} from './printed.ts';
+import { soon } from './rig/programs.ts';
+import { describeNodes, useRig } from './rig/suite.ts';
+
+const AGENT = '^node /opt/kcc/kcc.js agent';
+
+/** The containerd recipe, for this node alone. */
+function recipeFor(node) {
+  const printed = recipe('containerd');
+  const { stream, fileSet } = printed;
+  stream.metadata.name = fileSet.metadata.name = fileSet.spec.stream = `containerd-${node.name}`;
+  fileSet.spec.nodeLabelSelector = `kubernetes.io/hostname=${node.name}`;
+  // A rescue waits for these timeouts. The longer probe gives the test time to cut in.
+  stream.spec.onChange[0].timeout = '20s';
+  Object.assign(stream.spec.health, { timeout: '15s', stableFor: '10s' });
+  return printed;
+}
+
+const killAgent = async (node) =>
+  node.run('kill', '-KILL', (await node.run('pgrep', '--full', AGENT)).trim());
+
+/** The files and the running units of rescues. */
+async function rescuesOn(node) {
+  const files = await node.run('find', '/etc/systemd', '/run/systemd/system', '-name', 'kcc-rescue-*');
+  return files + (await node.run('systemctl', 'list-units', '--no-legend', 'kcc-rescue-*'));
+}
+
+describeNodes('in the middle of a change', () => {
+  const rig = useRig(4);
+
+  beforeAll(() => install(rig, recipe('containerd').flags));
+
+  /** Rolls out the recipe, and applies an edit of it. Returns once containerd runs on that, and its probe has begun. */
+  async function beginChange(node, edit) {
+    await rollOut(rig, recipeFor(node));
+    const [before, run] = [node.read(CONTAINERD_CONFIG), await runOf(node, 'containerd')];
+    const edited = recipeFor(node);
+    edit(edited.files);
+    await apply(rig, edited);
+    await soon(async () => (await runOf(node, 'containerd')) !== run);
+    await soon(() => node.run('systemctl', 'is-active', 'containerd'));
+    const written = node.read(CONTAINERD_CONFIG);
+    expect(written).not.toBe(before);
+    expect(await rescuesOn(node)).not.toBe('');
+    return { ...edited, before, written };
+  }
+
+  /** Waits until the release has halted, the node has been sent back, and nothing is left armed on it. */
+  async function expectFailed(node, { fileSet, stream }) {
+    const stalled = await conditionOf(rig, fileSet, 'Stalled');
+    expect(stalled.reason).toBe('Halted');
+    await soon(async () => expect((await reportOf(rig, node, stream)).phase).not.toBe('Applying'));
+    await expectWorking(rig, node);
+    await soon(async () => expect(await rescuesOn(node)).toBe(''));
+    return stalled.message;
+  }
+
+  async function expectRescued(node, change) {
+    expect(await expectFailed(node, change)).toContain('Rescued');
+    expect(node.read(CONTAINERD_CONFIG)).toBe(change.before);
+  }
+
+  it.concurrent('a node whose agent is killed on a bad config comes back by itself', async () => {
+    const node = rig.nodes[0];
+    const change = await beginChange(node, BREAK_CONTAINERD.cri);
+    await killAgent(node);
+    await expectRescued(node, change);
+  });
+
+  it.concurrent('a node that reboots on a bad config comes back by itself', async () => {
+    const node = rig.nodes[1];
+    const change = await beginChange(node, BREAK_CONTAINERD.cri);
+    await node.reboot();
+    expect(node.read(CONTAINERD_CONFIG)).toBe(change.written);
+    await expectRescued(node, change);
+  });
+
+  it.concurrent('a mend by hand stays, and the change has failed', async () => {
+    const node = rig.nodes[2];
+    const change = await beginChange(node, BREAK_CONTAINERD.cri);
+    await killAgent(node);
+    const mended = `# Mended by hand.\n${change.before}`;
+    await node.write(CONTAINERD_CONFIG, mended);
+    await node.run('systemctl', 'restart', 'containerd');
+    await expectFailed(node, change);
+    expect(node.read(CONTAINERD_CONFIG)).toBe(mended);
+  });
+
+  it.concurrent('a good config whose agent is restarted is not rescued', async () => {
+    const node = rig.nodes[3];
+    const change = await beginChange(node, (files) => (files['config.toml'].data.debug = { level: 'warn' }));
+    await killAgent(node);
+    expect((await reportOf(rig, node, change.stream)).phase).toBe('Applying');
+    await conditionOf(rig, change.fileSet, 'Ready');
+    await soon(async () => expect(await rescuesOn(node)).toBe(''));
+    expect(node.read(CONTAINERD_CONFIG)).toBe(change.written);
+    await expectWorking(rig, node);
+  });
+});
