@@ -11,7 +11,7 @@ export interface NodeObject extends KubeObject {
   status?: {
     addresses?: { type: string; address: string }[];
     capacity?: Record<string, string | number | bigint>;
-    conditions?: { type: string; status: string }[];
+    conditions?: { type: string; status: string; lastTransitionTime?: string }[];
     nodeInfo?: Record<string, unknown>;
   };
 }
@@ -35,8 +35,16 @@ export interface FleetNode {
   createdAt?: number;
   /** False once its `Ready` condition is anything but true. A Node that no kubelet backs has no such condition. */
   ready: boolean;
+  /** When it stopped being Ready, by the clock of whoever said so. */
+  notReadySince?: number;
+  /** The status of each of its conditions, by type. */
+  conditions?: Record<string, string>;
+  /** Whether it is being deleted, or an autoscaler is removing it. */
+  leaving?: boolean;
   taints: Taint[];
 }
+
+const LEAVING_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted'];
 
 function scalarsAsText(record: Record<string, unknown> = {}): Record<string, string> {
   const scalars = Object.entries(record).filter(([, value]) => typeof value !== 'object');
@@ -45,6 +53,9 @@ function scalarsAsText(record: Record<string, unknown> = {}): Record<string, str
 
 export function fleetNodeOf(node: NodeObject): FleetNode {
   const { metadata, spec, status } = node;
+  const { conditions = [] } = status ?? {};
+  const { taints = [] } = spec ?? {};
+  const notReady = conditions.find(({ type, status }) => type === 'Ready' && status !== 'True');
   return {
     facts: {
       name: metadata.name,
@@ -57,7 +68,10 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
     },
     uid: metadata.uid,
     createdAt: createdAt(node),
-    ready: (status?.conditions?.find(({ type }) => type === 'Ready')?.status ?? 'True') === 'True',
-    taints: spec?.taints ?? [],
+    ready: !notReady,
+    notReadySince: notReady?.lastTransitionTime ? Date.parse(notReady.lastTransitionTime) : undefined,
+    conditions: Object.fromEntries(conditions.map(({ type, status }) => [type, status])),
+    leaving: metadata.deletionTimestamp !== undefined || taints.some(({ key }) => LEAVING_TAINTS.includes(key)),
+    taints,
   };
 }

@@ -85,6 +85,11 @@ export function timestamp(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
+/** A time to the millisecond, for what kcc alone reads. */
+export function exactTime(ms: number): string {
+  return new Date(ms).toISOString();
+}
+
 /** When an object was created, in milliseconds. One that comes from a file may not say. */
 export function createdAt({ metadata }: KubeObject): number | undefined {
   return metadata.creationTimestamp ? Date.parse(metadata.creationTimestamp) : undefined;

@@ -34,7 +34,7 @@ function entryAfter(
 ): CncEntry | undefined {
   const node = nodes.get(name);
   if (!node || !input.type || node.phase === 'held' || input.kccProblem) return before;
-  const { entry } = node.state;
+  const { stored: entry } = node.state;
   if (!node.winner || entry?.remove) return undefined;
   if (!entry?.source) return before;
   const { name: configName, namespace: configNamespace = '', configHash: hash } = entry.source;

@@ -1,17 +1,24 @@
 /** Writes a ConfigStream's status, and keeps it in force while its safeguards are needed. */
 import { STREAM_FINALIZER } from '../api/names.ts';
 import { streamStatus } from '../plan/stream-status.ts';
-import type { StreamPlan } from '../plan/types.ts';
+import type { NodePlan, StreamPlan } from '../plan/types.ts';
+import { amountOf } from '../rollout/budget.ts';
+import { isMissing } from '../rollout/node-state.ts';
 import type { Context } from './context.ts';
 import { setFinalizer, writeStatus } from './object-writes.ts';
 
-/** A node that never had an agent has no files to remove. */
-function isInUse({ targets, nodes }: StreamPlan): boolean {
-  const isRemoving = [...nodes.values()].some(
-    ({ goal, state }) =>
-      goal.kind === 'nothing' && state.progress !== 'unasked' && state.ready && state.hasAgent,
+/**
+ * Without its ConfigStream a stream has no budget, and the nodes that wait would all restart at once. So it stays for a
+ * node that isn't Ready too, unless that node has let its turn go by, and the budget has room for all such nodes. A node
+ * that never had an agent has no files to remove.
+ */
+function isInUse({ targets, nodes, budget }: StreamPlan): boolean {
+  const removing = [...nodes.values()].filter(
+    ({ goal, state }) => goal.kind === 'nothing' && state.progress !== 'unasked' && state.hasAgent,
   );
-  return targets.length > 0 || isRemoving;
+  const isLost = ({ state }: NodePlan): boolean => !state.ready && (!budget || state.leaving === true || isMissing(state));
+  const room = budget ? amountOf(budget.maxUnavailable, nodes.size) : Infinity;
+  return targets.length > 0 || !removing.every(isLost) || removing.length > room;
 }
 
 export async function reconcileConfigStream(context: Context, plan: StreamPlan): Promise<void> {

@@ -66,7 +66,7 @@ export function measureDeliveries(
   const look = (name: string): void => {
     const pending = givenAt.get(name);
     for (const [stream, time] of pending ?? []) {
-      const { progress } = nodeStateOf({ name, ready: true }, stream, states.get(name));
+      const { files: progress } = nodeStateOf({ name, ready: true }, stream, states.get(name));
       if (progress === 'loaded') seconds.observe({ stream }, (performance.now() - time) / 1000);
       if (progress === 'loaded' || progress === 'reverted' || progress === 'unasked') pending?.delete(stream);
     }
@@ -74,7 +74,7 @@ export function measureDeliveries(
   };
   states.subscribe(look);
   return ({ name: stream }, { state, move }) => {
-    if (!move?.entry || move.entry.bundle === state.entry?.bundle) return;
+    if (!move?.entry || move.entry.bundle === state.stored?.bundle) return;
     moves.inc({ stream });
     givenAt.set(
       state.name,

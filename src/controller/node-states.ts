@@ -15,7 +15,7 @@ import { isInDoubt, rereadState, type UnwritableNodes } from './unwritable-nodes
 export interface EntryChange {
   stream: string;
   entry?: StreamEntry;
-  basis: Pick<NodeState, 'entry' | 'report'>;
+  basis: Pick<NodeState, 'stored' | 'report'>;
 }
 
 interface Turn {
@@ -42,7 +42,7 @@ export function isUrgent(to: StreamEntry | undefined, from: StreamEntry | undefi
 }
 
 function stillApplies({ stream, basis }: EntryChange, state: NodeConfigState | undefined): boolean {
-  return jsonEqual(entryOf(state, stream), basis.entry) && jsonEqual(reportOf(state, stream), basis.report);
+  return jsonEqual(entryOf(state, stream), basis.stored) && jsonEqual(reportOf(state, stream), basis.report);
 }
 
 function entriesAfter(changes: readonly EntryChange[], before: readonly StreamEntry[]): StreamEntry[] {
@@ -182,7 +182,7 @@ export class NodeStates {
     const spec = {
       streams: entriesAfter(live, stored ? (stored.spec?.streams ?? []) : withoutFreeSlots(state)),
     };
-    const urgent = live.some(({ entry, basis }) => isUrgent(entry, basis.entry));
+    const urgent = live.some(({ entry, basis }) => isUrgent(entry, basis.stored));
     if (stored) {
       await caches.states.track(
         name,

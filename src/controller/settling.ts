@@ -9,6 +9,10 @@ const MAX_WAIT_MS = 1500;
 export class Settling {
   #edits?: { first: number; last: number };
 
+  get isWaiting(): boolean {
+    return this.#edits !== undefined;
+  }
+
   edited(now: number): void {
     this.#edits = { first: this.#edits?.first ?? now, last: now };
   }

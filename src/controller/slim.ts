@@ -15,9 +15,13 @@ function reuse<T>(next: T, previous: T | undefined): T {
   return previous !== undefined && jsonEqual(next, previous) ? previous : next;
 }
 
+let usualConditions: FleetNode['conditions'];
+
 export function slimNode(raw: NodeObject, previous: FleetNode | undefined): FleetNode {
   const node = fleetNodeOf(raw);
-  return reuse({ ...node, facts: reuse(node.facts, previous?.facts) }, previous);
+  // Most Nodes have the same conditions, so they share one object.
+  usualConditions = reuse(node.conditions, usualConditions);
+  return reuse({ ...node, facts: reuse(node.facts, previous?.facts), conditions: usualConditions }, previous);
 }
 
 export function withStableSpec<T extends KubeObject & { spec?: unknown }>(

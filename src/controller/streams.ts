@@ -79,11 +79,14 @@ export class Streams {
     this.#listeners.push(listener);
   }
 
-  /** What the stream should deliver has changed. A delivery under way stops, and the stream is planned anew. */
-  edited(name: string): void {
+  /**
+   * What the stream should deliver has changed. A delivery under way stops, and the stream is planned anew.
+   * A new target may be followed by its ConfigStream, so `isNewTarget` settles even a stream that has no budget yet.
+   */
+  edited(name: string, isNewTarget = false): void {
     const stream = this.#streamOf(name);
     stream.edits++;
-    if (stream.plan?.budget) stream.settling.edited(performance.now());
+    if (stream.plan?.budget || isNewTarget || stream.settling.isWaiting) stream.settling.edited(performance.now());
     this.queue.add(name);
   }
 

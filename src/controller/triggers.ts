@@ -48,7 +48,7 @@ export function typeListener(parts: () => Parts): TypeListener {
       for (const name of new Set(
         [previous, next].flatMap((target) => (target ? streamOfTarget(type, target) : [])),
       )) {
-        if (isEdit(previous, next)) streams.edited(name);
+        if (isEdit(previous, next)) streams.edited(name, !previous && !next?.spec?.ephemeralSelector);
         else statuses.stream(name);
       }
     },
@@ -82,7 +82,7 @@ function watchNodes({ caches, streams, stateQueue, cncQueue }: Parts): void {
   caches.states.subscribe((name, previous, next) => {
     const replaced = previous?.metadata.uid !== next?.metadata.uid;
     if (replaced) stateQueue.add(name);
-    if (replaced || !previous?.status?.agent !== !next?.status?.agent) pokeAll();
+    if (replaced || !jsonEqual(previous?.status?.agent, next?.status?.agent)) pokeAll();
     for (const stream of affectedStreams(previous, next)) streams.poke(stream);
   });
   caches.cncs.subscribe((name) => cncQueue.add(name));

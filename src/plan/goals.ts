@@ -40,6 +40,8 @@ export class GoalChooser {
   readonly #forInvalid?: Goal;
   /** The nodes that are to leave a halted release. */
   readonly rollingBack = new Set<NodePlan>();
+  /** The nodes that are to leave a retracted release. */
+  readonly retracting = new Set<NodePlan>();
 
   constructor(input: StreamInput, targets: readonly TargetPlan[], budget: Budget | undefined) {
     this.#input = input;
@@ -93,13 +95,13 @@ export class GoalChooser {
   }
 
   #hasRevision(plan: NodePlan, target: ServingTarget): boolean {
-    const { current } = target.serving;
+    const { current, stable, spec } = target.serving;
     const { entry, report, progress } = plan.state;
     if (progress !== 'unasked') {
-      return (
-        (entry?.source?.uid === target.uid && entry.source.configHash === current.configHash) ||
-        hasRelease(plan, current)
-      );
+      // A canary limits only the revision. A pause also stops a policy or an input value that is rolling out.
+      const stopped = spec.paused && stable !== current;
+      const has = entry?.source?.uid === target.uid && entry.source.configHash === current.configHash;
+      return (has && !stopped) || hasRelease(plan, current);
     }
     const inherited = this.#inherited(plan);
     if (inherited?.target === target && inherited.hash === current.configHash) return true;
@@ -114,14 +116,24 @@ export class GoalChooser {
       : limit.gate;
   }
 
+  /** Whether the node has the revision that a halt is blamed on, and a stable release has another. */
+  #hasBlamedRevision({ state: { entry } }: NodePlan, { uid, record }: ServingTarget): boolean {
+    const { halt, current, stable } = record;
+    const { source, undo, release } = entry ?? {};
+    if (!halt?.blamesRevision || source?.uid !== uid || source.configHash !== current?.configHash) return false;
+    return stable ? stable.configHash !== current.configHash : !undo && release !== undefined;
+  }
+
   /**
-   * A node that reverted by itself keeps its entry, so its report stays in sight. One that an earlier release moved
-   * goes back only if its very bundle failed elsewhere.
+   * A node that has gone back already keeps its entry, so its failure stays in sight. One that an earlier release moved
+   * goes back only if its revision, or its very bundle, failed elsewhere.
    */
   #mustRollBack(plan: NodePlan, target: ServingTarget): boolean {
     const { halt, current } = target.record;
     const { entry, progress } = plan.state;
-    if (!halt || !this.#autoRollback || progress === 'reverted' || !tookCurrent(plan, target)) return false;
+    if (!halt || !this.#autoRollback || progress === 'reverted') return false;
+    if (this.#hasBlamedRevision(plan, target)) return true;
+    if (!tookCurrent(plan, target)) return false;
     return entry?.release === current?.id || halt.examples.some(({ bundle }) => bundle === entry?.bundle);
   }
 
@@ -145,7 +157,9 @@ export class GoalChooser {
     const { stable } = target.serving;
     if (this.#mustRollBack(plan, target)) {
       this.rollingBack.add(plan);
-      const previous = entry?.previous?.source?.uid === target.uid ? this.#previous(plan) : undefined;
+      const from = entry?.previous?.source;
+      const isBlamed = stable && from?.configHash === entry?.source?.configHash && this.#hasBlamedRevision(plan, target);
+      const previous = from?.uid === target.uid && !isBlamed ? this.#previous(plan) : undefined;
       if (previous) return previous;
     } else if (entry?.source?.uid === target.uid) {
       return stable && hasRelease(plan, stable) ? goalFrom(target, stable, plan) : KEEP;
@@ -194,6 +208,17 @@ export class GoalChooser {
     return known && (!plan.winner || entry.source?.ephemeral) ? NOTHING : KEEP;
   }
 
+  /** The stable release, for a node that got the retracted one with no budget and no action. */
+  #retraction(plan: NodePlan): Goal | undefined {
+    const { winner, state } = plan;
+    const { retracts } = winner?.record.current ?? {};
+    const { stable } = winner?.serving ?? {};
+    if (!winner || !stable || !retracts || state.entry?.release !== retracts || state.entry.slot) return undefined;
+    if (hasRelease(plan, stable)) return undefined;
+    this.retracting.add(plan);
+    return goalFrom(winner, stable, plan);
+  }
+
   choose(plan: NodePlan): Goal {
     const { kccProblem } = this.#input;
     if (kccProblem) {
@@ -204,6 +229,8 @@ export class GoalChooser {
     }
     const settled = this.#fromOrigin(plan);
     if (settled) return settled;
+    const retraction = this.#retraction(plan);
+    if (retraction) return retraction;
     for (const target of plan.candidates) {
       const gate = this.#gateOf(plan, target);
       plan.gate ??= gate;

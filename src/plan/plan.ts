@@ -3,28 +3,35 @@
  * For each stream it judges the targets, ranks and renders the nodes, tries the releases, and plans the moves.
  */
 import { budgetOf } from '../rollout/budget.ts';
-import { hasFailed, isUnderWay, whyDown } from '../rollout/node-state.ts';
+import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node-state.ts';
+import { Clock } from '../rollout/round.ts';
 import { GoalChooser } from './goals.ts';
 import { judgeTargets } from './judge-targets.ts';
 import { Memo } from './memo.ts';
-import { planMoves } from './plan-moves.ts';
+import { goesBack, planMoves } from './plan-moves.ts';
 import { isServing, rankNodes } from './rank-nodes.ts';
 import { streamShareOf } from './releases.ts';
 import { departedRecords } from './retention.ts';
-import { serveTarget } from './serve-targets.ts';
+import { admitTarget } from './serve-targets.ts';
 import type { Snapshot } from './snapshot.ts';
 import { streamInputOf, streamNames } from './stream-input.ts';
 import { stabilize, tryReleases } from './trials.ts';
 import type { NodePlan, Phase, StreamPlan } from './types.ts';
+import { watchNodes } from './watch-nodes.ts';
 
 /** `queued` is true for a node that the budget has yet to move. What it failed on is then of the past. */
-function phaseOf({ goal, state, gate, move, winner }: NodePlan, queued: boolean): Phase {
+function phaseOf(plan: NodePlan, queued: boolean, budgeted: boolean): Phase {
+  const { goal, state, gate, winner } = plan;
+  const moves = plan.move !== undefined && !plan.move.isNote;
   if (goal.kind === 'held') return 'held';
   if (!winner && (state.progress === 'unasked' || goal.kind === 'keep')) return 'none';
-  if (!move && !queued && (hasFailed(state) || state.progress === 'retrying')) return 'failed';
-  const busy = move !== undefined || !['loaded', 'unasked', 'reverted'].includes(state.progress);
+  if (!moves && !queued && (hasFailed(state) || state.progress === 'retrying')) return 'failed';
+  const busy = moves || !['loaded', 'unasked', 'reverted'].includes(state.progress);
   if (!busy && !gate) return 'ready';
-  if (whyDown(isUnderWay(state) ? { ...state, ready: true } : state) !== undefined) return 'down';
+  // A node that isn't Ready is still waited for if the change may be the cause, or the cure.
+  const awaited =
+    !state.ready && (isUnderWay(state) || (budgeted && (moves || queued || holdsSlot(state)) && goesBack(plan)));
+  if (whyDown(awaited ? { ...state, ready: true } : state) !== undefined) return 'down';
   return busy ? 'moving' : 'waiting';
 }
 
@@ -43,14 +50,18 @@ export function planStream(
   const budget = budgetOf(input.configStream?.spec, snapshot.restartsPods(name));
   const share = streamShareOf(input, memo);
   const setting = { input, share, now, memo };
-  const targets = judgeTargets(input, now, memo).map((judged) => serveTarget(judged, setting));
+  const clock = new Clock(now);
+  const judged = judgeTargets(input, now, memo);
+  const contenders = judged.flatMap((one) => admitTarget(one, setting) ?? []);
+  const { fleet, podTests } = watchNodes(input, budget, clock);
+  const nodes = rankNodes(contenders, fleet, setting);
+  const targets = judged.map(({ target }) => target);
   const serving = targets.filter(isServing);
-  const nodes = rankNodes(input, targets, memo);
-  memo.turn();
 
-  const loaded = budget ? tryReleases(serving, nodes.values(), budget, now) : new Map<string, number>();
+  const health = budget && tryReleases(serving, { nodes, budget, clock });
   const chooser = new GoalChooser(input, targets, budget);
   for (const node of nodes.values()) node.goal = chooser.choose(node);
+  memo.turn();
 
   const { problems, warnings, unsatisfied } = share;
   const departed = departedRecords(input, targets, nodes, now);
@@ -67,7 +78,7 @@ export function planStream(
     warnings,
     unsatisfied,
     overdue: [],
-    podTests: [],
+    podTests,
     wakeAt,
   };
   if (!snapshot.history) {
@@ -75,14 +86,14 @@ export function planStream(
     return stream;
   }
 
-  const round = planMoves(stream, { rollingBack: chooser.rollingBack, loaded, now });
+  const round = planMoves(stream, { chooser, health, clock });
   for (const [nodeName, node] of nodes) {
     node.move = round.moves.get(nodeName);
     node.gate ??= round.gates.get(nodeName);
-    node.phase = phaseOf(node, round.gates.has(nodeName));
+    node.phase = phaseOf(node, round.gates.has(nodeName), budget !== undefined);
   }
-  const stableAt = stabilize(serving, nodes.values(), budget !== undefined, now);
-  return { ...stream, overdue: round.overdue, wakeAt: Math.min(wakeAt, round.wakeAt, stableAt) };
+  stabilize(serving, nodes.values(), health, clock);
+  return { ...stream, overdue: round.overdue, wakeAt: Math.min(wakeAt, clock.wakeAt) };
 }
 
 /** Plans every stream, in order of name. */

@@ -1,16 +1,16 @@
 /** Finds each node's candidates, and renders its winner's current release. */
 import { bundleBytes, type Bundle } from '../api/bundle.ts';
 import { MAX_RELEASE_BYTES } from '../api/limits.ts';
-import { byIdentity } from '../api/maps.ts';
+import { byIdentity, groupBy } from '../api/maps.ts';
 import type { NodeFacts } from '../api/node.ts';
 import type { Placement } from '../resolve/target-spec.ts';
 import { compareContenders, covers } from '../resolve/winner.ts';
-import { nodeStateOf } from '../rollout/node-state.ts';
 import { digestOf } from './judge-targets.ts';
 import type { Memo } from './memo.ts';
 import { failing } from './releases.ts';
-import type { StreamInput } from './stream-input.ts';
+import { serveTarget, type Contending, type Setting } from './serve-targets.ts';
 import type { Goal, NodePlan, ServingTarget, TargetPlan } from './types.ts';
+import type { WatchedNode } from './watch-nodes.ts';
 
 const UNDECIDED: Goal = { kind: 'keep' };
 
@@ -19,19 +19,16 @@ export function isServing(target: TargetPlan): target is ServingTarget {
 }
 
 /** Matches a node against the targets once for as long as neither changes. Equal outcomes share one list. */
-function rankerOf(
-  targets: readonly ServingTarget[],
-  memo: Memo,
-): (node: NodeFacts) => readonly ServingTarget[] {
-  const sorted = targets.toSorted((a, b) => compareContenders(a.serving, b.serving));
-  const key = `ranks ${sorted.map(({ serving }) => digestOf(serving.spec)).join()}`;
+function rankerOf(contenders: readonly Contending[], memo: Memo): (node: NodeFacts) => readonly Contending[] {
+  const sorted = contenders.toSorted((a, b) => compareContenders(a.offer, b.offer));
+  const key = `ranks ${sorted.map(({ offer }) => digestOf(offer.spec)).join()}`;
   const ranksOf = memo.get(key, () =>
     rankingBy(
-      sorted.map(({ serving }) => serving.placement),
+      sorted.map(({ offer }) => offer.placement),
       memo,
     ),
   );
-  const lists = new Map<string, ServingTarget[]>();
+  const lists = new Map<string, Contending[]>();
   return (node) => {
     const ranks = ranksOf(node);
     let list = lists.get(ranks);
@@ -73,29 +70,25 @@ function renderWon(target: ServingTarget): void {
   }
 }
 
+/** Finds each node's candidates, has each target serve the nodes that it wins, and renders them. */
 export function rankNodes(
-  { name, snapshot }: StreamInput,
-  targets: readonly TargetPlan[],
-  memo: Memo,
+  contenders: readonly Contending[],
+  fleet: readonly WatchedNode[],
+  setting: Setting,
 ): Map<string, NodePlan> {
-  const serving = targets.filter(isServing);
-  const rank = rankerOf(serving, memo);
-  const { history } = snapshot;
-  const podsOn = history?.podsOn?.bind(undefined, name);
+  const rank = rankerOf(contenders, setting.memo);
+  const won = groupBy(fleet, ({ node }) => rank(node.facts)[0]);
+  const served = new Map(contenders.map((one) => [one, serveTarget(one, won.get(one) ?? [], setting)]));
+  const targetsOf = byIdentity((ranked: readonly Contending[]) => ranked.flatMap((one) => served.get(one) ?? []));
   const plans = new Map<string, NodePlan>();
-  for (const [nodeName, node] of snapshot.nodes) {
-    const candidates = rank(node.facts);
+  for (const { node, state, watched } of fleet) {
+    const candidates = targetsOf(rank(node.facts));
     const [winner] = candidates;
-    const state = nodeStateOf(
-      { name: nodeName, ready: node.ready },
-      name,
-      history?.stateOf(nodeName),
-      podsOn,
-    );
     // With every field named here, V8 keeps them all within the object.
     const plan: NodePlan = {
       node,
       state,
+      watched,
       candidates,
       winner,
       rendered: undefined,
@@ -105,8 +98,8 @@ export function rankNodes(
       phase: 'none',
     };
     winner?.won.push(plan);
-    plans.set(nodeName, plan);
+    plans.set(state.name, plan);
   }
-  serving.forEach(renderWon);
+  served.forEach(renderWon);
   return plans;
 }

@@ -11,6 +11,30 @@ import type { Halt, ReleaseIdentity } from '../rollout/halt.ts';
 
 export interface RecordedRelease extends ReleaseIdentity {
   configHash: string;
+  /** The id that its parts now have, where that isn't `id`: an edit that changes no node keeps the release. */
+  partsId?: string;
+}
+
+export interface CurrentRelease extends RecordedRelease {
+  since: string;
+  /** Kept until it is stable, to tell whether an edit changes any node. */
+  context?: ReleaseContext;
+  /** Whether it returns to a revision that the target had before. */
+  restores?: boolean;
+  /** The release before it, if that restarted nothing only because it came just ahead of the stream's first action. */
+  retracts?: string;
+  /** Its suspects, and those that were then deleted. Both are kept only until a node has passed `watchFor`. */
+  suspects?: { name: string; uid?: string }[];
+  lost?: string[];
+}
+
+/** Kept whole, so that a node that joins later can be rendered from it. */
+export interface StableRelease extends RecordedRelease {
+  context: ReleaseContext;
+  /** When it became current. */
+  since?: string;
+  /** Set while a node that it changed is still being watched. Until then it can halt. */
+  watched?: boolean;
 }
 
 export interface TargetRecord {
@@ -21,9 +45,10 @@ export interface TargetRecord {
   /** What the target serves while it is invalid. The config itself is in the revision of this hash. */
   lastValid: { spec: TargetSpec; configHash: string };
   /** Absent until a release could be worked out. It stays as it is during a halt. */
-  current?: RecordedRelease & { since: string };
-  /** Kept whole, so that a node that joins later can be rendered from it. */
-  stable?: RecordedRelease & { context: ReleaseContext };
+  current?: CurrentRelease;
+  stable?: StableRelease;
+  /** What is stable again if `stable` halts, or is retracted. */
+  formerStable?: StableRelease;
   halt?: Halt;
   attempt: number;
   /** The retry annotation's value when it was last heeded. */

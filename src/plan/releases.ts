@@ -118,7 +118,7 @@ export function releasePlanOf(
   memo: Memo,
 ): ReleasePlan {
   const { identity, context, fault, ephemeral } = parts;
-  const { id, base, configHash } = identity;
+  const { id, base, configHash, partsId } = identity;
   const revision = target.revisions.find((candidate) => candidate.configHash === configHash);
   const source = {
     ...target.ref,
@@ -130,11 +130,11 @@ export function releasePlanOf(
   if (!context || !revision) {
     const message = `revision ${configHash} of ${describeRef(target.ref)} was deleted: apply a valid spec`;
     const render = failing(fault ?? { by: target.ref, reason: 'RevisionMissing', message });
-    return { id, base, configHash, source, render };
+    return { id, base, configHash, partsId, source, render };
   }
   const { name: stream, typed, schema } = input;
-  const render = memo.get(`release ${id} ${schema && digestOf(schema)}`, () =>
+  const render = memo.get(`release ${partsId ?? id} ${schema && digestOf(schema)}`, () =>
     rendererOf({ ...context, stream, target: target.ref, typed, schema, config: revision.config() }, memo),
   );
-  return { id, base, configHash, source, context, render };
+  return { id, base, configHash, partsId, source, context, render };
 }

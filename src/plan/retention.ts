@@ -24,19 +24,21 @@ export function departedRecords(
   );
   if (leaving || gone.length === 0) return [];
   const present = new Set<string | undefined>();
-  for (const { state, winner } of nodes.values()) {
+  for (const plan of nodes.values()) {
+    const { state } = plan;
     present.add(state.entry?.source?.uid);
-    if (mayGoBack(state, winner)) present.add(state.entry?.previous?.source?.uid);
+    if (mayGoBack(plan)) present.add(state.entry?.previous?.source?.uid);
   }
   return gone
     .filter(({ uid }) => present.has(uid))
     .map((record) => ({ ...record, deletedAt: record.deletedAt ?? new Date(now).toISOString() }));
 }
 
-/** A node may go back until it has loaded its entry, and the release that it comes from is stable and lasting. */
-function mayGoBack({ entry, progress }: NodePlan['state'], winner: TargetPlan | undefined): boolean {
-  if (progress !== 'loaded' || entry?.source?.ephemeral) return true;
-  return entry?.slot !== undefined && winner?.record?.current?.id !== winner?.record?.stable?.id;
+/** A node may go back until it has passed its watch, and the release that it comes from is stable and lasting. */
+function mayGoBack({ state: { entry, progress }, watched, winner }: NodePlan): boolean {
+  if (progress !== 'loaded' || watched || entry?.source?.ephemeral) return true;
+  const { current, stable } = winner?.record ?? {};
+  return entry?.slot !== undefined && (current?.id !== stable?.id || stable?.watched === true);
 }
 
 export interface Retention {
@@ -53,16 +55,17 @@ export function retentionOf({ input, targets, departed, nodes }: StreamPlan): Re
     if (source && !hashes.get(source.uid)?.includes(source.configHash))
       append(hashes, source.uid, source.configHash);
   };
-  for (const { state, winner, move } of nodes.values()) {
+  for (const plan of nodes.values()) {
+    const { state, move } = plan;
     keep(state.entry);
     keep(state.report);
     keep(move?.entry);
-    if (mayGoBack(state, winner)) keep(state.entry?.previous);
+    if (mayGoBack(plan)) keep(state.entry?.previous);
   }
 
   const pruned = targets.flatMap(({ uid, record, revisions, serving }) => {
     if (!record || input.kccProblem) return [];
-    const named = [record.lastValid, record.current, record.stable, serving?.current];
+    const named = [record.lastValid, record.current, record.stable, serving?.current, serving?.formerStable];
     const inUse = new Set([...(hashes.get(uid) ?? []), ...named.flatMap((one) => one?.configHash ?? [])]);
     const limit = record.lastValid.spec.revisionHistoryLimit ?? DEFAULT_HISTORY_LIMIT;
     return prunable(revisions, inUse, input.keepsHistory ? limit : 0);

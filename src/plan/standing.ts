@@ -7,8 +7,9 @@ import { groupBy } from '../api/maps.ts';
 import { describeRef } from '../api/object.ts';
 import { countOf } from '../api/wording.ts';
 import type { Fault } from '../render/release.ts';
-import { failureOf, hasFailedRemoval, whyDown } from '../rollout/node-state.ts';
+import { failureOf, hasFailed, hasFailedRemoval, whyDown } from '../rollout/node-state.ts';
 import type { TargetRecord } from './record.ts';
+import { lossGate } from './trials.ts';
 import type { NodePlan, Phase, StreamPlan, TargetPlan } from './types.ts';
 
 /** In order of name, so that a message doesn't depend on the order in which the nodes were listed. */
@@ -56,8 +57,15 @@ function changeOf({ current, stable, halt }: TargetRecord): string {
     : 'a change of the ConfigStream or a policy for';
 }
 
-export function haltStanding({ record, ref }: TargetPlan, { budget }: StreamPlan): Standing | undefined {
-  if (!record?.halt) return undefined;
+/** Names the nodes that are still on the halted release, or whose program may be down, since their way back failed. */
+function failedRollbacks(won: readonly NodePlan[]): string {
+  const { first, text } = sample(won.filter(({ state }) => state.entry?.undo && hasFailed(state)));
+  return first ? `. The rollback failed on ${text}: ${clip(failureOf(first.state), 1024)}` : '';
+}
+
+export function haltStanding({ record, ref, won }: TargetPlan, { budget }: StreamPlan): Standing | undefined {
+  const loss = budget && record && lossGate(record);
+  if (!record?.halt) return loss && { state: 'stalled', reason: 'NodesLost', message: loss.message };
   const { failedNodes, examples } = record.halt;
   const nodes = `${countOf(failedNodes)} (${listExamples(
     examples.map(({ node }) => node),
@@ -66,7 +74,7 @@ export function haltStanding({ record, ref }: TargetPlan, { budget }: StreamPlan
   const outcome = budget?.autoRollback ? 'is halted and rolls back' : 'is halted';
   const message =
     `${changeOf(record)} ${describeRef(ref)} ${outcome}, having failed on ${nodes}: ` +
-    `${examples[0]?.message}. Correct it, or run \`kcc rollout retry\``;
+    `${examples[0]?.message}${failedRollbacks(won)}. Correct it, or run \`kcc rollout retry\``;
   return { state: 'stalled', reason: 'Halted', message };
 }
 
@@ -89,9 +97,26 @@ function overdueStanding(nodes: readonly NodePlan[], { overdue, budget }: Stream
   return { state: 'stalled', reason: 'ProgressDeadlineExceeded', message };
 }
 
-function awaitedPods(moving: readonly NodePlan[]): string {
-  const { first } = sample(moving.filter(({ state }) => state.pods));
-  return first ? `; on ${first.state.name}, ${failureOf(first.state)}` : '';
+/** What the first node waits for, of those that wait for more than their agent. A suspect comes first. */
+function awaitedOn(moving: readonly NodePlan[]): string {
+  const suspects = sample(moving.filter(({ state }) => state.progress === 'suspect'));
+  const { first } = suspects.first ? suspects : sample(moving.filter(({ state }) => state.pods ?? state.awaits));
+  const count = suspects.first ? `; ${suspects.text} suspect` : '';
+  return first ? `${count}; on ${first.state.name}, ${failureOf(first.state)}` : '';
+}
+
+function installStanding(waiting: readonly NodePlan[]): Standing | undefined {
+  const { first, text } = sample(waiting.filter(({ gate }) => gate?.reason === 'VerifyNotAllowed'));
+  return first?.gate && { state: 'stalled', reason: first.gate.reason, message: `${text} waiting: ${first.gate.message}` };
+}
+
+/** Whether no node has loaded the release that these down nodes should. */
+function isUntried(down: readonly NodePlan[], ready: readonly NodePlan[]): boolean {
+  if (down.length === 0) return false;
+  const tried = new Set(ready.map(({ state }) => state.entry?.release));
+  const isOpen = ({ goal }: NodePlan): boolean =>
+    goal.kind === 'bundle' && goal.release.id !== goal.target.record.stable?.id && !tried.has(goal.release.id);
+  return ready.length === 0 || down.some(isOpen);
 }
 
 function progressStanding(nodes: (phase: Phase) => NodePlan[]): Standing {
@@ -108,15 +133,15 @@ function progressStanding(nodes: (phase: Phase) => NodePlan[]): Standing {
   const blocked = sample(moving.filter(({ state }) => state.pods?.state === 'blocked'));
   if (blocked.first) return reconciling('Blocked', `${blocked.text}: ${failureOf(blocked.first.state)}`);
   const queued = waiting.some(({ gate }) => gate?.reason === 'Budget' || gate?.reason === 'SlowStart');
-  if (moving.length > 0 || queued)
-    return reconciling(
-      'RollingOut',
-      `${moving.length} moving, ${waiting.length} waiting${awaitedPods(moving)}`,
-    );
+  const pause = moving.length === 0 && sample(waiting.filter(({ gate }) => gate?.reason === 'SlowStart')).first?.gate;
+  if (moving.length > 0 || queued) {
+    const cause = pause ? `; ${pause.message}` : awaitedOn(moving);
+    return reconciling('RollingOut', `${moving.length} moving, ${waiting.length} waiting${cause}`);
+  }
   const gated = sample(waiting);
   if (gated.first?.gate)
     return reconciling(gated.first.gate.reason, `${gated.text} waiting: ${gated.first.gate.message}`);
-  const down = sample(silent);
+  const down = sample(silent.length === 0 && isUntried(nodes('down'), ready) ? nodes('down') : silent);
   if (down.first) return reconciling('WaitingForAgents', `${down.text} down: ${whyDown(down.first.state)}`);
   const absent = nodes('down').length;
   return {
@@ -133,6 +158,7 @@ export function standingOf(all: readonly NodePlan[], stream: StreamPlan): Standi
     heldStanding(all.filter(faultOf)) ??
     failedStanding(nodes('failed'), stream) ??
     overdueStanding(all, stream) ??
+    installStanding(nodes('waiting')) ??
     progressStanding(nodes)
   );
 }

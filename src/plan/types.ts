@@ -23,16 +23,21 @@ export interface ReleasePlan extends RecordedRelease {
   render: (node: NodeFacts) => Rendered;
 }
 
-/** What a target serves: its spec, or its last valid one. */
-export interface Serving extends Contender {
+/** What a target offers to nodes: its spec, or its last valid one. */
+export interface Offer extends Contender {
   spec: TargetSpec;
   /** `Infinity` for a lasting target. */
   expiresAt: number;
   /** The config hash that its pin names, while a pin is in force. */
   pinned?: string;
+}
+
+export interface Serving extends Offer {
   current: ReleasePlan;
   /** The very same object as `current`, once that is stable. */
   stable?: ReleasePlan;
+  /** The stable release before, for as long as `stable` can halt. */
+  formerStable?: ReleasePlan;
 }
 
 export interface TargetPlan {
@@ -78,6 +83,8 @@ export type Phase = 'ready' | 'moving' | 'waiting' | 'down' | 'held' | 'failed' 
 export interface NodePlan {
   node: FleetNode;
   state: NodeState;
+  /** Whether its trouble would be put down to its last change. */
+  watched: boolean;
   /** The serving targets that cover the node, the winner first. */
   candidates: readonly ServingTarget[];
   winner?: ServingTarget;

@@ -1,6 +1,6 @@
 /** A stream's budget, with its defaults, and the times that a rollout keeps to. */
 import { durationOr } from '../api/duration.ts';
-import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
+import type { ConfigStreamSpec, Verification } from '../api/kinds/config-stream.ts';
 import type { Result } from '../api/result.ts';
 import { scaledCount } from '../resolve/count.ts';
 import { parseSelector, type Selector } from '../resolve/selector.ts';
@@ -9,6 +9,10 @@ import { parseSelector, type Selector } from '../resolve/selector.ts';
 export const ACKNOWLEDGE_MS = 30_000;
 /** How often a move is offered again to an agent that hasn't been heard from. */
 export const OFFER_AGAIN_MS = 180_000;
+/** How long a node that can't begin its move, as on a full disk, keeps other nodes waiting. */
+export const STUCK_MS = 5000;
+/** How long a release's first node must stay Ready after a unit's restart. Kubernetes needs a minute to notice a dead node. */
+export const FIRST_NODE_MS = 90_000;
 /** How late the moves caused by a deletion start, so that a rename restarts nothing. */
 export const DELETION_DELAY_MS = 10_000;
 
@@ -20,20 +24,38 @@ export interface Budget {
   paused: boolean;
   /** The nodes that may move. While it doesn't parse, none may. */
   movable: Result<Selector>;
+  minReadyMs: number;
+  /** Whether a release's second node waits `FIRST_NODE_MS` for the first. */
+  awaitsFirstNode: boolean;
+  /** It is at least `minReadyMs`. */
+  watchForMs: number;
+  notReadyTimeoutMs: number;
+  verify: readonly Verification[];
+}
+
+/** The budget of a stream that has one. */
+export function budgetFrom({ rollout = {}, onChange = [], mode }: ConfigStreamSpec = {}): Budget {
+  const minReadyMs = durationOr(rollout.minReady, 0);
+  return {
+    maxUnavailable: rollout.maxUnavailable ?? '10%',
+    failureThreshold: rollout.failureThreshold ?? 1,
+    autoRollback: rollout.autoRollback ?? true,
+    progressDeadlineMs: durationOr(rollout.progressDeadline, 600_000),
+    paused: rollout.paused ?? false,
+    movable: parseSelector(rollout.nodeLabelSelector ?? ''),
+    minReadyMs,
+    awaitsFirstNode:
+      rollout.minReady === undefined && mode !== 'Observe' && onChange.some(({ systemd }) => systemd),
+    watchForMs: Math.max(minReadyMs, durationOr(rollout.watchFor, 120_000)),
+    notReadyTimeoutMs: durationOr(rollout.notReadyTimeout, 30_000),
+    verify: mode === 'Observe' ? [] : (rollout.verify ?? []),
+  };
 }
 
 /** A stream has a budget when it asks for one, or when a change restarts something. */
 export function budgetOf(spec: ConfigStreamSpec = {}, restartsPods = false): Budget | undefined {
-  const { rollout, onChange = [], health } = spec;
-  if (!rollout && onChange.length === 0 && !health && !restartsPods) return undefined;
-  return {
-    maxUnavailable: rollout?.maxUnavailable ?? '10%',
-    failureThreshold: rollout?.failureThreshold ?? 1,
-    autoRollback: rollout?.autoRollback ?? true,
-    progressDeadlineMs: durationOr(rollout?.progressDeadline, 600_000),
-    paused: rollout?.paused ?? false,
-    movable: parseSelector(rollout?.nodeLabelSelector ?? ''),
-  };
+  const { rollout, onChange, onRemove, health } = spec;
+  return rollout || onChange?.length || onRemove?.length || health || restartsPods ? budgetFrom(spec) : undefined;
 }
 
 /** One of the budget's amounts among `nodes` nodes. */

@@ -27,11 +27,12 @@ export function entryFor(
   origin: Origin,
   node: NodeState,
   to: Destination,
-  { slot, undo }: Pick<StreamEntry, 'slot' | 'undo'> = {},
+  { slot, undo, joining, watch }: Pick<StreamEntry, 'slot' | 'undo' | 'joining' | 'watch'> = {},
 ): StreamEntry {
   const { stream, keep, retryToken } = origin;
   const move = { name: stream, slot, undo, previous: lastWorking(node) };
-  if (to !== 'nothing') return slot || undo ? { ...move, ...to } : plainEntries(origin)(to)(move.previous);
+  if (to !== 'nothing')
+    return slot || undo || joining ? { ...move, ...to, joining, watch } : plainEntries(origin)(to)(move.previous);
   // A removal has no bundle to echo, so its attempt tells it from the removal before.
   const before = node.report && !node.report.bundle ? (node.report.attempt ?? 1) : 0;
   const undoes = undo ?? (node.entry?.remove && node.entry.undo);
@@ -45,7 +46,7 @@ export function entryFor(
   };
 }
 
-/** Undoes a grant that the agent never acknowledged. */
+/** Undoes a grant that the agent never acknowledged, or could not begin. */
 export function takenBack(stream: string, node: NodeState, now: number): StreamEntry {
   const previous = node.entry?.previous ?? {};
   return { name: stream, ...previous, previous, missed: { at: timestamp(now), generation: node.generation } };
@@ -69,15 +70,12 @@ export function asksFor(node: NodeState, to: Destination, origin: Origin): boole
 
 /**
  * The entry that names a new source for the bundle that the node has, which asks nothing of the agent. No release
- * of another target brought the node here, so none can halt on it or roll it back.
+ * of another target brought the node here, so none can roll it back. But a failure on the bundle counts for any release.
  */
-export function resourced(entry: StreamEntry, to: Assignment): StreamEntry | undefined {
+export function resourced(entry: StreamEntry, to: Assignment, failed: boolean): StreamEntry | undefined {
   if (jsonEqual(entry.source, to.source)) return undefined;
-  return {
-    ...entry,
-    source: to.source,
-    release: entry.source?.uid === to.source?.uid ? entry.release : undefined,
-  };
+  const ofOther = failed && entry.slot && !entry.slot.late ? to.release : undefined;
+  return { ...entry, source: to.source, release: entry.source?.uid === to.source?.uid ? entry.release : ofOther };
 }
 
 /** The entry that takes on a bundle which the agent has loaded unasked, as after its NodeConfigState was lost. */

@@ -12,6 +12,9 @@ export interface Gate {
     | 'Stalled'
     | 'Delayed'
     | 'Down'
-    | 'NotSelected';
+    | 'NotSelected'
+    /** Set by the install. */
+    | 'AgentTooOld'
+    | 'VerifyNotAllowed';
   message: string;
 }

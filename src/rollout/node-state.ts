@@ -1,4 +1,5 @@
 /** Where one node stands in one stream, as its NodeConfigState shows it. */
+import { featuresOf } from '../api/features.ts';
 import type {
   Assignment,
   NodeConfigState,
@@ -6,6 +7,8 @@ import type {
   StreamReport,
 } from '../api/kinds/node-config-state.ts';
 import { byIdentity } from '../api/maps.ts';
+import type { FleetNode } from '../api/node.ts';
+import { asPlanned } from './sent-back.ts';
 
 /** What keeps a node's bound pods from running on the files that it has loaded. */
 export interface PodVerdict {
@@ -27,35 +30,59 @@ export type Progress =
   | 'restarting'
   /** The files are loaded, and a bound pod fails on them. */
   | 'crashed'
+  /** The files are loaded, and the node has yet to stay Ready for `minReady` or to pass its tests. */
+  | 'verifying'
+  /** The Node stopped being Ready during its watch, or was sent back, and the cause isn't known yet. */
+  | 'suspect'
   | 'loaded'
-  /** The agent failed, and has gone back by itself. */
+  /** The change failed, and the node has gone back: by itself, or because the controller sent it. */
   | 'reverted';
 
 export interface NodeState {
   name: string;
   /** The Node's own Ready condition. */
   ready: boolean;
+  leaving?: boolean;
   /** Whether its agent has ever reported. */
   hasAgent: boolean;
+  features?: readonly string[];
   /** When the NodeConfigState was made. Absent while there is none. */
   createdAt?: string;
   /** The NodeConfigState's generation, and the last that the agent has seen. */
   generation: number;
   observedGeneration: number;
+  /** The entry as the API holds it. */
+  stored?: StreamEntry;
+  /** The entry that the plan goes by: with this plan's notes, and naming the change that the node was sent back from. */
   entry?: StreamEntry;
   report?: StreamReport;
   pods?: PodVerdict;
+  /** Whether `entry` has notes that are yet to be stored. */
+  noted?: boolean;
+  /** What the node's watch waits for. */
+  awaits?: string;
+  /** How far the agent is with what it was last asked, which for a node that was sent back is the way back. */
+  files: Progress;
   progress: Progress;
 }
 
-function progressOf(entry: StreamEntry | undefined, report: StreamReport | undefined): Progress {
+export function filesProgress(entry: StreamEntry | undefined, report: StreamReport | undefined): Progress {
   if (!entry?.bundle && !entry?.remove) return 'unasked';
   if (!report || report.bundle !== entry.bundle || (report.attempt ?? 1) !== (entry.attempt ?? 1))
     return 'given';
   // An agent goes ahead by itself once the other stream has let go of a path, and needs its slot for that.
   if (report.phase === 'Failed')
     return report.retrying || report.reason === 'PathConflict' ? 'retrying' : 'reverted';
+  if (report.reason === 'RevertFailed') return 'reverted';
   return report.phase === 'Ready' ? 'loaded' : 'applying';
+}
+
+export function progressOf({ entry, files, pods }: Pick<NodeState, 'entry' | 'files' | 'pods'>): Progress {
+  if (entry?.sentBack) return entry.sentBack.failed ? 'reverted' : 'suspect';
+  if (pods?.state === 'failed') return 'crashed';
+  if (entry?.watch?.notReadySince && files !== 'reverted') return 'suspect';
+  if (pods) return 'restarting';
+  return files === 'loaded' && entry?.watch && !entry.watch.result ? 'verifying' : files;
 }
 
 export function entryOf(state: NodeConfigState | undefined, stream: string): StreamEntry | undefined {
@@ -67,25 +94,30 @@ export function reportOf(state: NodeConfigState | undefined, stream: string): St
 }
 
 export function nodeStateOf(
-  node: { name: string; ready: boolean },
+  node: { name: string } & Pick<FleetNode, 'ready' | 'leaving'>,
   stream: string,
   state: NodeConfigState | undefined,
   podsOn?: (node: string) => PodVerdict | undefined,
 ): NodeState {
-  const [entry, report] = [entryOf(state, stream), reportOf(state, stream)];
-  const files = progressOf(entry, report);
-  const pods = files === 'loaded' && entry?.bundle ? podsOn?.(node.name) : undefined;
+  const [stored, report] = [entryOf(state, stream), reportOf(state, stream)];
+  const entry = stored && asPlanned(stored);
+  const files = filesProgress(stored, report);
+  const pods = files === 'loaded' && stored?.bundle && !stored.sentBack ? podsOn?.(node.name) : undefined;
   return {
     name: node.name,
     ready: node.ready,
+    leaving: node.leaving,
     hasAgent: state?.status?.agent !== undefined,
+    features: featuresOf(state?.status?.agent),
     createdAt: state?.metadata.creationTimestamp,
     generation: state?.metadata.generation ?? 0,
     observedGeneration: state?.status?.observedGeneration ?? 0,
+    stored,
     entry,
     report,
     pods,
-    progress: pods ? (pods.state === 'failed' ? 'crashed' : 'restarting') : files,
+    files,
+    progress: progressOf({ entry, files, pods }),
   };
 }
 
@@ -97,6 +129,11 @@ export function hasFailedRemoval(node: NodeState): boolean {
   return node.entry?.remove === true && hasFailed(node);
 }
 
+/** Whether the Node's own condition is the node's trouble. Machines also die by themselves, so one proves little. */
+export function wentDown({ entry, progress }: NodeState): boolean {
+  return entry?.sentBack ? entry.sentBack.reason === 'NodeNotReady' : progress === 'suspect';
+}
+
 /** A slot is free again once its node is settled, which costs no write: the entry keeps its `slot` field. */
 export function holdsSlot({ entry, progress }: NodeState): boolean {
   return entry?.slot !== undefined && progress !== 'loaded' && progress !== 'reverted';
@@ -104,7 +141,7 @@ export function holdsSlot({ entry, progress }: NodeState): boolean {
 
 /** Whether the agent has begun a move under a budget. If the node goes down now, the move may be the cause. */
 export function isUnderWay(node: NodeState): boolean {
-  return holdsSlot(node) && (node.progress === 'applying' || node.progress === 'restarting');
+  return holdsSlot(node) && ['applying', 'restarting', 'verifying', 'suspect'].includes(node.progress);
 }
 
 /** Whether a move was taken back from the agent, which hasn't been heard from since. */
@@ -152,7 +189,9 @@ export function lastWorking({ entry, report, progress }: NodeState): Assignment 
   return own ? NONE : { hash: report.loadedHash, bundle: report.bundle, attempt: report.attempt };
 }
 
-/** The cause of a node's failure, in the agent's words. */
-export function failureOf({ pods, report }: NodeState): string {
-  return pods?.message ?? [report?.reason, report?.message].filter(Boolean).join(': ');
+/** The cause of a node's failure or delay: in the controller's words if it found the fault, or else in the agent's. */
+export function failureOf({ entry, pods, awaits, report }: NodeState): string {
+  const { failed, reason, message } = entry?.sentBack ?? {};
+  if (failed) return `${reason}: ${message}`;
+  return awaits ?? pods?.message ?? [report?.reason, report?.message].filter(Boolean).join(': ');
 }

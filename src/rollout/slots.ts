@@ -1,15 +1,14 @@
 /** Counts the slots that a stream's nodes hold, during one round of grants. */
-import type { Assignment, StreamEntry } from '../api/kinds/node-config-state.ts';
+import type { StreamEntry } from '../api/kinds/node-config-state.ts';
 import { increment } from '../api/maps.ts';
 import { amountOf, type Budget } from './budget.ts';
+import { trialId } from './release-health.ts';
 
 export interface FleetCounts {
   /** The stream's nodes. */
   nodes: number;
   /** Each target's nodes, by UID. */
   byTarget: ReadonlyMap<string, number>;
-  /** How many nodes have proved each release by loading it, by the release's id. */
-  loaded: ReadonlyMap<string, number>;
 }
 
 /** A move counts against the target that the node leaves as well, since that one's nodes become unavailable. */
@@ -21,7 +20,7 @@ export class Slots {
   readonly #maxUnavailable: number | string;
   readonly #fleet: FleetCounts;
   readonly #byTarget = new Map<string, number>();
-  readonly #byRelease = new Map<string, number>();
+  readonly #byTrial = new Map<string, number>();
   #all = 0;
   #ephemeral = 0;
 
@@ -35,7 +34,12 @@ export class Slots {
     this.#all++;
     if (entry.slot?.ephemeral) this.#ephemeral++;
     for (const uid of targetsOf(entry)) increment(this.#byTarget, uid);
-    if (trying && entry.release) increment(this.#byRelease, entry.release);
+    if (trying) this.try(entry);
+  }
+
+  /** Counts a node for the slow start of its release. */
+  try({ release, slot }: StreamEntry): void {
+    increment(this.#byTrial, trialId(release, slot?.late));
   }
 
   get limit(): number {
@@ -54,9 +58,8 @@ export class Slots {
     return !this.full && targetsOf(entry).every(hasRoom);
   }
 
-  /** Slow start: a release has no more nodes in flight than have loaded it, and at least one. */
-  isProvenFor({ release }: Assignment): boolean {
-    if (release === undefined) return true;
-    return (this.#byRelease.get(release) ?? 0) < Math.max(1, this.#fleet.loaded.get(release) ?? 0);
+  /** How many nodes are trying a release just now. */
+  inFlight(trial: string): number {
+    return this.#byTrial.get(trial) ?? 0;
   }
 }

@@ -3,32 +3,9 @@ import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/names.ts';
 import { Memo } from '../../src/plan/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
 import { streamStatus } from '../../src/plan/stream-status.ts';
-import { targetStanding, targetStatuses } from '../../src/plan/target-status.ts';
+import { targetStatuses } from '../../src/plan/target-status.ts';
+import { ephemeral, fleet, moved, restarts, standing, waves } from './scenes.ts';
 import { files, STREAM, World } from './world.ts';
-
-/** A fleet that has settled on `v1` of the global target `main`. */
-function fleet(count, rollout = {}, more = {}) {
-  const world = new World(count, { rollout, ...more });
-  world.edit('main', { config: files('v1') });
-  world.pass(5000);
-  return world;
-}
-
-const moved = (plan) => [...plan.nodes.values()].filter(({ move }) => move).map(({ state }) => state.name);
-const standing = (plan, index = 0) => targetStanding(plan.targets[index], plan);
-const restarts = (world) => [...world.agents.values()].flatMap((agent) => agent.restarts);
-const ephemeral = (...nodeNames) => ({
-  ephemeralSelector: { nodeNames, lastDuration: '10m' },
-  config: files('debug'),
-});
-
-/** The size of each wave, when every agent finishes before the next plan. */
-function waves(world) {
-  const sizes = [];
-  for (let size; (size = moved(world.reconcile()).length) > 0; sizes.push(size))
-    [1, 2].forEach(() => world.stepAll());
-  return sizes;
-}
 
 describe('the budget', () => {
   it('starts with one node, and doubles up to maxUnavailable', () => {
@@ -51,14 +28,14 @@ describe('the budget', () => {
   });
 
   it("takes a percentage of each target's nodes too", () => {
-    const world = fleet(20, { maxUnavailable: '50%' });
-    for (const node of ['n01', 'n02', 'n03', 'n04']) world.label(node, { pool: 'a' });
+    const world = fleet(40, { maxUnavailable: '50%' });
+    for (const node of [...world.nodes.keys()].slice(0, 10)) world.label(node, { pool: 'a' });
     world.edit('a', { nodeLabelSelector: 'pool=a', config: files('a1') });
     world.settle();
     world.targets.delete('a');
     world.pass(0);
     world.now += 10_000;
-    expect(waves(world)).toEqual([2, 1, 1]);
+    expect(waves(world)).toEqual([1, 1, 2, 3, 1, 1, 1]);
   });
 
   it('starts slowly when a policy changes only a few nodes of a large target', () => {
@@ -261,8 +238,9 @@ describe('after etcd is restored', () => {
 });
 
 describe('down and silent nodes', () => {
-  it('passes over a node that is not Ready, and gives it the change once it is', () => {
+  it('passes over a node that is down, and gives it the change once it is back', () => {
     const world = fleet(3);
+    world.agents.get('n01').alive = false;
     world.setReady('n01', false);
     world.edit('main', { config: files('v2') });
     expect(standing(world.settle())).toMatchObject({
@@ -270,6 +248,8 @@ describe('down and silent nodes', () => {
       message: 'loaded on 2 of 2 nodes; 1 more not Ready',
     });
     expect(world.record('main').stable.id).toBe(world.record('main').current.id);
+    world.pass(60_000);
+    world.agents.get('n01').alive = true;
     world.setReady('n01', true);
     world.settle();
     expect(world.count('v2')).toBe(3);
@@ -446,6 +426,7 @@ describe('a failure', () => {
     world.edit('main', { config: files('bad') });
     const failed = [...world.settle().nodes].find(([, { phase }]) => phase === 'failed')[0];
     world.setReady(failed, false);
+    world.agents.get(failed).alive = false;
     world.edit('main', { config: files('v3') });
     const plan = world.reconcile();
     expect(standing(plan).reason).toBe('RollingOut');
@@ -488,7 +469,7 @@ describe('a failure', () => {
       world.edit('main', { config: files('v2') });
       world.fails = (content) => content === 'v2' && world.count('v2') > 0;
       const entries = [];
-      world.onMove = ({ move }) => move.entry && entries.push(move.entry);
+      world.onMove = ({ move }) => move.entry && !move.isNote && entries.push(move.entry);
       expect(standing(world.settle()).reason).toBe('Halted');
       expect(entries.map(({ undo }) => undo)).toEqual([undefined, undefined, true]);
       expect(entries[2]).toMatchObject(entry);

@@ -1,4 +1,5 @@
 /** One stream's objects in memory, with a controller and agents that step on command. It drives the pure planner. */
+import { FEATURES } from '../../src/api/features.ts';
 import { jsonEqual } from '../../src/api/json.ts';
 import { timestamp } from '../../src/api/object.ts';
 import { fail } from '../../src/api/result.ts';
@@ -23,6 +24,8 @@ class Agent {
   report = undefined;
   /** The entry that it has acknowledged, and has yet to finish. */
   working = undefined;
+  features = FEATURES;
+  diskFull = false;
 }
 
 export class World {
@@ -45,7 +48,18 @@ export class World {
   /** Whether a text fails on a node. */
   fails = (content) => content.includes('bad');
   failsRemoval = false;
+  /** Whether a text passes the probe, and then turns the Node not Ready, or keeps pods from starting. */
+  kills = (content) => content.includes('kills');
+  breaksPods = (content) => content.includes('no pods');
+  /** The Nodes that are down for reasons of their own. */
+  ailing = new Set();
+  hasKubelets = false;
+  verifyPods = true;
+  /** The test pods that exist, by id, each with its result. */
+  testPods = new Map();
   onMove = undefined;
+  /** Gives the result of a node's test pod, in place of the usual one. */
+  podResult = undefined;
   #uids = 0;
 
   constructor(count = 0, spec = undefined) {
@@ -56,7 +70,7 @@ export class World {
 
   addNode(name, labels = {}) {
     const facts = { name, labels, annotations: {}, nodeInfo: {}, capacity: {} };
-    this.nodes.set(name, { facts, uid: name, createdAt: this.now, ready: true, taints: [] });
+    this.nodes.set(name, { facts, uid: `node${++this.#uids}`, createdAt: this.now, ready: true, taints: [] });
     this.agents.set(name, new Agent());
   }
 
@@ -69,8 +83,46 @@ export class World {
     this.nodes.set(name, { ...node, facts: { ...node.facts, labels } });
   }
 
+  /** The Node is deleted and registers again, while its machine keeps its files. */
+  registerAgain(name) {
+    const [{ facts }, agent] = [this.nodes.get(name), this.agents.get(name)];
+    this.deleteNode(name);
+    this.addNode(name, facts.labels);
+    this.agents.set(name, agent);
+  }
+
+  patchNode(name, fields) {
+    this.nodes.set(name, { ...this.nodes.get(name), ...fields });
+  }
+
   setReady(name, ready) {
-    this.nodes.set(name, { ...this.nodes.get(name), ready });
+    if (ready) this.ailing.delete(name);
+    else this.ailing.add(name);
+    this.notice(name);
+  }
+
+  /** Kubernetes notices how the Node is, which it does a while after the cause. */
+  notice(name) {
+    const { content } = this.agents.get(name);
+    const ready = !this.ailing.has(name) && !(content !== undefined && this.kills(content, name));
+    if (ready !== this.nodes.get(name).ready) this.patchNode(name, { ready, notReadySince: ready ? undefined : this.now });
+  }
+
+  noticeAll() {
+    for (const name of this.nodes.keys()) this.notice(name);
+  }
+
+  /** Keeps the test pods that the plan asks for. Each ends when it is next looked at. */
+  #runPods({ podTests }) {
+    const before = this.testPods;
+    this.testPods = new Map();
+    for (const { id, node } of podTests) {
+      const { content = '' } = this.agents.get(node);
+      const hangs = !before.has(id) || this.breaksPods(content, node);
+      const result = hangs ? { outcome: 'pending', message: 'no sandbox' } : { outcome: 'passed', message: '' };
+      this.testPods.set(id, this.podResult?.(node) ?? result);
+      if (this.testPods.get(id).outcome !== before.get(id)?.outcome) this.writes++;
+    }
   }
 
   setStream(spec) {
@@ -132,7 +184,10 @@ export class World {
       policies: [...this.policies.values()],
       lookup: () => (this.source ? { ok: true, value: this.source } : fail('it is missing')),
       restartsPods: () => false,
+      verifyPods: this.verifyPods,
       history: {
+        hasKubelet: () => this.hasKubelets,
+        podTestResult: (id) => this.testPods.get(id),
         stateOf: (node) => this.cached.get(node),
         cncOf: () => undefined,
         records: [...this.records.values()],
@@ -158,6 +213,7 @@ export class World {
     for (const [name, { move }] of plan.nodes)
       if (!this.states.has(name) && !move) this.#writeSpec(name, undefined);
     if (moving.length === 0) this.#prune(plan);
+    this.#runPods(plan);
     return plan;
   }
 
@@ -178,7 +234,7 @@ export class World {
     const { state, move, goal, winner } = node;
     const stored = this.states.get(state.name);
     if (
-      !jsonEqual(stored?.spec.streams[0], state.entry) ||
+      !jsonEqual(stored?.spec.streams[0], state.stored) ||
       !jsonEqual(stored?.status?.streams[0], state.report)
     ) {
       return void this.cached.set(state.name, stored);
@@ -223,13 +279,18 @@ export class World {
       agent.report && agent.report.bundle === entry?.bundle && agent.report.attempt === entry?.attempt;
     const [shown] = state.status?.streams ?? [];
     const echoed = entry?.bundle && shown?.bundle === entry.bundle && shown.attempt === entry.attempt;
-    const spent = echoed && (shown.phase !== 'Applying' || shown.reason === 'Diverged');
-    const diverged = spent && !answered && { ...shown, phase: 'Applying', reason: 'Diverged' };
+    const spent = echoed && !shown.retrying && (shown.phase !== 'Applying' || shown.reason === 'Diverged');
+    const rejoins = entry?.joining && entry.bundle && !answered && agent.loaded && agent.loaded !== entry.hash;
+    const request = { bundle: entry?.bundle, attempt: entry?.attempt };
+    const diverged = ((spent && !answered) || rejoins) && { ...agent.report, ...request, phase: 'Applying', reason: 'Diverged' };
+    // A change that could not begin ends with its entry.
+    if (agent.report?.retrying && !answered) [agent.working, agent.report] = [undefined, agent.settled];
     if (agent.working) this.#finish(name, agent);
     else if (asked && !answered && !diverged) {
       const bundle = entry.bundle && this.bundles.get(entry.bundle);
       if (entry.bundle && !bundle) throw new Error(`${name} was given ${entry.bundle}, which doesn't exist`);
       agent.working = { entry, bundle };
+      agent.settled = agent.report;
       agent.report = {
         ...agent.report,
         name: STREAM,
@@ -239,7 +300,7 @@ export class World {
       };
     } else if (!entry && !agent.report?.bundle) agent.report = undefined;
     const status = {
-      agent: {},
+      agent: { features: agent.features },
       observedGeneration: state.metadata.generation,
       streams: diverged ? [diverged] : agent.report ? [agent.report] : [],
     };
@@ -252,6 +313,10 @@ export class World {
     const { entry, bundle } = agent.working;
     const content = bundle?.files[0].content.toString();
     const changes = !entry.keep && bundle?.hash !== agent.loaded;
+    if (changes && agent.diskFull) {
+      agent.report = { ...agent.report, phase: 'Failed', reason: 'WriteFailed', message: 'no room', retrying: true };
+      return;
+    }
     const failed = changes && (bundle ? this.fails(content, name) : this.failsRemoval);
     if (changes) agent.restarts.push(content);
     if (changes && !failed) [agent.loaded, agent.content] = [bundle?.hash, content];
@@ -285,6 +350,7 @@ export class World {
     throw new Error("it doesn't settle");
   }
 
+  /** Lets time go by in one step, before which Kubernetes has noticed nothing. */
   pass(ms) {
     this.now += ms;
     return this.settle();

@@ -21,6 +21,34 @@ const assignment = z.object({
   release: text('The release that moved the node to this bundle.'),
 });
 
+/** The controller's notes on a changed node. All times are by the controller's clock, and agents ignore all of it. */
+const watch = z.object({
+  first: flag(
+    'True while other nodes wait for this one to stay Ready for 90s. False once that has proved needless.',
+  ),
+  loadedAt: text('When the controller saw the files loaded.'),
+  notReadySince: text('Since when the Node has not been Ready.'),
+  inOutage: flag('Set while most unchanged Nodes are not Ready either.'),
+  recoveredAt: text('When the Node last turned Ready again.'),
+  unmetSince: text('Since when the Node has failed a nodeCondition test.'),
+  podSince: text('Since when its test pods have existed.'),
+  failedBefore: texts('The tests that fail on the earlier files too: `pod`, or the type of a condition.'),
+  result: z
+    .enum(['Passed', 'Inconclusive'])
+    .optional()
+    .describe('Set once the node has stayed Ready and its tests have ended, which frees its slot.'),
+});
+
+const sentBack = z.object({
+  from: assignment.describe('What the node was sent back from.'),
+  reason: z.enum(['NodeNotReady', 'VerifyFailed']).describe('The cause, in one word.'),
+  message: z.string().describe('The cause in full.'),
+  at: z.string().describe("When, by the controller's clock."),
+  podTest: count('The index of the pod test that failed, which is now made on the earlier files.'),
+  podSince: text('Since when that test pod has existed.'),
+  failed: flag('Set once the change is known to be to blame.'),
+});
+
 /** An entry with neither `bundle` nor `remove` asks nothing of the agent. */
 const streamEntry = z.object({
   name: z.string().describe('The stream.'),
@@ -41,19 +69,22 @@ const streamEntry = z.object({
     .object({
       since: z.string().describe("When the node was given this, by the controller's clock."),
       ephemeral: flag('Whether the move is onto or off an ephemeral target.'),
+      late: flag('Whether the release was stable already.'),
     })
     .optional()
     .describe(
       'Set when the move counts against a budget. The agent must then acknowledge it before it acts.',
     ),
   previous: assignment.optional().describe('What the node would go back to. Empty if it had nothing.'),
+  watch: watch.optional().describe('Set when the Node was Ready as it got the bundle, under a budget.'),
+  sentBack: sentBack.optional().describe('Set when the controller has sent the node back to what it had.'),
   missed: z
     .object({
       at: z.string().describe("When, by the controller's clock."),
       generation: z.int().describe('A report on a later generation shows that the agent is back.'),
     })
     .optional()
-    .describe('Set when a move was taken back, because the agent did not acknowledge it.'),
+    .describe('Set when a move was taken back, because the agent did not acknowledge it or could not begin it.'),
 });
 
 /** A report counts only for the entry whose `bundle` (absent, for a removal) and `attempt` it echoes. */
@@ -94,6 +125,8 @@ export const nodeConfigStateStatus = z.object({
 
 export type Source = z.infer<typeof source>;
 export type Assignment = z.infer<typeof assignment>;
+export type Watch = z.infer<typeof watch>;
+export type SentBack = z.infer<typeof sentBack>;
 export type StreamEntry = z.infer<typeof streamEntry>;
 export type StreamReport = z.infer<typeof streamReport>;
 export type NodeConfigStateStatus = z.infer<typeof nodeConfigStateStatus>;

@@ -6,7 +6,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { isServing } from '../../plan/rank-nodes.ts';
 import { encodeRecord } from '../../plan/record.ts';
 import { encodeRevision } from '../../plan/revisions.ts';
-import { mayBecomeStable } from '../../plan/trials.ts';
+import { asStable, mayBecomeStable } from '../../plan/trials.ts';
 import type { NodePlan, ServingTarget, StreamPlan } from '../../plan/types.ts';
 import { overlaid, planFleet, type Fleet, type FleetPlan } from '../input/fleet.ts';
 import { atRest } from '../view/delivery.ts';
@@ -21,12 +21,11 @@ function becomesStable(target: ServingTarget, stream: StreamPlan): boolean {
 }
 
 /** What the controller would have stored by then. */
-function storedAsStable({ serving, record, revisions }: ServingTarget, namespace: string): KubeObject[] {
-  const { id, base, configHash, context } = serving.current;
-  if (!context) return [];
+function storedAsStable(target: ServingTarget, namespace: string, now: number): KubeObject[] {
+  if (!target.serving.current.context) return [];
   return [
-    encodeRecord({ ...record, stable: { id, base, configHash, context } }, namespace),
-    ...revisions.map((revision) => encodeRevision(revision, namespace)),
+    encodeRecord(asStable(target, false, now), namespace),
+    ...target.revisions.map((revision) => encodeRevision(revision, namespace)),
   ];
 }
 
@@ -42,7 +41,7 @@ export function planSettled(fleet: Fleet): FleetPlan {
     return stream.targets
       .filter(isServing)
       .filter((target) => fallbacks.has(target) && becomesStable(target, stream))
-      .flatMap((target) => storedAsStable(target, namespace));
+      .flatMap((target) => storedAsStable(target, namespace, fleet.now));
   });
   return stored.length === 0 ? plan : planSettled({ ...fleet, objects: overlaid(fleet.objects, stored) });
 }

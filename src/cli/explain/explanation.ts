@@ -6,7 +6,7 @@ import { faultOf, haltStanding } from '../../plan/standing.ts';
 import type { NodePlan, Phase, StreamPlan } from '../../plan/types.ts';
 import type { Change, Fault } from '../../render/release.ts';
 import type { Gate } from '../../rollout/gate.ts';
-import { whyDown, type PodVerdict } from '../../rollout/node-state.ts';
+import { failureOf, whyDown, type PodVerdict } from '../../rollout/node-state.ts';
 import { atRest, deliveryOf, due, type Delivery } from '../view/delivery.ts';
 
 export interface Version {
@@ -36,6 +36,8 @@ export interface Explanation extends Version {
   down: string | null;
   /** What keeps its bound pods from running on the files that it has loaded. */
   pods: PodVerdict | null;
+  /** The cluster's view of its last change: what that waits for, or why the node was sent back. */
+  watch: string | null;
   /** `current` is false while the agent has yet to answer the node's entry. */
   report: (StreamReport & { current: boolean }) | null;
 }
@@ -83,6 +85,7 @@ export function explanationOf(stream: StreamPlan, plan: NodePlan, whatIf: boolea
     held: faultOf(plan) ?? null,
     down: (real && plan.phase !== 'none' ? whyDown(state) : undefined) ?? null,
     pods: (real ? state.pods : undefined) ?? null,
-    report: real && state.report ? { ...state.report, current: state.progress !== 'given' } : null,
+    watch: (real ? (state.entry?.sentBack?.failed ? failureOf(state) : state.awaits) : undefined) ?? null,
+    report: real && state.report ? { ...state.report, current: state.files !== 'given' } : null,
   };
 }

@@ -93,6 +93,7 @@ export function explanationText(explanation: Explanation): string[] {
     ...optional('halt', halt, red),
     ...optional('held', held && describeFault(held), red),
     ...agentLines(explanation),
+    ...optional('watch', explanation.watch, explanation.phase === 'failed' ? red : yellow),
     ...optional('pods', pods && `${pods.state}: ${pods.message}`, pods?.state === 'failed' ? red : yellow),
   ];
 }

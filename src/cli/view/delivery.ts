@@ -28,13 +28,13 @@ function withRendered(assignment: Assignment, { candidates, node }: NodePlan): D
 /** What the node was last given, unless it failed on that and went back. */
 export function given(plan: NodePlan): Delivery {
   const { state } = plan;
-  const stands = state.progress !== 'reverted' && state.progress !== 'unasked';
+  const stands = state.progress !== 'reverted' && state.progress !== 'unasked' && !state.entry?.sentBack;
   return withRendered(stands ? (state.entry ?? {}) : lastWorking(state), plan);
 }
 
 /** Whether a person, rather than the budget, keeps the node from its goal. */
 function isParked({ node, goal, state, move }: NodePlan, { budget }: StreamPlan): boolean {
-  if (!budget || move) return false;
+  if (!budget || (move && !move.isNote)) return false;
   if (!budget.movable.ok || !matches(budget.movable.value, node.facts.labels)) return true;
   const ephemeral =
     state.entry?.source?.ephemeral || (goal.kind === 'bundle' && goal.release.source.ephemeral);
@@ -48,7 +48,7 @@ export function atRest(plan: NodePlan, stream: StreamPlan): Delivery {
   // Only an entry has files removed, and the node has none, as after its Node was registered anew.
   if (goal.kind === 'nothing' && state.progress === 'unasked') return given(plan);
   if (stream.input.snapshot.history && isParked(plan, stream)) return given(plan);
-  if (state.progress === 'reverted' && !move && !gate) return given(plan);
+  if (state.progress === 'reverted' && (!move || move.isNote) && !gate) return given(plan);
   if (goal.kind === 'previous') return withRendered(goal.assignment, plan);
   return goal.kind === 'bundle' ? deliveryOf(goal.release, goal.rendered) : {};
 }
