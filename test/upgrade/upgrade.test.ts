@@ -142,4 +142,29 @@ describeIf([CONTROL_PLANE, HISTORY, 'tar'], 'an upgrade from the released versio
       if (order[0] === 'agents') await downgradeAndForceBundle(fleet, released, current);
     },
   );
+
+  it.concurrent(
+    'keeps a released agent from a bundle that needs a feature, until it is upgraded',
+    { timeout: 300_000 },
+    async ({ onTestFinished, onTestFailed }) => {
+      const [fleet, current] = [new Fleet(), currentBuild()];
+      onTestFinished(() => fleet.cluster.stop());
+      onTestFailed(() => console.error(fleet.logs()));
+      await fleet.start(current);
+      await until(async () => expect(await features(fleet)).toEqual(everywhere(FEATURES)));
+      // A downgrade is the harder case, since it leaves the later agent's features in the status.
+      await fleet.runAgents(released, ['n1']);
+      await until(async () => expect((await features(fleet))[0]).toEqual([]));
+      await fleet.putStream('app', { onRemove: [] });
+      await fleet.putFiles('app', 'v1');
+      await until(() => expect(fleet.actions('app')).toEqual(['', 'v1', 'v1']));
+      expect(await fleet.kcc(current, 'explain', 'n1')).toContain('AgentTooOld');
+      const [{ spec }] = await fleet.states();
+      expect(spec?.streams?.find(({ bundle }) => bundle)).toBeUndefined();
+
+      await fleet.runAgents(current, ['n1']);
+      await reaches(fleet, 'app', 'Loaded');
+      expect(fleet.actions('app')).toEqual(everywhere('v1'));
+    },
+  );
 });
