@@ -127,6 +127,9 @@ spec:
                           ephemeral:
                             description: Whether the move is onto or off an ephemeral target.
                             type: boolean
+                          late:
+                            description: Whether the release was stable already.
+                            type: boolean
                         required:
                           - since
                       previous:
@@ -177,8 +180,123 @@ spec:
                           release:
                             description: The release that moved the node to this bundle.
                             type: string
+                      watch:
+                        description: Set when the Node was Ready as it got the bundle, under a budget.
+                        type: object
+                        properties:
+                          first:
+                            description: True while other nodes wait for this one to stay Ready for 90s. False once that has proved needless.
+                            type: boolean
+                          loadedAt:
+                            description: When the controller saw the files loaded.
+                            type: string
+                          notReadySince:
+                            description: Since when the Node has not been Ready.
+                            type: string
+                          inOutage:
+                            description: Set while most unchanged Nodes are not Ready either.
+                            type: boolean
+                          recoveredAt:
+                            description: When the Node last turned Ready again.
+                            type: string
+                          unmetSince:
+                            description: Since when the Node has failed a nodeCondition test.
+                            type: string
+                          podSince:
+                            description: Since when its test pods have existed.
+                            type: string
+                          failedBefore:
+                            description: "The tests that fail on the earlier files too: `pod`, or the type of a condition."
+                            type: array
+                            items:
+                              type: string
+                          result:
+                            description: Set once the node has stayed Ready and its tests have ended, which frees its slot.
+                            type: string
+                            enum:
+                              - Passed
+                              - Inconclusive
+                      sentBack:
+                        description: Set when the controller has sent the node back to what it had.
+                        type: object
+                        properties:
+                          from:
+                            type: object
+                            properties:
+                              hash:
+                                description: The content hash.
+                                type: string
+                              bundle:
+                                description: A ControllerRevision in the controller's namespace.
+                                type: string
+                              attempt:
+                                description: Raised to make the agent try a failed bundle again.
+                                format: int64
+                                type: integer
+                              source:
+                                description: Where the bundle comes from.
+                                type: object
+                                properties:
+                                  kind:
+                                    type: string
+                                    description: The target's kind.
+                                  name:
+                                    type: string
+                                    description: The target's name.
+                                  namespace:
+                                    description: The target's namespace, if it has one.
+                                    type: string
+                                  uid:
+                                    type: string
+                                    description: The target's UID.
+                                  revision:
+                                    type: integer
+                                    description: The number of the revision.
+                                  configHash:
+                                    type: string
+                                    description: The revision's config hash.
+                                  ephemeral:
+                                    description: Whether the target is time-limited.
+                                    type: boolean
+                                required:
+                                  - kind
+                                  - name
+                                  - uid
+                                  - revision
+                                  - configHash
+                              release:
+                                description: The release that moved the node to this bundle.
+                                type: string
+                            description: What the node was sent back from.
+                          reason:
+                            type: string
+                            enum:
+                              - NodeNotReady
+                              - VerifyFailed
+                            description: The cause, in one word.
+                          message:
+                            type: string
+                            description: The cause in full.
+                          at:
+                            type: string
+                            description: When, by the controller's clock.
+                          podTest:
+                            description: The index of the pod test that failed, which is now made on the earlier files.
+                            format: int64
+                            type: integer
+                          podSince:
+                            description: Since when that test pod has existed.
+                            type: string
+                          failed:
+                            description: Set once the change is known to be to blame.
+                            type: boolean
+                        required:
+                          - from
+                          - reason
+                          - message
+                          - at
                       missed:
-                        description: Set when a move was taken back, because the agent did not acknowledge it.
+                        description: Set when a move was taken back, because the agent did not acknowledge it or could not begin it.
                         type: object
                         properties:
                           at:

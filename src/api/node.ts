@@ -71,7 +71,8 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
     ready: !notReady,
     notReadySince: notReady?.lastTransitionTime ? Date.parse(notReady.lastTransitionTime) : undefined,
     conditions: Object.fromEntries(conditions.map(({ type, status }) => [type, status])),
-    leaving: metadata.deletionTimestamp !== undefined || taints.some(({ key }) => LEAVING_TAINTS.includes(key)),
+    leaving:
+      metadata.deletionTimestamp !== undefined || taints.some(({ key }) => LEAVING_TAINTS.includes(key)),
     taints,
   };
 }

@@ -16,7 +16,8 @@ function isInUse({ targets, nodes, budget }: StreamPlan): boolean {
   const removing = [...nodes.values()].filter(
     ({ goal, state }) => goal.kind === 'nothing' && state.progress !== 'unasked' && state.hasAgent,
   );
-  const isLost = ({ state }: NodePlan): boolean => !state.ready && (!budget || state.leaving === true || isMissing(state));
+  const isLost = ({ state }: NodePlan): boolean =>
+    !state.ready && (!budget || state.leaving === true || isMissing(state));
   const room = budget ? amountOf(budget.maxUnavailable, nodes.size) : Infinity;
   return targets.length > 0 || !removing.every(isLost) || removing.length > room;
 }

@@ -86,7 +86,8 @@ export class Streams {
   edited(name: string, isNewTarget = false): void {
     const stream = this.#streamOf(name);
     stream.edits++;
-    if (stream.plan?.budget || isNewTarget || stream.settling.isWaiting) stream.settling.edited(performance.now());
+    if (stream.plan?.budget || isNewTarget || stream.settling.isWaiting)
+      stream.settling.edited(performance.now());
     this.queue.add(name);
   }
 

@@ -120,7 +120,8 @@ export class GoalChooser {
   #hasBlamedRevision({ state: { entry } }: NodePlan, { uid, record }: ServingTarget): boolean {
     const { halt, current, stable } = record;
     const { source, undo, release } = entry ?? {};
-    if (!halt?.blamesRevision || source?.uid !== uid || source.configHash !== current?.configHash) return false;
+    if (!halt?.blamesRevision || source?.uid !== uid || source.configHash !== current?.configHash)
+      return false;
     return stable ? stable.configHash !== current.configHash : !undo && release !== undefined;
   }
 
@@ -158,7 +159,8 @@ export class GoalChooser {
     if (this.#mustRollBack(plan, target)) {
       this.rollingBack.add(plan);
       const from = entry?.previous?.source;
-      const isBlamed = stable && from?.configHash === entry?.source?.configHash && this.#hasBlamedRevision(plan, target);
+      const isBlamed =
+        stable && from?.configHash === entry?.source?.configHash && this.#hasBlamedRevision(plan, target);
       const previous = from?.uid === target.uid && !isBlamed ? this.#previous(plan) : undefined;
       if (previous) return previous;
     } else if (entry?.source?.uid === target.uid) {
@@ -213,7 +215,8 @@ export class GoalChooser {
     const { winner, state } = plan;
     const { retracts } = winner?.record.current ?? {};
     const { stable } = winner?.serving ?? {};
-    if (!winner || !stable || !retracts || state.entry?.release !== retracts || state.entry.slot) return undefined;
+    if (!winner || !stable || !retracts || state.entry?.release !== retracts || state.entry.slot)
+      return undefined;
     if (hasRelease(plan, stable)) return undefined;
     this.retracting.add(plan);
     return goalFrom(winner, stable, plan);

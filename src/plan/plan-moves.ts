@@ -47,7 +47,8 @@ export function goesBack({ goal, state: { entry }, winner }: NodePlan): boolean 
   if (goal.kind === 'previous' || (winner?.record.halt && entry?.bundle)) return true;
   if (goal.kind !== 'bundle' || entry === undefined) return false;
   const { serving, record } = goal.target;
-  const restores = goal.release === serving.current && (serving.pinned !== undefined || record.current?.restores);
+  const restores =
+    goal.release === serving.current && (serving.pinned !== undefined || record.current?.restores);
   return restores === true || goal.rendered.bundle.hash === entry.previous?.hash;
 }
 
@@ -69,7 +70,12 @@ function isJoining(plan: NodePlan, { input }: StreamPlan): boolean {
   return (node.createdAt ?? 0) + 1000 > Date.parse(winner.record.current?.since ?? '');
 }
 
-function wantOf(plan: NodePlan, stream: StreamPlan, chooser: GoalChooser, deletedAt?: number): Want | undefined {
+function wantOf(
+  plan: NodePlan,
+  stream: StreamPlan,
+  chooser: GoalChooser,
+  deletedAt?: number,
+): Want | undefined {
   const { goal, state } = plan;
   const { budget, input } = stream;
   const joinsAt = budget && isJoining(plan, stream) ? stableGoal(plan) : undefined;

@@ -30,7 +30,8 @@ function phaseOf(plan: NodePlan, queued: boolean, budgeted: boolean): Phase {
   if (!busy && !gate) return 'ready';
   // A node that isn't Ready is still waited for if the change may be the cause, or the cure.
   const awaited =
-    !state.ready && (isUnderWay(state) || (budgeted && (moves || queued || holdsSlot(state)) && goesBack(plan)));
+    !state.ready &&
+    (isUnderWay(state) || (budgeted && (moves || queued || holdsSlot(state)) && goesBack(plan)));
   if (whyDown(awaited ? { ...state, ready: true } : state) !== undefined) return 'down';
   return busy ? 'moving' : 'waiting';
 }

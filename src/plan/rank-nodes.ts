@@ -79,7 +79,9 @@ export function rankNodes(
   const rank = rankerOf(contenders, setting.memo);
   const won = groupBy(fleet, ({ node }) => rank(node.facts)[0]);
   const served = new Map(contenders.map((one) => [one, serveTarget(one, won.get(one) ?? [], setting)]));
-  const targetsOf = byIdentity((ranked: readonly Contending[]) => ranked.flatMap((one) => served.get(one) ?? []));
+  const targetsOf = byIdentity((ranked: readonly Contending[]) =>
+    ranked.flatMap((one) => served.get(one) ?? []),
+  );
   const plans = new Map<string, NodePlan>();
   for (const { node, state, watched } of fleet) {
     const candidates = targetsOf(rank(node.facts));

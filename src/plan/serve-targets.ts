@@ -102,7 +102,11 @@ function withCurrent(
   record: TargetRecord,
   parts: RecordedRelease,
   context: ReleaseContext,
-  facts: { isSameAs: (release: RecordedRelease, context?: ReleaseContext) => boolean; isOld: boolean; now: number },
+  facts: {
+    isSameAs: (release: RecordedRelease, context?: ReleaseContext) => boolean;
+    isOld: boolean;
+    now: number;
+  },
 ): TargetRecord {
   const { current, stable, halt } = record;
   const { isSameAs, isOld, now } = facts;
@@ -112,15 +116,26 @@ function withCurrent(
   if (stable && (partsIdOf(stable) === parts.id || isSameAs(stable, stable.context))) {
     const identity = continuing(stable.id, parts);
     const notes = current?.id === stable.id ? current : { since, restores };
-    return { ...record, current: { ...notes, ...identity }, stable: { ...stable, ...identity, context }, halt: undefined };
+    return {
+      ...record,
+      current: { ...notes, ...identity },
+      stable: { ...stable, ...identity, context },
+      halt: undefined,
+    };
   }
   if (current && isSameAs(current, current.context))
     return { ...record, current: { ...current, ...continuing(current.id, parts), context } };
 
   // A release that was continued has left its first parts, and they may come back as a release of their own.
-  const namesake = [current, stable, record.formerStable].find((release) => release?.id === parts.id && release.partsId);
+  const namesake = [current, stable, record.formerStable].find(
+    (release) => release?.id === parts.id && release.partsId,
+  );
   const id = namesake ? digest([parts.id, since], 16) : parts.id;
-  return withRetraction({ ...record, halt: undefined }, { ...continuing(id, parts), since, context, restores }, now);
+  return withRetraction(
+    { ...record, halt: undefined },
+    { ...continuing(id, parts), since, context, restores },
+    now,
+  );
 }
 
 /** A pin that names no revision makes the target invalid, and then it goes on serving what it did. */
@@ -139,7 +154,9 @@ function contending(judged: Judged, record: TargetRecord, { input, now }: Settin
   const valid = !target.invalidity;
   const offer = { ...target.ref, placement: placement.value, valid, createdAt, spec, expiresAt, pinned: pin };
   const configHash = servedHash(judged, record);
-  const isOldRevision = input.revisions.some((one) => one.uid === target.uid && one.configHash === configHash);
+  const isOldRevision = input.revisions.some(
+    (one) => one.uid === target.uid && one.configHash === configHash,
+  );
   return { target, record, offer, configHash, isOldRevision };
 }
 
@@ -177,10 +194,20 @@ export function serveTarget(contender: Contending, won: readonly WonNode[], sett
     itsContext !== undefined && changesNoNode(planOf(release, itsContext), planOf(parts, context), won);
 
   const retried = heedRetry(contender.record, target, won);
-  const record = context ? withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now }) : retried;
-  const current = planOf(record.current && partsIdOf(record.current) === parts.id ? record.current : parts, context);
+  const record = context
+    ? withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now })
+    : retried;
+  const current = planOf(
+    record.current && partsIdOf(record.current) === parts.id ? record.current : parts,
+    context,
+  );
   const stableOf = ({ stable }: TargetRecord): ReleasePlan | undefined =>
     stable?.id === current.id ? current : stable && planOf(stable, stable.context);
-  const formerStable = record.stable?.watched ? stableOf({ ...record, stable: record.formerStable }) : undefined;
-  return Object.assign(target, { record, serving: { ...offer, current, stable: stableOf(record), formerStable } });
+  const formerStable = record.stable?.watched
+    ? stableOf({ ...record, stable: record.formerStable })
+    : undefined;
+  return Object.assign(target, {
+    record,
+    serving: { ...offer, current, stable: stableOf(record), formerStable },
+  });
 }

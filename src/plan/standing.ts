@@ -100,14 +100,22 @@ function overdueStanding(nodes: readonly NodePlan[], { overdue, budget }: Stream
 /** What the first node waits for, of those that wait for more than their agent. A suspect comes first. */
 function awaitedOn(moving: readonly NodePlan[]): string {
   const suspects = sample(moving.filter(({ state }) => state.progress === 'suspect'));
-  const { first } = suspects.first ? suspects : sample(moving.filter(({ state }) => state.pods ?? state.awaits));
+  const { first } = suspects.first
+    ? suspects
+    : sample(moving.filter(({ state }) => state.pods ?? state.awaits));
   const count = suspects.first ? `; ${suspects.text} suspect` : '';
   return first ? `${count}; on ${first.state.name}, ${failureOf(first.state)}` : '';
 }
 
 function installStanding(waiting: readonly NodePlan[]): Standing | undefined {
   const { first, text } = sample(waiting.filter(({ gate }) => gate?.reason === 'VerifyNotAllowed'));
-  return first?.gate && { state: 'stalled', reason: first.gate.reason, message: `${text} waiting: ${first.gate.message}` };
+  return (
+    first?.gate && {
+      state: 'stalled',
+      reason: first.gate.reason,
+      message: `${text} waiting: ${first.gate.message}`,
+    }
+  );
 }
 
 /** Whether no node has loaded the release that these down nodes should. */
@@ -115,7 +123,9 @@ function isUntried(down: readonly NodePlan[], ready: readonly NodePlan[]): boole
   if (down.length === 0) return false;
   const tried = new Set(ready.map(({ state }) => state.entry?.release));
   const isOpen = ({ goal }: NodePlan): boolean =>
-    goal.kind === 'bundle' && goal.release.id !== goal.target.record.stable?.id && !tried.has(goal.release.id);
+    goal.kind === 'bundle' &&
+    goal.release.id !== goal.target.record.stable?.id &&
+    !tried.has(goal.release.id);
   return ready.length === 0 || down.some(isOpen);
 }
 
@@ -133,7 +143,8 @@ function progressStanding(nodes: (phase: Phase) => NodePlan[]): Standing {
   const blocked = sample(moving.filter(({ state }) => state.pods?.state === 'blocked'));
   if (blocked.first) return reconciling('Blocked', `${blocked.text}: ${failureOf(blocked.first.state)}`);
   const queued = waiting.some(({ gate }) => gate?.reason === 'Budget' || gate?.reason === 'SlowStart');
-  const pause = moving.length === 0 && sample(waiting.filter(({ gate }) => gate?.reason === 'SlowStart')).first?.gate;
+  const pause =
+    moving.length === 0 && sample(waiting.filter(({ gate }) => gate?.reason === 'SlowStart')).first?.gate;
   if (moving.length > 0 || queued) {
     const cause = pause ? `; ${pause.message}` : awaitedOn(moving);
     return reconciling('RollingOut', `${moving.length} moving, ${waiting.length} waiting${cause}`);

@@ -3,8 +3,21 @@ import { listExamples, MAX_EXAMPLE_NODES } from '../api/limits.ts';
 import { groupBy } from '../api/maps.ts';
 import { ACKNOWLEDGE_MS, type Budget } from '../rollout/budget.ts';
 import type { Gate } from '../rollout/gate.ts';
-import { hasDiverged, hasFailed, isUnderWay, wentDown, whyDown, type NodeState } from '../rollout/node-state.ts';
-import { haltOn, hasTooManyFailed, healthOf, trialId, type ReleaseHealth } from '../rollout/release-health.ts';
+import {
+  hasDiverged,
+  hasFailed,
+  isUnderWay,
+  wentDown,
+  whyDown,
+  type NodeState,
+} from '../rollout/node-state.ts';
+import {
+  haltOn,
+  hasTooManyFailed,
+  healthOf,
+  trialId,
+  type ReleaseHealth,
+} from '../rollout/release-health.ts';
 import type { Clock } from '../rollout/round.ts';
 import type { CurrentRelease, StableRelease, TargetRecord } from './record.ts';
 import type { NodePlan, ReleasePlan, ServingTarget } from './types.ts';
@@ -49,8 +62,14 @@ function reviewStable(target: ServingTarget, own: readonly NodePlan[], { budget,
   const changed = statesOf(took).filter((state) => !hasFailed(state) || state.entry?.sentBack);
   if (hasTooManyFailed(healthOf({ changed, attempt }, budget, clock), budget, won.length)) {
     const isStored = revisions.some(({ configHash }) => configHash === formerStable?.configHash);
-    const current = record.current?.id === stable.id ? { ...record.current, context: stable.context } : record.current;
-    target.record = { ...record, current, stable: isStored ? formerStable : undefined, formerStable: undefined };
+    const current =
+      record.current?.id === stable.id ? { ...record.current, context: stable.context } : record.current;
+    target.record = {
+      ...record,
+      current,
+      stable: isStored ? formerStable : undefined,
+      formerStable: undefined,
+    };
     serving.stable = isStored ? serving.formerStable : undefined;
     return;
   }
@@ -77,7 +96,11 @@ function healthOfLate(target: ServingTarget, late: readonly NodeState[], trials:
 }
 
 /** Auto-repair deletes the nodes that a release kills, and their entries with them. So the record remembers suspects. */
-function withLostNodes(current: CurrentRelease, took: readonly NodePlan[], { nodes }: Trials): CurrentRelease {
+function withLostNodes(
+  current: CurrentRelease,
+  took: readonly NodePlan[],
+  { nodes }: Trials,
+): CurrentRelease {
   const isGone = ({ name, uid }: { name: string; uid?: string }): boolean => {
     const { node } = nodes.get(name) ?? {};
     return node?.uid !== uid || (node?.leaving === true && !node.ready);
@@ -87,7 +110,8 @@ function withLostNodes(current: CurrentRelease, took: readonly NodePlan[], { nod
     .filter(({ state }) => state.progress === 'suspect' && wentDown(state))
     .map(({ node, state }) => ({ name: state.name, uid: node.uid }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
-  const few = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list.slice(0, MAX_EXAMPLE_NODES) : undefined);
+  const few = <T>(list: T[]): T[] | undefined =>
+    list.length > 0 ? list.slice(0, MAX_EXAMPLE_NODES) : undefined;
   return { ...current, suspects: few(suspects), lost: few(lost) };
 }
 
@@ -100,7 +124,12 @@ export function lossGate({ current }: TargetRecord): Gate | undefined {
   return { reason: 'Stalled', message };
 }
 
-function tryCurrent(target: ServingTarget, release: CurrentRelease, own: readonly NodePlan[], trials: Trials): ReleaseHealth {
+function tryCurrent(
+  target: ServingTarget,
+  release: CurrentRelease,
+  own: readonly NodePlan[],
+  trials: Trials,
+): ReleaseHealth {
   const { budget, clock } = trials;
   const { record, won } = target;
   const took = own.filter((plan) => tookCurrent(plan, target));
@@ -108,7 +137,10 @@ function tryCurrent(target: ServingTarget, release: CurrentRelease, own: readonl
   const halts = hasTooManyFailed(health, budget, won.length);
   target.record = {
     ...record,
-    current: health.passed > 0 ? { ...release, suspects: undefined, lost: undefined } : withLostNodes(release, took, trials),
+    current:
+      health.passed > 0
+        ? { ...release, suspects: undefined, lost: undefined }
+        : withLostNodes(release, took, trials),
     halt: halts ? haltOn(health, record.stable?.base === release.base, clock.now) : undefined,
   };
   return { ...health, gate: lossGate(target.record) };
@@ -129,7 +161,8 @@ export function tryReleases(targets: readonly ServingTarget[], trials: Trials): 
       health.set(stable.id, healthOf({ changed, attempt }, trials.budget, trials.clock));
       health.set(trialId(stable.id, true), healthOfLate(target, byLateness.get(true) ?? [], trials));
     }
-    if (current && current.id !== stable?.id && !halt) health.set(current.id, tryCurrent(target, current, own, trials));
+    if (current && current.id !== stable?.id && !halt)
+      health.set(current.id, tryCurrent(target, current, own, trials));
   }
   return health;
 }
@@ -166,7 +199,15 @@ export function asStable({ serving, record }: ServingTarget, watched: boolean, n
   const { id, base, configHash, partsId, context } = serving.current;
   if (!context || !record.current) return record;
   const { since, restores } = record.current;
-  const stable: StableRelease = { id, base, configHash, partsId, context, since, watched: watched || undefined };
+  const stable: StableRelease = {
+    id,
+    base,
+    configHash,
+    partsId,
+    context,
+    since,
+    watched: watched || undefined,
+  };
   const fleeting = now - Date.parse(record.stable?.since ?? '') < FLEETING_MS;
   const former = (fleeting && record.formerStable) || record.stable;
   return {
@@ -199,7 +240,10 @@ export function stabilize(
       (plan) => plan.state.progress === 'loaded' && hasRelease(plan, current) && !hasRelease(plan, stable),
     );
     if (concerned.length === 0 || (open.length > 0 && !isTried)) continue;
-    const from = open.reduce((last, plan) => Math.max(last, health ? excusedFrom(plan, target, own) : Infinity), 0);
+    const from = open.reduce(
+      (last, plan) => Math.max(last, health ? excusedFrom(plan, target, own) : Infinity),
+      0,
+    );
     const watched = concerned.some((plan) => plan.watched && plan.state.entry?.release === current.id);
     if (clock.hasCome(from)) target.record = asStable(target, watched, clock.now);
   }

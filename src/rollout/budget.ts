@@ -55,7 +55,9 @@ export function budgetFrom({ rollout = {}, onChange = [], mode }: ConfigStreamSp
 /** A stream has a budget when it asks for one, or when a change restarts something. */
 export function budgetOf(spec: ConfigStreamSpec = {}, restartsPods = false): Budget | undefined {
   const { rollout, onChange, onRemove, health } = spec;
-  return rollout || onChange?.length || onRemove?.length || health || restartsPods ? budgetFrom(spec) : undefined;
+  return rollout || onChange?.length || onRemove?.length || health || restartsPods
+    ? budgetFrom(spec)
+    : undefined;
 }
 
 /** One of the budget's amounts among `nodes` nodes. */

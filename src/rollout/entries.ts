@@ -32,7 +32,9 @@ export function entryFor(
   const { stream, keep, retryToken } = origin;
   const move = { name: stream, slot, undo, previous: lastWorking(node) };
   if (to !== 'nothing')
-    return slot || undo || joining ? { ...move, ...to, joining, watch } : plainEntries(origin)(to)(move.previous);
+    return slot || undo || joining
+      ? { ...move, ...to, joining, watch }
+      : plainEntries(origin)(to)(move.previous);
   // A removal has no bundle to echo, so its attempt tells it from the removal before.
   const before = node.report && !node.report.bundle ? (node.report.attempt ?? 1) : 0;
   const undoes = undo ?? (node.entry?.remove && node.entry.undo);
@@ -75,7 +77,11 @@ export function asksFor(node: NodeState, to: Destination, origin: Origin): boole
 export function resourced(entry: StreamEntry, to: Assignment, failed: boolean): StreamEntry | undefined {
   if (jsonEqual(entry.source, to.source)) return undefined;
   const ofOther = failed && entry.slot && !entry.slot.late ? to.release : undefined;
-  return { ...entry, source: to.source, release: entry.source?.uid === to.source?.uid ? entry.release : ofOther };
+  return {
+    ...entry,
+    source: to.source,
+    release: entry.source?.uid === to.source?.uid ? entry.release : ofOther,
+  };
 }
 
 /** The entry that takes on a bundle which the agent has loaded unasked, as after its NodeConfigState was lost. */

@@ -68,7 +68,8 @@ export class Gatekeeper {
     if (to === 'nothing') return this.#removalGate(budget);
     if (to.release === undefined || (goesBack && !state.ready)) return undefined;
     if (!this.#rollout.verifyPods && !goesBack && budget.verify.some(({ pod }) => pod)) {
-      const message = 'rollout.verify has a pod test, which needs an install from `kcc manifests --verify-pods`';
+      const message =
+        'rollout.verify has a pod test, which needs an install from `kcc manifests --verify-pods`';
       return { reason: 'VerifyNotAllowed', message };
     }
     const trial = trialId(to.release, want.late);

@@ -24,7 +24,8 @@ import { unmetConditions } from './verify.ts';
 
 type Slot = NonNullable<StreamEntry['slot']>;
 
-const undoes = ({ cause }: Want): true | undefined => cause === 'rollback' || cause === 'retraction' || undefined;
+const undoes = ({ cause }: Want): true | undefined =>
+  cause === 'rollback' || cause === 'retraction' || undefined;
 
 /** Repairs go first. A node whose last move was taken back goes late, as that may happen again. */
 function urgency(mover: Queued): number {
@@ -43,7 +44,13 @@ function hasOldFiles({ entry, report }: NodeState): boolean {
 /** Whether the agent's report shows that it hasn't begun anything since the node got its slot. */
 function isUntouched(state: NodeState): boolean {
   const { progress, hasAgent, report } = state;
-  return progress === 'given' && hasAgent && report?.phase !== 'Applying' && !report?.retrying && hasOldFiles(state);
+  return (
+    progress === 'given' &&
+    hasAgent &&
+    report?.phase !== 'Applying' &&
+    !report?.retrying &&
+    hasOldFiles(state)
+  );
 }
 
 /** Whether the entry has nothing more to say: its removal is done, or it asks nothing and nothing is due. */
@@ -99,9 +106,14 @@ class Grants {
     if (state.ready && !lapsed && progress !== 'retrying') this.#keeper.readyNodesLeft = true;
 
     if (lapsed && isUntouched(state)) return this.#takeBack(state);
-    if (progress === 'retrying' && hasOldFiles(state) && clock.hasPassed(since, STUCK_MS)) this.#stuck.push(state);
+    if (progress === 'retrying' && hasOldFiles(state) && clock.hasPassed(since, STUCK_MS))
+      this.#stuck.push(state);
     // On a Ready node, bound pods have a deadline of their own, which doesn't run while an eviction is refused.
-    if (byChance || (state.pods && state.ready) || !isPastDeadline(state, entry.slot, this.#budget, this.#rollout))
+    if (
+      byChance ||
+      (state.pods && state.ready) ||
+      !isPastDeadline(state, entry.slot, this.#budget, this.#rollout)
+    )
       return;
     this.#round.overdue.push(state);
     if (entry.release && isUnderWay(state)) this.#keeper.stalled.set(trial, state.name);
@@ -109,7 +121,8 @@ class Grants {
 
   #watchOf({ node, state, want }: Queued, to: Destination, late?: boolean): Watch | undefined {
     const had = lastWorking(state);
-    if (!state.ready || to === 'nothing' || want.cause === 'rollback' || to.bundle === had.bundle) return undefined;
+    if (!state.ready || to === 'nothing' || want.cause === 'rollback' || to.bundle === had.bundle)
+      return undefined;
     const restarts = to.hash !== had.hash || state.report?.reason === 'Observing';
     const survived = this.#rollout.health.get(trialId(to.release, late))?.survived;
     const unmet = unmetConditions(this.#budget.verify, node);
@@ -188,7 +201,10 @@ function gateBeforeBudget({ entry, progress }: NodeState, want: Want, { clock }:
     return { reason: 'AgentTooOld', message };
   }
   if (!clock.hasCome(want.notBefore ?? clock.now))
-    return { reason: 'Delayed', message: 'its target was just deleted, and may be about to return under another name' };
+    return {
+      reason: 'Delayed',
+      message: 'its target was just deleted, and may be about to return under another name',
+    };
   // An agent skips bundles in between, and would then find no change to act on.
   if (entry?.undo && !entry.slot && entry.bundle && (progress === 'given' || progress === 'applying'))
     return { reason: 'Down', message: 'its agent has yet to put the earlier files back' };
@@ -210,7 +226,8 @@ function moveFreely(mover: Mover, rollout: Rollout, { moves, gates }: Round, gra
     return state.files === 'applying' && move({ name: rollout.stream });
   }
   if (!want || asksFor(state, want.to, rollout)) {
-    const renamed = entry && want && want.to !== 'nothing' ? resourced(entry, want.to, hasFailed(state)) : undefined;
+    const renamed =
+      entry && want && want.to !== 'nothing' ? resourced(entry, want.to, hasFailed(state)) : undefined;
     return renamed ? move(renamed) : entry !== undefined && isSpent(state, want) && move(undefined);
   }
   const adoption = adopted(rollout.stream, state, want.to);

@@ -54,7 +54,9 @@ function hasSurvived({ progress, ready, entry }: NodeState, clock: Clock): boole
 }
 
 export function healthOf({ changed, attempt }: Trial, budget: Budget, clock: Clock): ReleaseHealth {
-  const passed = changed.filter(({ entry }) => entry?.watch && isWatchOver(entry.watch, budget, clock)).length;
+  const passed = changed.filter(
+    ({ entry }) => entry?.watch && isWatchOver(entry.watch, budget, clock),
+  ).length;
   const isChance = (down: number): boolean =>
     down <= changed.length * CHANCE_SHARE || (down < 2 && passed >= ENOUGH_NODES);
   const counted = changed.filter((node) => !hasFailed(node) || (node.entry?.attempt ?? 1) >= attempt);

@@ -25,7 +25,10 @@ function statusOf({ conditions }: Pick<FleetNode, 'conditions'>, type: string): 
 }
 
 /** The types of the conditions that the Node doesn't have as the tests want them. */
-export function unmetConditions(tests: readonly Verification[], node: Pick<FleetNode, 'conditions'>): string[] {
+export function unmetConditions(
+  tests: readonly Verification[],
+  node: Pick<FleetNode, 'conditions'>,
+): string[] {
   return tests.flatMap(({ nodeCondition }) =>
     nodeCondition && statusOf(node, nodeCondition.type) !== nodeCondition.status ? nodeCondition.type : [],
   );
@@ -76,7 +79,10 @@ export function judgePod(
       return { kind: 'pending', message: `its test pod can't be created${cause}` };
     default:
       return result && since !== undefined && clock.hasLasted(since, timeoutOf(test))
-        ? { kind: 'failed', message: `its test pod didn't finish within ${formatDuration(timeoutOf(test))}${cause}` }
+        ? {
+            kind: 'failed',
+            message: `its test pod didn't finish within ${formatDuration(timeoutOf(test))}${cause}`,
+          }
         : { kind: 'pending', message: `its test pod has yet to finish${cause}` };
   }
 }

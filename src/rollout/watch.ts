@@ -21,7 +21,14 @@ import { assignmentOf, filesProgress, progressOf, type NodeState } from './node-
 import type { PodTest, PodTestResult } from './pod-test.ts';
 import type { Clock } from './round.ts';
 import { asStored } from './sent-back.ts';
-import { judgeCondition, judgePod, POD_TESTS, podTestOf, unmetConditions, type TestOutcome } from './verify.ts';
+import {
+  judgeCondition,
+  judgePod,
+  POD_TESTS,
+  podTestOf,
+  unmetConditions,
+  type TestOutcome,
+} from './verify.ts';
 
 const MAX_MESSAGE_LENGTH = 1024;
 
@@ -188,7 +195,10 @@ class NodeWatch {
       return { entry: forgotten };
     }
     if (entry.sentBack) return this.whileSentBack(entry.sentBack);
-    const watch = { ...before, loadedAt: before.loadedAt ?? (state.files === 'loaded' ? this.#now : undefined) };
+    const watch = {
+      ...before,
+      loadedAt: before.loadedAt ?? (state.files === 'loaded' ? this.#now : undefined),
+    };
     return state.ready ? this.whileReady(watch) : this.whileNotReady(watch);
   }
 }

@@ -33,7 +33,10 @@ describe('a policy in the middle of a rollout', () => {
     world.setPolicy('p', policy(nodes));
     world.fails = (text, node) => text.startsWith('v2') && world.agents.get(node).content === 'v1';
     expect(standing(world.settle()).reason).toBe('Halted');
-    expect([versions(world), world.record('main').current.id === id]).toEqual([Array(6).fill('v1'), isSameRelease]);
+    expect([versions(world), world.record('main').current.id === id]).toEqual([
+      Array(6).fill('v1'),
+      isSameRelease,
+    ]);
   });
 
   it('that changes no node ends no halt, and reaches a node that joins', () => {
@@ -62,7 +65,7 @@ describe('a policy in the middle of a rollout', () => {
     expect(standing(world.settle()).reason).toBe('Halted');
   });
 
-  it("stops when the target is paused", () => {
+  it('stops when the target is paused', () => {
     const world = fleet(5);
     world.setPolicy('p', policy(undefined, '/files/app.conf/content', 'tuned'));
     advance(world, 2);
@@ -94,16 +97,22 @@ describe('a stable release that reaches more nodes', () => {
   });
 });
 
-it.each([1, 3])('has another node go first when the first has a full disk, with a budget of %i', (maxUnavailable) => {
-  const world = fleet(4, { maxUnavailable });
-  world.edit('main', { config: files('v2') });
-  const full = world.agents.get(moved(world.reconcile())[0]);
-  full.diskFull = true;
-  world.settle();
-  expect([standing(world.pass(6000)).message, world.count('v2')]).toEqual([expect.stringContaining('no room'), 3]);
-  full.diskFull = false;
-  expect(standing(world.settle()).state).toBe('ready');
-});
+it.each([1, 3])(
+  'has another node go first when the first has a full disk, with a budget of %i',
+  (maxUnavailable) => {
+    const world = fleet(4, { maxUnavailable });
+    world.edit('main', { config: files('v2') });
+    const full = world.agents.get(moved(world.reconcile())[0]);
+    full.diskFull = true;
+    world.settle();
+    expect([standing(world.pass(6000)).message, world.count('v2')]).toEqual([
+      expect.stringContaining('no room'),
+      3,
+    ]);
+    full.diskFull = false;
+    expect(standing(world.settle()).state).toBe('ready');
+  },
+);
 
 it('keeps Nodes that register again on their files while the stream is paused', () => {
   const world = fleet(4);
@@ -151,7 +160,11 @@ it('names and counts a node whose rollback fails, and tries it again after a ret
 
 it("counts a node as failed whose revert's action failed", () => {
   const world = fleet(2);
-  world.agents.get('n01').report = { ...world.agents.get('n01').report, reason: 'RevertFailed', message: 'exit 1' };
+  world.agents.get('n01').report = {
+    ...world.agents.get('n01').report,
+    reason: 'RevertFailed',
+    message: 'exit 1',
+  };
   expect(standing(world.settle()).message).toContain('failed on 1 node (n01): RevertFailed: exit 1');
 });
 

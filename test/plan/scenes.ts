@@ -6,7 +6,7 @@ import { files, World } from './world.ts';
 export function fleet(count, rollout = {}, more = {}) {
   const world = new World(count, { rollout, ...more });
   world.edit('main', { config: files('v1') });
-  for (let plan = world.pass(5000); plan.wakeAt < Infinity; ) plan = world.pass(plan.wakeAt - world.now);
+  for (let plan = world.pass(5000); plan.wakeAt < Infinity;) plan = world.pass(plan.wakeAt - world.now);
   return world;
 }
 

@@ -251,11 +251,15 @@ describe('nodes that are not Ready', () => {
 
 describe('verify', () => {
   const POD = { verify: [{ pod: {}, timeout: '30s' }] };
-  const DEADLOCK = { verify: [{ nodeCondition: { type: 'KernelDeadlock', status: 'False' }, timeout: '20s' }] };
+  const DEADLOCK = {
+    verify: [{ nodeCondition: { type: 'KernelDeadlock', status: 'False' }, timeout: '20s' }],
+  };
 
   it('keeps a change on which no pod starts to one node', () => {
     const world = fleet(5, POD);
-    expect(standing(rollOut(world, 'no pods')).message).toContain('its test pod has yet to finish: no sandbox');
+    expect(standing(rollOut(world, 'no pods')).message).toContain(
+      'its test pod has yet to finish: no sandbox',
+    );
     expect(standing(run(world, 40)).message).toContain("VerifyFailed: its test pod didn't finish within 30s");
     expect([reached(world, 'no pods'), world.count('v1'), world.testPods.size]).toEqual([1, 5, 0]);
   });

@@ -105,7 +105,8 @@ export class World {
   notice(name) {
     const { content } = this.agents.get(name);
     const ready = !this.ailing.has(name) && !(content !== undefined && this.kills(content, name));
-    if (ready !== this.nodes.get(name).ready) this.patchNode(name, { ready, notReadySince: ready ? undefined : this.now });
+    if (ready !== this.nodes.get(name).ready)
+      this.patchNode(name, { ready, notReadySince: ready ? undefined : this.now });
   }
 
   noticeAll() {
@@ -119,7 +120,9 @@ export class World {
     for (const { id, node } of podTests) {
       const { content = '' } = this.agents.get(node);
       const hangs = !before.has(id) || this.breaksPods(content, node);
-      const result = hangs ? { outcome: 'pending', message: 'no sandbox' } : { outcome: 'passed', message: '' };
+      const result = hangs
+        ? { outcome: 'pending', message: 'no sandbox' }
+        : { outcome: 'passed', message: '' };
       this.testPods.set(id, this.podResult?.(node) ?? result);
       if (this.testPods.get(id).outcome !== before.get(id)?.outcome) this.writes++;
     }
@@ -280,9 +283,15 @@ export class World {
     const [shown] = state.status?.streams ?? [];
     const echoed = entry?.bundle && shown?.bundle === entry.bundle && shown.attempt === entry.attempt;
     const spent = echoed && !shown.retrying && (shown.phase !== 'Applying' || shown.reason === 'Diverged');
-    const rejoins = entry?.joining && entry.bundle && !answered && agent.loaded && agent.loaded !== entry.hash;
+    const rejoins =
+      entry?.joining && entry.bundle && !answered && agent.loaded && agent.loaded !== entry.hash;
     const request = { bundle: entry?.bundle, attempt: entry?.attempt };
-    const diverged = ((spent && !answered) || rejoins) && { ...agent.report, ...request, phase: 'Applying', reason: 'Diverged' };
+    const diverged = ((spent && !answered) || rejoins) && {
+      ...agent.report,
+      ...request,
+      phase: 'Applying',
+      reason: 'Diverged',
+    };
     // A change that could not begin ends with its entry.
     if (agent.report?.retrying && !answered) [agent.working, agent.report] = [undefined, agent.settled];
     if (agent.working) this.#finish(name, agent);
@@ -314,7 +323,13 @@ export class World {
     const content = bundle?.files[0].content.toString();
     const changes = !entry.keep && bundle?.hash !== agent.loaded;
     if (changes && agent.diskFull) {
-      agent.report = { ...agent.report, phase: 'Failed', reason: 'WriteFailed', message: 'no room', retrying: true };
+      agent.report = {
+        ...agent.report,
+        phase: 'Failed',
+        reason: 'WriteFailed',
+        message: 'no room',
+        retrying: true,
+      };
       return;
     }
     const failed = changes && (bundle ? this.fails(content, name) : this.failsRemoval);

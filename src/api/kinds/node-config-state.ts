@@ -84,7 +84,9 @@ const streamEntry = z.object({
       generation: z.int().describe('A report on a later generation shows that the agent is back.'),
     })
     .optional()
-    .describe('Set when a move was taken back, because the agent did not acknowledge it or could not begin it.'),
+    .describe(
+      'Set when a move was taken back, because the agent did not acknowledge it or could not begin it.',
+    ),
 });
 
 /** A report counts only for the entry whose `bundle` (absent, for a removal) and `attempt` it echoes. */
