@@ -6,7 +6,7 @@ export default defineConfig({
     // A file's tests share a cluster, so what follows a failure would only mislead.
     bail: 1,
     // Each file has a rig of its own, and spends most of its time waiting for Kubernetes.
-    maxWorkers: 3,
+    maxWorkers: 4,
     globalSetup: ['test/e2e/rig/global-setup.ts'],
     reporters: ['verbose'],
     testTimeout: 420_000,

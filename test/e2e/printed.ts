@@ -71,9 +71,13 @@ export async function rollOut(rig, manifests) {
   await conditionOf(rig, manifests.fileSet, 'Ready');
 }
 
-export async function reportOf(rig, node, { metadata }) {
-  const { status } = await rig.cluster.client.get(NODE_CONFIG_STATES, { name: node.name });
-  return status.streams.find(({ name }) => name === metadata.name);
+/** What the controller asks of a node in a stream, and what its agent reports. */
+export async function stateOf(rig, node, { metadata }) {
+  const { spec, status } = await rig.cluster.client.get(NODE_CONFIG_STATES, { name: node.name });
+  const [entry, report] = [spec, status].map(({ streams }) =>
+    streams.find(({ name }) => name === metadata.name),
+  );
+  return { entry, report };
 }
 
 /** An id that changes whenever the unit starts. */

@@ -1,6 +1,8 @@
 /** Good configs: the README's example and the recipes, with the flags and manifests exactly as they are printed. */
 import { expect, it } from 'vitest';
 import {
+  apply,
+  conditionOf,
   CONTAINERD_CONFIG,
   expectWorking,
   install,
@@ -38,7 +40,7 @@ describeNodes('on three nodes, as printed', () => {
     // The README's target would win on the nodes that it selects.
     const [label] = readmeExample().fileSet.spec.nodeLabelSelector.split('=');
     await install(rig, recipe('containerd').flags);
-    await rig.cluster.apply([recipe('containerd').stream, recipe('containerd').fileSet]);
+    await apply(rig, recipe('containerd'));
     await rig.kubectl('label', 'nodes', '--all', `${label}-`);
     await onEach((node) => soon(() => expect(node.read(CONTAINERD_CONFIG)).toContain('certs.d')));
     await rollOut(rig, recipe('containerd'));
@@ -60,6 +62,19 @@ describeNodes('on three nodes, as printed', () => {
         expect(allocatable.cpu).toBe(`${capacity.cpu * 1000 - (60 + capacity.cpu * 5)}m`);
       }
     });
+  });
+
+  it('the sysctl recipe takes back a first file with a value that the kernel refuses', async () => {
+    const sysctl = recipe('sysctl');
+    const [{ path, data }] = Object.values(sysctl.files);
+    data['net.core.somaxconn'] = 'many';
+    await install(rig, sysctl.flags);
+    await apply(rig, sysctl);
+    const { message } = await conditionOf(rig, sysctl.fileSet, 'Stalled');
+    expect(message).toContain('net.core.somaxconn');
+    // There is no file for the revert to load, which must not count as a second failure.
+    expect(message).not.toContain('No such file');
+    await onEach((node) => soon(() => node.run('test', '!', '-e', path)));
   });
 
   it("the sysctl recipe sets only its own keys, though the image's file turns forwarding off", async () => {

@@ -8,9 +8,9 @@ import {
   expectWorking,
   install,
   recipe,
-  reportOf,
   rollOut,
   runOf,
+  stateOf,
 } from './printed.ts';
 import { soon } from './rig/programs.ts';
 import { describeNodes, useRig } from './rig/suite.ts';
@@ -48,6 +48,7 @@ describeNodes('in the middle of a change', () => {
     await rollOut(rig, recipeFor(node));
     const [before, run] = [node.read(CONTAINERD_CONFIG), await runOf(node, 'containerd')];
     const edited = recipeFor(node);
+    const goodBundle = (await stateOf(rig, node, edited.stream)).entry.bundle;
     edit(edited.files);
     await apply(rig, edited);
     await soon(async () => (await runOf(node, 'containerd')) !== run);
@@ -55,14 +56,18 @@ describeNodes('in the middle of a change', () => {
     const written = node.read(CONTAINERD_CONFIG);
     expect(written).not.toBe(before);
     expect(await rescuesOn(node)).not.toBe('');
-    return { ...edited, before, written };
+    return { ...edited, before, written, goodBundle };
   }
 
   /** Waits until the release has halted, the node has been sent back, and nothing is left armed on it. */
-  async function expectFailed(node, { fileSet, stream }) {
+  async function expectFailed(node, { fileSet, stream, goodBundle }) {
     const stalled = await conditionOf(rig, fileSet, 'Stalled');
     expect(stalled.reason).toBe('Halted');
-    await soon(async () => expect((await reportOf(rig, node, stream)).phase).not.toBe('Applying'));
+    await soon(async () => {
+      const { entry, report } = await stateOf(rig, node, stream);
+      expect([entry.bundle, report.bundle]).toEqual([goodBundle, goodBundle]);
+      expect(report.phase).not.toBe('Applying');
+    });
     await expectWorking(rig, node);
     await soon(async () => expect(await rescuesOn(node)).toBe(''));
     return stalled.message;
@@ -103,7 +108,7 @@ describeNodes('in the middle of a change', () => {
     const node = rig.nodes[3];
     const change = await beginChange(node, (files) => (files['config.toml'].data.debug = { level: 'warn' }));
     await killAgent(node);
-    expect((await reportOf(rig, node, change.stream)).phase).toBe('Applying');
+    expect((await stateOf(rig, node, change.stream)).report.phase).toBe('Applying');
     await conditionOf(rig, change.fileSet, 'Ready');
     await soon(async () => expect(await rescuesOn(node)).toBe(''));
     expect(node.read(CONTAINERD_CONFIG)).toBe(change.written);

@@ -36,7 +36,9 @@ done </proc/self/cgroup
   exec unshare --mount --pid --net --uts --ipc --cgroup --fork --kill-child --mount-proc "$@" >&2
 ) </dev/null &
 read -r _ <&0 &
-wait -n || true
-# Whichever of the two is left.
-for job in $(jobs -pr); do kill -KILL "$job"; done
-wait 2>/dev/null
+# When one of the two ends, so does the other. Bash would print a line about the kill.
+{
+  wait -n || true
+  for job in $(jobs -pr); do kill -KILL "$job" || true; done
+  wait
+} 2>/dev/null
