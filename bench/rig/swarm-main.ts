@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { startAgent } from '../../src/agent/agent.ts';
-import { clusterSource } from '../../src/agent/cluster-source.ts';
+import { clusterSource } from '../../src/agent/source/cluster.ts';
 import { DEFAULT_NAMESPACE } from '../../src/api/names.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { inParallel, nodeName, range } from './nodes.ts';

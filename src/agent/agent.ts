@@ -4,10 +4,10 @@ import type { StreamEntry, StreamReport } from '../api/kinds/node-config-state.t
 import { openContext, type AgentContext, type AgentOptions } from './context.ts';
 import { namesIn } from './disk/durable.ts';
 import { isStreamName } from './disk/places.ts';
-import { LocalStream } from './local-stream.ts';
-import { requestIn } from './report.ts';
-import type { Wanted } from './source.ts';
-import { StreamWorker } from './stream-worker.ts';
+import { LocalStream } from './stream/local-stream.ts';
+import { requestIn } from './stream/report.ts';
+import type { Wanted } from './source/source.ts';
+import { StreamWorker } from './stream/worker.ts';
 
 export type { AgentOptions };
 

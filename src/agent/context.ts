@@ -2,15 +2,15 @@
 import { posix, relative, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { Slots } from '../kube/slots.ts';
-import { hostPerformer, loggingPerformer, type Performer } from './actions/performer.ts';
-import { Claims } from './claims.ts';
+import { hostPerformer, loggingPerformer, type Performer } from './actions/runner.ts';
+import { Claims } from './files/claims.ts';
 import { makeFolder } from './disk/durable.ts';
 import { isWithin, resolveOnHost } from './disk/host-path.ts';
 import { placesIn, type Places } from './disk/places.ts';
 import type { AgentMetrics } from './metrics.ts';
-import { ACTION_KINDS, parseActionGrant, type ActionGrant } from './permissions.ts';
+import { ACTION_KINDS, parseActionGrant, type ActionGrant } from './actions/permissions.ts';
 import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
-import type { BundleSource } from './source.ts';
+import type { BundleSource } from './source/source.ts';
 
 export interface AgentOptions {
   node: string;

@@ -6,7 +6,7 @@ import { startAgent } from '../agent/agent.ts';
 import { lockRoot } from '../agent/disk/root-lock.ts';
 import { measureAgent } from '../agent/metrics.ts';
 import { keepHeapSmall } from '../agent/small-heap.ts';
-import type { BundleSource } from '../agent/source.ts';
+import type { BundleSource } from '../agent/source/source.ts';
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { AGENT, DEFAULT_NAMESPACE, DEFAULT_ROOT, NODE_CONFIG_STATES } from '../api/names.ts';
 import { messageOf } from '../api/result.ts';
@@ -135,7 +135,7 @@ async function openSource(
     return folderSource({ paths, node, labels, once, log: daemon.log });
   }
   keepHeapSmall();
-  const { clusterSource } = await import('../agent/cluster-source.ts');
+  const { clusterSource } = await import('../agent/source/cluster.ts');
   const client = await connectWith(flags, { component: AGENT });
   measureRequests(registry, client);
   // Nothing would ever be applied, and a script shouldn't hang for that.

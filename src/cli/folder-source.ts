@@ -1,5 +1,5 @@
 /** `kcc agent -f`: a node's bundles from a folder of manifests, with no cluster. */
-import type { BundleSource, Wanted } from '../agent/source.ts';
+import type { BundleSource, Wanted } from '../agent/source/source.ts';
 import type { Bundle } from '../api/bundle.ts';
 import type { StreamEntry } from '../api/kinds/node-config-state.ts';
 import { describeRef, refOf } from '../api/object.ts';

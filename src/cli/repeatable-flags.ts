@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { parseActionGrant } from '../agent/permissions.ts';
+import { parseActionGrant } from '../agent/actions/permissions.ts';
 
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 

@@ -51,7 +51,7 @@ describe('kcc agent', () => {
       metafile: true,
     });
     const inputs = Object.keys(metafile.inputs);
-    expect(inputs).toContain('src/agent/cluster-source.ts');
+    expect(inputs).toContain('src/agent/source/cluster.ts');
     expect(
       inputs.filter((path) =>
         /^node_modules\/(zod|yaml|re2js)\/|^src\/(plan|resolve|render|schema)\//.test(path),

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { afterEach, expect, it, onTestFinished } from 'vitest';
-import { clusterSource } from '../../src/agent/cluster-source.ts';
+import { clusterSource } from '../../src/agent/source/cluster.ts';
 import { encodeBundle, type Bundle } from '../../src/api/bundle.ts';
 import { FEATURES } from '../../src/api/features.ts';
 import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';

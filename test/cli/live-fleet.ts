@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { expect } from 'vitest';
 import { startAgent } from '../../src/agent/agent.ts';
-import { clusterSource } from '../../src/agent/cluster-source.ts';
+import { clusterSource } from '../../src/agent/source/cluster.ts';
 import { DEFAULT_NAMESPACE as namespace } from '../../src/api/names.ts';
 import { readCluster } from '../../src/cli/input/cluster.ts';
 import { planFleet } from '../../src/cli/input/fleet.ts';

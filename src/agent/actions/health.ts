@@ -1,7 +1,7 @@
 import { durationOr, formatDuration } from '../../api/duration.ts';
 import type { Handling, Health } from '../../api/kinds/handling.ts';
 import { pause } from '../../kube/backoff.ts';
-import { judge, type Verdict } from './verdict.ts';
+import { judge, type Verdict } from './step.ts';
 
 const PERIOD_MS = 1000;
 /** The last probe starts at the deadline, and must be able to finish on a busy node. */

@@ -6,7 +6,7 @@ import { entryAt, readImage } from '../disk/durable.ts';
 import { resolveOnHost } from '../disk/host-path.ts';
 import { codeOf } from '../failure.ts';
 import { isInContainer, processesNamed, startTimeOf } from './processes.ts';
-import type { Verdict } from './verdict.ts';
+import type { Verdict } from './step.ts';
 
 /** Some file systems round a file's time down to the second. */
 const FILE_TIME_SLACK_MS = 1500;

@@ -1,6 +1,6 @@
 /** What the agent asks of systemd about one unit. */
 import type { Action } from '../../api/kinds/handling.ts';
-import type { Verdict } from './verdict.ts';
+import type { Verdict } from './step.ts';
 
 export type Systemctl = (...args: string[]) => Promise<Verdict>;
 

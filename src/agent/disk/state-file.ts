@@ -6,7 +6,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { isJsonObject } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import type { StreamState } from '../state.ts';
+import type { StreamState } from '../stream/state.ts';
 import { ifPresent, imageOf, replaceFile } from './durable.ts';
 
 const FORMAT = 1;

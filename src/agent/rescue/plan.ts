@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import { dirname, join } from 'node:path';
 import type { Action } from '../../api/kinds/handling.ts';
-import { expand } from '../actions/command.ts';
-import { timeoutOf } from '../actions/performer.ts';
+import { expand } from '../actions/exec.ts';
+import { timeoutOf } from '../actions/runner.ts';
 import {
   createFile,
   imageOf,
@@ -12,7 +12,7 @@ import {
   temporaryFor,
   type FileImage,
 } from '../disk/durable.ts';
-import { StreamFolder, type Version } from '../disk/stream-folder.ts';
+import { StreamFolder, type Version } from '../files/stream-folder.ts';
 import { planUnits, type Command, type GuardedStep } from './unit-files.ts';
 
 /** What a revert would do. Paths are as the node sees them. */

@@ -1,0 +1,150 @@
+/** The agent's side of a cluster: one watch on its own NodeConfigState, bundles by name, and status writes. */
+import { EventEmitter, once } from 'node:events';
+import { decodeBundle, type Bundle } from '../../api/bundle.ts';
+import { jsonEqual } from '../../api/json.ts';
+import type { NodeConfigState, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import { AGENT, CONTROLLER_REVISIONS, NODE_CONFIG_STATES } from '../../api/names.ts';
+import type { ControllerRevision } from '../../api/packed.ts';
+import { pause } from '../../kube/backoff.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { EventRecorder } from '../../kube/event-recorder.ts';
+import { Informer } from '../../kube/informer.ts';
+import type { Log } from '../../kube/log.ts';
+import { nameSelector } from '../../kube/paths.ts';
+import { UnsupportedBundleError } from './bundle-problem.ts';
+import { requestIn } from '../stream/report.ts';
+import type { AgentEvent, BundleSource, Wanted } from './source.ts';
+import { isSameRequest } from '../stream/state.ts';
+import { StatusWriter } from './status-writer.ts';
+
+export interface ClusterSourceOptions {
+  client: KubeClient;
+  node: string;
+  /** The controller's, which holds the bundles. */
+  namespace: string;
+  log: Log;
+  /** Called when the source has no more use for the client. */
+  onStop?: () => void;
+}
+
+/** Keeps a fleet's agents from all coming back at once after an outage. */
+const RECONNECT_SPREAD_MS = 3000;
+const MAX_WAITING_EVENTS = 20;
+const LAST_WRITE_MS = 2000;
+
+export function clusterSource(options: ClusterSourceOptions): BundleSource {
+  return new ClusterSource(options);
+}
+
+class ClusterSource implements BundleSource {
+  private readonly informer: Informer<NodeConfigState>;
+  private readonly recorder: EventRecorder;
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  private readonly stopping = new AbortController();
+  /** Events from before the object was seen, which they must name. */
+  private readonly waitingEvents: AgentEvent[] = [];
+  private readonly status: StatusWriter;
+
+  constructor(private readonly options: ClusterSourceOptions) {
+    const { client, node, log } = options;
+    const fieldSelector = nameSelector(node);
+    this.informer = new Informer(client, NODE_CONFIG_STATES, {
+      fieldSelector,
+      spreadMs: RECONNECT_SPREAD_MS,
+      log,
+    });
+    this.recorder = new EventRecorder(client, { component: AGENT, host: node, log });
+    this.status = new StatusWriter({
+      client,
+      informer: this.informer,
+      node,
+      log,
+      signal: this.stopping.signal,
+    });
+  }
+
+  start(onWanted: (wanted: Wanted) => void): void {
+    const asked = (object?: NodeConfigState): unknown => [
+      object?.metadata.uid,
+      object?.metadata.generation,
+      object?.spec,
+    ];
+    this.informer.subscribe((_key, previous, next) => {
+      this.status.objectChanged();
+      if (!jsonEqual(asked(previous), asked(next))) {
+        this.status.reports = undefined;
+        onWanted({ streams: next?.spec?.streams ?? [], reports: next?.status?.streams });
+      }
+      for (const event of this.waitingEvents.splice(0)) this.event(event);
+      this.changes.emit('change');
+      this.status.flush();
+    });
+    this.informer.start();
+    void this.informer.whenSynced().then((synced) => {
+      if (!synced || this.object) return;
+      this.options.log.warn({}, this.problem() ?? '');
+      onWanted({ streams: [] });
+    });
+  }
+
+  async fetch(name: string, signal: AbortSignal): Promise<Bundle> {
+    const { client, namespace } = this.options;
+    const object = await client.get<ControllerRevision>(
+      CONTROLLER_REVISIONS,
+      { name, namespace },
+      { signal },
+    );
+    if (!object)
+      throw new Error(`there is no ${name} in ${namespace}, which should be the controller's namespace`);
+    const bundle = decodeBundle(object);
+    if (bundle.ok) return bundle.value;
+    throw bundle.unsupported
+      ? new UnsupportedBundleError(`${bundle.error}: upgrade the agent`)
+      : new Error(bundle.error);
+  }
+
+  report(reports: readonly StreamReport[]): void {
+    this.status.reports = reports;
+    this.status.flush();
+  }
+
+  /** Spec and status are read from one version of the object, so the controller can't have seen less. */
+  async acknowledged(entry: StreamEntry, signal: AbortSignal): Promise<void> {
+    const request = requestIn(entry);
+    for (;;) {
+      const standing = this.object?.spec?.streams?.find(({ name }) => name === entry.name);
+      const shown = this.object?.status?.streams?.find(({ name }) => name === entry.name);
+      const echoed = shown?.phase === 'Applying' && isSameRequest(shown, request);
+      if (echoed && isSameRequest(requestIn(standing), request)) return;
+      await once(this.changes, 'change', { signal });
+    }
+  }
+
+  event(event: AgentEvent): void {
+    if (this.object) this.recorder.record(this.object, event.type, event.reason, event.message);
+    else if (this.waitingEvents.length < MAX_WAITING_EVENTS) this.waitingEvents.push(event);
+  }
+
+  problem(): string | undefined {
+    const { synced, error } = this.informer;
+    if (error) return `cannot watch the NodeConfigState: ${error.message}`;
+    if (!synced) return 'waiting for the API server';
+    if (this.object) return this.status.problem;
+    return `there is no NodeConfigState ${this.options.node}: check --node-name, and that the controller runs`;
+  }
+
+  async stop(): Promise<void> {
+    const drain = async (): Promise<void> => {
+      await this.status.drain();
+      await this.recorder.flush();
+    };
+    await Promise.race([drain(), pause(LAST_WRITE_MS, this.stopping.signal)]);
+    this.stopping.abort();
+    this.informer.stop();
+    this.options.onStop?.();
+  }
+
+  private get object(): NodeConfigState | undefined {
+    return this.informer.get(this.options.node);
+  }
+}

@@ -1,0 +1,139 @@
+/** Keeps the status of a node's NodeConfigState in line with its agent's reports. */
+import { jsonEqual } from '../../api/json.ts';
+import type {
+  NodeConfigState,
+  NodeConfigStateStatus,
+  StreamReport,
+} from '../../api/kinds/node-config-state.ts';
+import { NODE_CONFIG_STATES } from '../../api/names.ts';
+import { messageOf } from '../../api/result.ts';
+import { backoffMs } from '../../kube/backoff.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { isConflict } from '../../kube/errors.ts';
+import type { Informer } from '../../kube/informer.ts';
+import type { Log } from '../../kube/log.ts';
+import { statusOf } from '../node-status.ts';
+
+export interface StatusWriterOptions {
+  client: KubeClient;
+  informer: Informer<NodeConfigState>;
+  node: string;
+  log: Log;
+  signal: AbortSignal;
+}
+
+/** So many writes of the same reports, each soon after the last, mean that another agent has this node's name. */
+const FIGHT_WRITES = 5;
+const CALM_MS = 120_000;
+const FIGHT = 'something keeps overwriting the status: check that no other agent has this --node-name';
+
+export class StatusWriter {
+  /** Absent from a change of the spec until the agent has answered it. */
+  reports?: readonly StreamReport[];
+  /** The server drops a field that its CRD lacks, and writing again won't help until the CRD is upgraded. */
+  private lastWrite?: { sent: NodeConfigStateStatus; stored?: NodeConfigStateStatus };
+  /** The writes in a row from which the server dropped the agent's features. */
+  private prunedWrites = 0;
+  private prunedTimer?: NodeJS.Timeout;
+  private writing?: Promise<void>;
+  private failures = 0;
+  private error?: string;
+  private rewrites = { count: 0, nextAt: 0 };
+  private retryTimer?: NodeJS.Timeout;
+  private rewriteTimer?: NodeJS.Timeout;
+
+  constructor(private readonly options: StatusWriterOptions) {
+    options.signal.addEventListener('abort', () =>
+      [this.retryTimer, this.rewriteTimer, this.prunedTimer].forEach(clearTimeout),
+    );
+  }
+
+  get problem(): string | undefined {
+    return this.error ?? (this.recentRewrites >= FIGHT_WRITES ? FIGHT : undefined);
+  }
+
+  /** A write that lost a race has been waiting for just this. */
+  objectChanged(): void {
+    clearTimeout(this.retryTimer);
+    this.retryTimer = undefined;
+  }
+
+  flush(): void {
+    const { reports, lastWrite } = this;
+    const { informer, node, signal } = this.options;
+    const object = informer.get(node);
+    if (!object || !reports || this.writing || this.retryTimer || signal.aborted) return;
+    const status = statusOf(object, reports, Date.now());
+    const isRepeat = jsonEqual(status, lastWrite?.sent) && jsonEqual(object.status, lastWrite?.stored);
+    if (isRepeat || jsonEqual({ ...object.status, ...status }, object.status)) {
+      this.error = undefined;
+      return;
+    }
+    const isRewrite = jsonEqual({ ...status, conditions: [] }, { ...lastWrite?.sent, conditions: [] });
+    const waitMs = isRewrite ? this.rewrites.nextAt - performance.now() : 0;
+    clearTimeout(this.rewriteTimer);
+    if (waitMs > 0) this.rewriteTimer = setTimeout(() => this.flush(), Math.ceil(waitMs));
+    else {
+      this.writing = this.write(object, status, isRewrite).finally(() => {
+        this.writing = undefined;
+        this.flush();
+      });
+    }
+  }
+
+  async drain(): Promise<void> {
+    while (this.writing) await this.writing;
+  }
+
+  private get recentRewrites(): number {
+    return performance.now() < this.rewrites.nextAt + CALM_MS ? this.rewrites.count : 0;
+  }
+
+  private noteRewrite(): void {
+    const count = this.recentRewrites + 1;
+    const waitMs = count < FIGHT_WRITES ? 0 : backoffMs(count - FIGHT_WRITES + 1, 1000, 60_000);
+    this.rewrites = { count, nextAt: performance.now() + waitMs };
+    if (count === FIGHT_WRITES) this.options.log.warn({}, FIGHT);
+  }
+
+  /** The controller waits for the features, and nothing tells an agent that the CRD has come to know them. */
+  private repeatIfPruned(): void {
+    clearTimeout(this.prunedTimer);
+    this.prunedWrites = this.lastWrite?.stored?.agent?.features ? 0 : this.prunedWrites + 1;
+    if (this.prunedWrites === 0 || this.options.signal.aborted) return;
+    const repeat = (): void => {
+      this.lastWrite = undefined;
+      this.flush();
+    };
+    this.prunedTimer = setTimeout(repeat, backoffMs(this.prunedWrites, 1000, 300_000));
+  }
+
+  /** The precondition is what keeps an acknowledgement from landing on a grant that was taken back. */
+  private async write(
+    object: NodeConfigState,
+    status: NodeConfigStateStatus,
+    isRewrite: boolean,
+  ): Promise<void> {
+    const { client, informer, node, log, signal } = this.options;
+    const body = { metadata: { resourceVersion: object.metadata.resourceVersion }, status };
+    const options = { subresource: 'status', signal };
+    try {
+      const patching = client.patch<NodeConfigState>(NODE_CONFIG_STATES, { name: node }, body, options);
+      this.lastWrite = { sent: status, stored: (await informer.track(node, patching)).status };
+      [this.failures, this.error] = [0, undefined];
+      this.repeatIfPruned();
+      // An object that was made anew has no status that anyone could have overwritten.
+      if (isRewrite && object.status) this.noteRewrite();
+    } catch (error) {
+      if (informer.get(node) !== object || signal.aborted) return;
+      const problem = isConflict(error) ? undefined : `cannot write the status: ${messageOf(error)}`;
+      if (problem !== undefined && problem !== this.error) log.warn({}, problem);
+      this.error = problem;
+      const retry = (): void => {
+        this.retryTimer = undefined;
+        this.flush();
+      };
+      this.retryTimer = setTimeout(retry, backoffMs(++this.failures, 200, 10_000));
+    }
+  }
+}

@@ -1,0 +1,82 @@
+/**
+ * Notices changes to a stream's files, and to its hold file. It watches their folders and takes chokidar's raw
+ * events, since the digested ones leave out a chmod and a write that keeps the mtime.
+ */
+import fs from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { FSWatcher } from 'chokidar';
+import { messageOf } from '../../api/result.ts';
+import { ifPresent } from '../disk/durable.ts';
+import { isWithin } from '../disk/host-path.ts';
+import type { LocalStream } from './local-stream.ts';
+
+/** An editor's save is several steps, and a repair between them would be undone. */
+const SETTLE_MS = 50;
+
+export class DriftWatch {
+  /** One per folder, so a new version reopens only its own. */
+  private readonly watchers = new Map<string, { identity: string; watcher: FSWatcher }>();
+  private files = new Set<string>();
+  private timer?: NodeJS.Timeout;
+  private closed = false;
+
+  constructor(
+    private readonly stream: LocalStream,
+    private readonly onChange: () => void,
+  ) {}
+
+  /** Follows the stream's folder and these paths on the node, from now on. */
+  async follow(paths: Iterable<string>): Promise<void> {
+    const { folder, host, holdPath } = this.stream;
+    this.files = new Set([holdPath, ...[...paths].map((path) => host.onHost(path))]);
+    const folders = new Set([
+      folder.path,
+      folder.livePath() ?? folder.path,
+      ...[...this.files].map((file) => dirname(file)),
+    ]);
+    for (const [path, { identity, watcher }] of this.watchers) {
+      if (folders.has(path) && identityOf(path) === identity) continue;
+      this.watchers.delete(path);
+      await watcher.close();
+    }
+    for (const path of folders) if (!this.watchers.has(path)) await this.open(path);
+  }
+
+  soon(): void {
+    if (this.closed) return;
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.onChange();
+    }, SETTLE_MS);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    clearTimeout(this.timer);
+    for (const { watcher } of this.watchers.values()) await watcher.close();
+  }
+
+  private async open(folder: string): Promise<void> {
+    const { watch } = await import('chokidar');
+    const identity = identityOf(folder);
+    if (identity === undefined || this.closed) return;
+    const whole = isWithin(this.stream.folder.path, folder);
+    const watcher = watch(folder, { depth: 0, ignoreInitial: true, ignored: (path) => path !== folder })
+      .on('raw', (_event, name) => {
+        // An event about the folder itself carries the folder's name.
+        if (whole || this.files.has(join(folder, `${name}`)) || name === basename(folder)) this.soon();
+      })
+      // For what changed before the watcher was open.
+      .on('ready', () => this.soon())
+      .on('error', (error) => {
+        this.stream.log.warn(`cannot watch, so drift waits for --verify-interval: ${messageOf(error)}`);
+      });
+    this.watchers.set(folder, { identity, watcher });
+  }
+}
+
+/** A folder that was deleted and made again often gets the same inode number. */
+function identityOf(folder: string): string | undefined {
+  const stats = ifPresent(() => fs.statSync(folder));
+  return stats && `${stats.ino} ${stats.birthtimeMs}`;
+}

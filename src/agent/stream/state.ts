@@ -1,0 +1,118 @@
+/** What the agent remembers of a stream across restarts. disk/state-file.ts stores it. */
+import type { Bundle, BundleFile } from '../../api/bundle.ts';
+import type { Action, Handling } from '../../api/kinds/handling.ts';
+import { fullName, type UnitBefore } from '../actions/systemd.ts';
+import type { Version } from '../files/stream-folder.ts';
+import type { Failure } from '../failure.ts';
+
+/** What an entry asks for: a bundle by name or, without one, a removal. */
+export interface Request {
+  bundle?: string;
+  attempt?: number;
+}
+
+/** What a stream has on disk. */
+export interface Layout {
+  /** Absent for an empty folder. */
+  version?: Version;
+  /** The files that have a `path`. Absent when no path is to be touched, as in Observe mode. */
+  placed?: BundleFile[];
+}
+
+export interface UnitRecord extends UnitBefore {
+  /** With its suffix. */
+  unit: string;
+}
+
+/** A change that is under way. It is recorded before anything live changes. */
+export interface Move {
+  /** Absent for a removal. */
+  bundle?: Bundle;
+  attempt?: number;
+  handling: Handling;
+  /** What it writes in place of its bundle's files, when it takes a first delivery back. */
+  restores?: Layout;
+  /** Only the handling changes, and drift is only to be reported, so neither the move nor its revert writes. */
+  keepsDrift?: boolean;
+  step: 'write' | 'act' | 'probe' | 'revert';
+  /** The actions that are still to run. */
+  owed: Action[];
+  /** An action has been started, by this move or one that it replaced, so a revert must run them too. */
+  disturbed: boolean;
+  /** What a revert goes back to, where the loaded bundle doesn't say. */
+  found?: Layout;
+  /** It is a rollback, so the files that it replaces may have brought programs down. */
+  undo?: boolean;
+  /** All its files have been written, so any difference from them is someone else's work. */
+  written?: boolean;
+  /** How often the first owed action has been started without the agent living to see it end. */
+  starts?: number;
+  /** How the units that it may touch stood before it. */
+  units?: UnitRecord[];
+  /** The units that it stops and disables, since it takes their last file away. */
+  retired?: string[];
+  /** Why it has no rescue, though it needs one. */
+  unguarded?: string;
+  /** The paths that someone changed while it was cut off, which its revert leaves alone. */
+  mended?: string[];
+  /** Why the move is being reverted. */
+  failure?: Failure;
+}
+
+export const UNKNOWN_HASH = 'unknown';
+
+export interface StreamState {
+  loaded?: {
+    bundle: Bundle;
+    attempt?: number;
+    /** Of a first delivery: what it replaced and whether it ran an action, in case it is rolled back. */
+    first?: Pick<Move, 'found' | 'disturbed'>;
+    unguarded?: string;
+    /** How the units stood before it, since a rollback must start those that it has brought down. */
+    units?: UnitRecord[];
+  };
+  /** The files came from `kcc agent -f`, and not from a cluster. */
+  fromFolder?: boolean;
+  /** Someone has mended the files by hand, so drift is only reported until the next change. */
+  mended?: boolean;
+  /** The content hash that the stream's programs were last told of. Unknown while actions run, or if they failed. */
+  actedHash?: string;
+  move?: Move;
+  failed?: Request & { failure: Failure };
+  /** Why the actions of the last revert failed. The programs may not be running what is on disk. */
+  revertFailure?: string;
+  /** The actions that failed in that revert, and how the units stood before. The next move owes them too. */
+  unfinished?: Pick<Move, 'owed' | 'units'>;
+  /** The first delivery whose revert that was. No loaded bundle names its actions, and a rollback owes them. */
+  reverted?: Pick<Move, 'handling' | 'found'>;
+}
+
+export function isObserving(handling: Handling): boolean {
+  return handling.mode === 'Observe';
+}
+
+export function layoutOf({
+  bundle,
+  handling,
+  restores,
+}: Pick<Move, 'bundle' | 'handling' | 'restores'>): Layout {
+  if (restores) return restores;
+  const placed = bundle?.files.filter(({ path }) => path !== undefined) ?? [];
+  return { version: bundle, placed: isObserving(handling) ? undefined : placed };
+}
+
+export function recordOf({ units }: Pick<Move, 'units'>, unit: string): UnitRecord | undefined {
+  return units?.find((record) => record.unit === fullName(unit));
+}
+
+export function ranBefore(move: Pick<Move, 'units'>, unit: string): boolean {
+  return recordOf(move, unit)?.instance !== undefined;
+}
+
+export function requestOf({ bundle, attempt }: Pick<Move, 'bundle' | 'attempt'>): Request {
+  return { bundle: bundle?.name, attempt };
+}
+
+export function isSameRequest(a: Request | undefined, b: Request | undefined): boolean {
+  return a === undefined || b === undefined ? a === b : a.bundle === b.bundle && a.attempt === b.attempt;
+}
