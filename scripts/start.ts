@@ -4,11 +4,11 @@ import { fileURLToPath } from 'node:url';
 import { applyBundles } from '../src/agent/apply-bundles.ts';
 import type { Bundle } from '../src/api/bundle.ts';
 import { messageOf } from '../src/api/result.ts';
-import { refuse, readFiles } from '../src/cli/input/files.ts';
-import { planFleet } from '../src/cli/input/fleet.ts';
+import { refuse, readFiles } from '../src/fleet/read-files.ts';
+import { planFleet } from '../src/fleet/model/fleet.ts';
 import { complain, printLines } from '../src/cli/text/output.ts';
-import { verdictsOn } from '../src/cli/validate/verdicts.ts';
-import { winnersText } from '../src/cli/view/winners.ts';
+import { verdictsOn } from '../src/views/validate.ts';
+import { winnersText } from '../src/cli/text/render.ts';
 
 const FLEET = 'examples/fleet';
 const OUT = process.argv[2] ?? 'out';

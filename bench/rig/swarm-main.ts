@@ -4,7 +4,7 @@ import { pino } from 'pino';
 import { startAgent } from '../../src/agent/agent.ts';
 import { clusterSource } from '../../src/agent/source/cluster.ts';
 import { DEFAULT_NAMESPACE } from '../../src/api/names.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { inParallel, nodeName, range } from './nodes.ts';
 
 const [kubeconfig, dir = '', count] = process.argv.slice(2);

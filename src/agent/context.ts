@@ -1,7 +1,7 @@
 /** What the streams of one agent share. */
 import { posix, relative, resolve } from 'node:path';
 import type { Logger } from 'pino';
-import { Slots } from '../kube/slots.ts';
+import { Semaphore } from '../kube/semaphore.ts';
 import { hostPerformer, loggingPerformer, type Performer } from './actions/runner.ts';
 import { Claims } from './files/claims.ts';
 import { makeFolder } from './disk/durable.ts';
@@ -50,7 +50,7 @@ export interface AgentContext extends Pick<AgentOptions, 'node' | 'source' | 'lo
   watch: boolean;
   performer: Performer;
   claims: Claims;
-  systemdTurns: Slots;
+  systemdTurns: Semaphore;
 }
 
 export async function openContext(options: AgentOptions, onPathRelease: () => void): Promise<AgentContext> {
@@ -86,7 +86,7 @@ export async function openContext(options: AgentOptions, onPathRelease: () => vo
     watch,
     performer: logActions ? loggingPerformer(log) : hostPerformer({ hostRoot, execPrefix }),
     claims: new Claims(onPathRelease),
-    systemdTurns: new Slots(1),
+    systemdTurns: new Semaphore(1),
   };
 }
 

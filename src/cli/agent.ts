@@ -17,10 +17,10 @@ import {
   connectWith,
   durationFlag,
   namespaceFlag,
-} from './cluster-flags.ts';
-import { addDaemonFlags, type Daemon, type DaemonFlags, runDaemon } from './daemon.ts';
-import { repeated, repeatedGrant, repeatedPath } from './repeatable-flags.ts';
-import { printable } from './terminal.ts';
+} from './input/cluster-flags.ts';
+import { addDaemonFlags, type Daemon, type DaemonFlags, runDaemon } from './daemon/daemon.ts';
+import { repeated, repeatedGrant, repeatedPath } from './input/repeatable-flags.ts';
+import { printable } from './text/terminal.ts';
 
 export interface AgentFlags extends ClusterFlags, DaemonFlags {
   nodeName?: string;
@@ -130,7 +130,7 @@ async function openSource(
   registry: Registry,
 ): Promise<BundleSource> {
   if (flags.filename) {
-    const { folderSource } = await import('./folder-source.ts');
+    const { folderSource } = await import('./daemon/folder-source.ts');
     const { filename: paths, label: labels, once } = flags;
     return folderSource({ paths, node, labels, once, log: daemon.log });
   }

@@ -13,8 +13,8 @@ import {
   durationFlag,
   type ClusterFlags,
   namespaceFlag,
-} from './cluster-flags.ts';
-import { addDaemonFlags, runDaemon, type Daemon, type DaemonFlags } from './daemon.ts';
+} from './input/cluster-flags.ts';
+import { addDaemonFlags, runDaemon, type Daemon, type DaemonFlags } from './daemon/daemon.ts';
 
 interface Flags extends ClusterFlags, DaemonFlags {
   namespace: string;

@@ -1,18 +1,18 @@
 import type { Command } from 'commander';
 import { DEFAULT_ROOT } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
-import { compare } from './diff/compare.ts';
-import { addPods, type PodSource } from './diff/pods.ts';
-import { planSettled } from './diff/settle.ts';
-import { againstBase, againstCluster, type Sides } from './diff/sides.ts';
-import { comparisonText } from './diff/text.ts';
-import { describeAt, locate, readUnchecked, refuse } from './input/files.ts';
+import { compare } from '../views/diff/compare.ts';
+import { addPods, type PodSource } from '../views/diff/pods.ts';
+import { planSettled } from '../views/diff/settle.ts';
+import { againstBase, againstCluster, type Sides } from '../fleet/diff-sides.ts';
+import { comparisonText } from './text/diff.ts';
+import { describeAt, locate, readUnchecked, refuse } from '../fleet/read-files.ts';
 import { addNamespaceFlags, recursiveFlag, type NamespaceFlags } from './input/flags.ts';
 import { noteEndState, withCluster } from './input/open.ts';
-import { repeatedPath } from './repeatable-flags.ts';
+import { repeatedPath } from './input/repeatable-flags.ts';
 import { addOutputFlag, complain, printResult, type OutputFlags } from './text/output.ts';
-import { invalidObjects, type Finding } from './view/findings.ts';
-import { pathClashes } from './view/path-clashes.ts';
+import { invalidObjects, type Finding } from '../views/findings.ts';
+import { pathClashes } from '../views/path-clashes.ts';
 
 interface Flags extends NamespaceFlags, OutputFlags {
   filename: string[];

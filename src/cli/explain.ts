@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { explanationOf } from './explain/explanation.ts';
-import { explanationText } from './explain/text.ts';
+import { explanationOf } from '../views/explain.ts';
+import { explanationText } from './text/explain.ts';
 import { addInputFlags, nodeArgument, type InputFlags } from './input/flags.ts';
-import { planFleet } from './input/fleet.ts';
+import { planFleet } from '../fleet/model/fleet.ts';
 import { withFleet } from './input/open.ts';
-import { fleetFor, LABEL_HELP, parseLabels, type LabelEdits } from './input/what-if.ts';
-import { repeated } from './repeatable-flags.ts';
+import { fleetFor, LABEL_HELP, parseLabels, type LabelEdits } from '../fleet/model/what-if.ts';
+import { repeated } from './input/repeatable-flags.ts';
 import { paragraphs, wrap } from './text/layout.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
 

@@ -7,8 +7,8 @@ import { messageOf } from '../api/result.ts';
 import { printManifests } from '../install/manifest.ts';
 import { typedTargetManifests } from '../install/typed-target.ts';
 import { labelKeyProblem } from '../resolve/label-syntax.ts';
-import { repeated } from './repeatable-flags.ts';
-import { shellWord } from './terminal.ts';
+import { repeated } from './input/repeatable-flags.ts';
+import { shellWord } from './text/terminal.ts';
 import { oneLine } from './text/layout.ts';
 import { printLines } from './text/output.ts';
 

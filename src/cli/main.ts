@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../api/result.ts';
 import { VERSION } from '../api/version.ts';
-import { printable } from './terminal.ts';
+import { printable } from './text/terminal.ts';
 
 /** A command's module adds its description, flags, example and action to the command that it is given. */
 type Loader = () => Promise<{ define(command: Command): void }>;

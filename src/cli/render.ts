@@ -6,19 +6,19 @@ import type { Bundle, BundleFile } from '../api/bundle.ts';
 import type { ObjectRef } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import type { StreamPlan } from '../plan/types.ts';
-import { describeAt, isBeneath } from './input/files.ts';
+import { describeAt, isBeneath } from '../fleet/read-files.ts';
 import { addInputFlags, nodeArgument, type InputFlags } from './input/flags.ts';
-import { planFleet, type Fleet } from './input/fleet.ts';
+import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { withFleet } from './input/open.ts';
-import { fleetFor, LABEL_HELP, parseLabels } from './input/what-if.ts';
-import { repeated } from './repeatable-flags.ts';
-import { printable } from './terminal.ts';
+import { fleetFor, LABEL_HELP, parseLabels } from '../fleet/model/what-if.ts';
+import { repeated } from './input/repeatable-flags.ts';
+import { printable } from './text/terminal.ts';
 import { colors, oneLine, paragraphs } from './text/layout.ts';
 import { addOutputFlag, complain, note, printResult, type OutputFlags } from './text/output.ts';
-import { atRest, bundleFinder } from './view/delivery.ts';
-import { fileData, textOf } from './view/files.ts';
-import { describeHold, heldNodes, invalidTargets } from './view/findings.ts';
-import { nodesByName, winnersText } from './view/winners.ts';
+import { atRest, bundleFinder } from '../views/delivery.ts';
+import { fileData, textOf } from '../views/render.ts';
+import { describeHold, heldNodes, invalidTargets } from '../views/findings.ts';
+import { nodesByName, winnersText } from './text/render.ts';
 
 interface Flags extends InputFlags, OutputFlags {
   out?: string;

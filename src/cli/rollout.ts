@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import { describeRef } from '../api/object.ts';
-import { addClusterFlags, durationFlag, namespaceFlag } from './cluster-flags.ts';
+import { addClusterFlags, durationFlag, namespaceFlag } from './input/cluster-flags.ts';
 import { withCluster } from './input/open.ts';
-import type { Reader } from './input/reader.ts';
-import * as edits from './rollout/edits.ts';
-import { findTarget, type Found, type TargetFlags } from './rollout/find-target.ts';
-import { follow } from './rollout/follow.ts';
-import { historyOf, historyText, revisionFor } from './rollout/history.ts';
+import type { Reader } from '../fleet/reader.ts';
+import * as edits from '../operations/rollout.ts';
+import { findTarget, type Found, type TargetFlags } from '../fleet/find-target.ts';
+import { follow } from './text/progress.ts';
+import { historyOf, historyText, revisionFor } from '../views/history.ts';
 import { retry } from './rollout/retry.ts';
 import { addOutputFlag, note, printResult, type OutputFlags } from './text/output.ts';
 

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { listExamples } from '../api/limits.ts';
-import { describeFileProblem } from '../folder/manifest.ts';
+import { describeFileProblem } from '../manifests/manifest.ts';
 import { ApplyError } from '../sandbox/apply.ts';
-import { type Binaries, defaultCacheDir, findOrInstallBinaries, findProgram } from '../sandbox/binaries.ts';
-import { envtestArchive } from '../sandbox/envtest.ts';
+import { type Binaries, defaultCacheDir, findOrInstallBinaries, findProgram } from '../sandbox/control-plane/binaries.ts';
+import { envtestArchive } from '../sandbox/control-plane/envtest.ts';
 import { extraNodes } from '../sandbox/nodes.ts';
 import { type RunningSandbox, runSandbox } from '../sandbox/sandbox.ts';
-import { readUnchecked } from './input/files.ts';
-import { repeatedGrant, repeatedPath } from './repeatable-flags.ts';
-import { printable, shellWord } from './terminal.ts';
+import { readUnchecked } from '../fleet/read-files.ts';
+import { repeatedGrant, repeatedPath } from './input/repeatable-flags.ts';
+import { printable, shellWord } from './text/terminal.ts';
 
 interface Flags {
   filename?: string[];

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { timestamp } from '../api/object.ts';
 import { addInputFlags, type InputFlags } from './input/flags.ts';
-import { planFleet, type Fleet } from './input/fleet.ts';
+import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { withCluster, withFleet } from './input/open.ts';
-import type { Reader } from './input/reader.ts';
-import { overviewOf, type Overview } from './status/overview.ts';
-import { overviewText } from './status/text.ts';
+import type { Reader } from '../fleet/reader.ts';
+import { overviewOf, type Overview } from '../views/status.ts';
+import { overviewText } from './text/status.ts';
 import { paragraphs, wrap } from './text/layout.ts';
 import { addOutputFlag, complain, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { isLive, Screen } from './text/screen.ts';
@@ -38,7 +38,7 @@ function overviewFor(fleet: Fleet, { stream }: Flags): Overview {
 }
 
 async function watch(reader: Reader, flags: Flags): Promise<void> {
-  const { watchCluster } = await import('./input/watcher.ts');
+  const { watchCluster } = await import('../fleet/watch-cluster.ts');
   const screen = new Screen();
   let [printed, warned] = ['', false];
   for await (const { fleet, fault } of watchCluster(reader, flags)) {

@@ -7,8 +7,8 @@ import {
   durationFlag,
   type ClusterFlags,
   namespaceFlag,
-} from './cluster-flags.ts';
-import { printable } from './terminal.ts';
+} from './input/cluster-flags.ts';
+import { printable } from './text/terminal.ts';
 
 interface Flags extends ClusterFlags {
   namespace: string;

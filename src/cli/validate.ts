@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { countOf } from '../api/wording.ts';
-import { loadManifests } from '../folder/load.ts';
-import { describeFileProblem } from '../folder/manifest.ts';
-import { fleetOf, refuse, requireObjects } from './input/files.ts';
+import { loadManifests } from '../manifests/load.ts';
+import { describeFileProblem } from '../manifests/manifest.ts';
+import { fleetOf, refuse, requireObjects } from '../fleet/read-files.ts';
 import { addInputFlags, type InputFlags } from './input/flags.ts';
-import type { Fleet } from './input/fleet.ts';
+import type { Fleet } from '../fleet/model/fleet.ts';
 import { withFleet } from './input/open.ts';
 import { colors, oneLine, wrap } from './text/layout.ts';
 import { addOutputFlag, complain, printResult, type OutputFlags } from './text/output.ts';
-import { verdictsOn, type Verdicts } from './validate/verdicts.ts';
+import { verdictsOn, type Verdicts } from '../views/validate.ts';
 
 type Flags = InputFlags & OutputFlags;
 

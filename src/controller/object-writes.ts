@@ -12,7 +12,7 @@ import {
 } from '../api/object.ts';
 import { hasCode, isNotFound } from '../kube/errors.ts';
 import type { Informer } from '../kube/informer.ts';
-import { prune } from '../schema/prune.ts';
+import { prune } from '../schema/check/prune.ts';
 import type { Context } from './context.ts';
 import { announce } from './transitions.ts';
 

@@ -6,7 +6,7 @@ import type { TargetObject } from '../api/kinds/target.ts';
 import { CONFIG_HASH_ANNOTATION, TARGET_FINALIZERS } from '../api/names.ts';
 import { keyOf } from '../api/object.ts';
 import type { Informer } from '../kube/informer.ts';
-import { Slots } from '../kube/slots.ts';
+import { Semaphore } from '../kube/semaphore.ts';
 import { inScope } from '../plan/scope.ts';
 import { streamOfTarget, typeNameOf } from '../plan/stream-input.ts';
 import { targetStatuses } from '../plan/target-status.ts';
@@ -128,7 +128,7 @@ export async function reconcileTargets(work: TargetWork): Promise<void> {
   const type = typeNameOf(plan.name);
   const cache = types.targetCache(type);
   if (!cache) return;
-  const slots = new Slots(TARGETS_AT_ONCE);
+  const slots = new Semaphore(TARGETS_AT_ONCE);
   const outside = [...cache.values()].filter(
     (object) => !inScope(context.options, object.metadata) && streamOfTarget(type, object) === plan.name,
   );

@@ -14,8 +14,8 @@ import {
 } from './call-options.ts';
 import { type ApiError, isNotFound, isNotServed, refusal, retryAfterMs } from './errors.ts';
 import { collectionPath, type ObjectId, objectPath, withQuery } from './paths.ts';
-import { Slots } from './slots.ts';
-import { type Endpoint, Transport } from './transport.ts';
+import { Semaphore } from './semaphore.ts';
+import { type Endpoint, Transport } from './connection/transport.ts';
 
 /** Nodes are large: pages of 250 raise the peak memory of listing 5,000 by some 40 MiB. */
 const PAGE_SIZE = 100;
@@ -47,7 +47,7 @@ export class KubeClient {
   /** Told of every request. `code` is 0 when no answer came. */
   onRequest?: (method: string, code: number, durationMs: number) => void;
   readonly #transport: Transport;
-  readonly #slots: Slots;
+  readonly #inFlight: Semaphore;
   readonly #timeoutMs: number;
   readonly #userAgent: string;
 
@@ -56,7 +56,7 @@ export class KubeClient {
     this.namespace = endpoint.namespace;
     this.watchTimeoutMs = options.watchTimeoutMs ?? 60_000;
     this.#transport = new Transport(endpoint);
-    this.#slots = new Slots(options.maxInFlight ?? 16);
+    this.#inFlight = new Semaphore(options.maxInFlight ?? 16);
     this.#timeoutMs = options.requestTimeoutMs ?? 30_000;
     this.#userAgent = options.userAgent ?? 'kcc';
   }
@@ -135,7 +135,7 @@ export class KubeClient {
   /** Any request. A JSON answer is parsed, and any other is returned as text. */
   request<T = unknown>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
     const call = (): Promise<T> => this.#retrying(method, path, options) as Promise<T>;
-    return options.exempt ? call() : this.#slots.run(call, options.urgent);
+    return options.exempt ? call() : this.#inFlight.run(call, options.urgent);
   }
 
   /** Runs one watch until the server ends it, and hands over its text as it comes. */

@@ -4,9 +4,9 @@ import { messageOf } from '../api/result.ts';
 import type { Page } from './call-options.ts';
 import { isGone, type KubeClient } from './client.ts';
 import type { Log } from './log.ts';
-import { OwnWrites, type Shown } from './own-writes.ts';
+import { OwnWrites, type Shown } from './informer/own-writes.ts';
 import { nameSelector } from './paths.ts';
-import { reflect, type ReflectorOptions, type Sink } from './reflector.ts';
+import { reflect, type ReflectorOptions, type Sink } from './informer/reflector.ts';
 
 export type ChangeListener<T> = (key: string, previous: T | undefined, next: T | undefined) => void;
 

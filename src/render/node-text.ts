@@ -4,7 +4,7 @@
  */
 import { isJsonObject, type Json } from '../api/json.ts';
 import type { NodeFacts } from '../api/node.ts';
-import type { NodeExpression } from '../schema/expression.ts';
+import type { NodeExpression } from '../schema/rules/expression.ts';
 
 /** With ": ", which would start a map in YAML. */
 const SYNTAX = /[^\p{L}\p{M}\p{N} _.:/@+=,%~()-]|: /gu;

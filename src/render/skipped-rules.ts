@@ -1,5 +1,5 @@
 import type { StructuralSchema } from '../api/crd.ts';
-import { compiledRules, describeRule, runnable } from '../schema/crd-rules.ts';
+import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules.ts';
 import { valuesSchema } from '../schema/fields.ts';
 
 /** A warning for each of a CRD's rules that an overridden config won't be checked against. */

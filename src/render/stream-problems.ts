@@ -3,7 +3,7 @@ import type { StructuralSchema } from '../api/crd.ts';
 import { getKey } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
 import { describePath, describeProblem, type Path } from '../schema/problem.ts';
-import { compileStreamRules } from '../schema/stream-rules.ts';
+import { compileStreamRules } from '../schema/rules/stream-rules.ts';
 import { schemaOf } from './conform.ts';
 import { parseFieldPath } from './field-path.ts';
 import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './file-settings.ts';

@@ -4,9 +4,9 @@ import type { PolicySpec } from '../api/kinds/node-override-policy.ts';
 import type { NodeFacts } from '../api/node.ts';
 import { fail, ok, type Result } from '../api/result.ts';
 import { fromLabelSelector, matches } from '../resolve/selector.ts';
-import { compareQuantities, parseQuantity } from '../schema/quantity.ts';
+import { compareQuantities, parseQuantity } from '../api/values/quantity.ts';
 import { quoted } from '../api/wording.ts';
-import { didYouMean } from '../schema/suggest.ts';
+import { didYouMean } from '../api/suggest.ts';
 
 type TargetNodes = NonNullable<PolicySpec['targetNodes']>;
 type FieldRequirement = NonNullable<NonNullable<TargetNodes['fieldSelector']>['matchExpressions']>[number];

@@ -2,7 +2,7 @@
 import { getKey, isJsonObject, type Json, type JsonObject } from '../api/json.ts';
 import type { ObjectRef } from '../api/object.ts';
 import { fail, ok, type Result } from '../api/result.ts';
-import type { NodeExpression } from '../schema/expression.ts';
+import type { NodeExpression } from '../schema/rules/expression.ts';
 import { describePath, type Path } from '../schema/problem.ts';
 import { authorOf } from './blame.ts';
 import type { Draft } from './draft.ts';

@@ -6,11 +6,11 @@ import { builtInCrds } from '../api/crds.ts';
 import { DEFAULT_NAMESPACE } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { connect } from '../kube/connect.ts';
+import { connect } from '../kube/connection/connect.ts';
 import { ensureNamespace } from '../kube/namespace.ts';
 import { applyObjects } from './apply.ts';
-import type { Binaries } from './binaries.ts';
-import { ControlPlane } from './control-plane.ts';
+import type { Binaries } from './control-plane/binaries.ts';
+import { ControlPlane } from './control-plane/control-plane.ts';
 import { type DaemonOptions, Daemons } from './daemons.ts';
 import type { Service } from './service.ts';
 

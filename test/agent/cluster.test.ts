@@ -9,7 +9,7 @@ import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { CONTROLLER_REVISIONS, DEFAULT_NAMESPACE, NODE_CONFIG_STATES } from '../../src/api/names.ts';
 import { pack } from '../../src/api/packed.ts';
 import { VERSION } from '../../src/api/version.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { EVENTS, type KubeEvent } from '../../src/kube/event-recorder.ts';
 import { httpGet } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';

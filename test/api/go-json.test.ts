@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compareUtf8, configHash, goJson } from '../../src/api/go-json.ts';
 import { parseJson } from '../../src/api/json-text.ts';
-import { parseYamlValue } from '../../src/folder/yaml.ts';
+import { parseYamlValue } from '../../src/manifests/yaml/document.ts';
 import { SHARED } from '../support/environment.ts';
 import { describeShared } from '../support/suites.ts';
 

@@ -1,12 +1,12 @@
 /** What the commands say, beside what the agents then write. */
 import { expect, it } from 'vitest';
 import { DEFAULT_NAMESPACE } from '../../src/api/names.ts';
-import { compare } from '../../src/cli/diff/compare.ts';
-import { planSettled } from '../../src/cli/diff/settle.ts';
-import { againstCluster } from '../../src/cli/diff/sides.ts';
-import { explanationOf } from '../../src/cli/explain/explanation.ts';
-import { readUnchecked } from '../../src/cli/input/files.ts';
-import { readerOf } from '../../src/cli/input/reader.ts';
+import { compare } from '../../src/views/diff/compare.ts';
+import { planSettled } from '../../src/views/diff/settle.ts';
+import { againstCluster } from '../../src/fleet/diff-sides.ts';
+import { explanationOf } from '../../src/views/explain.ts';
+import { readUnchecked } from '../../src/fleet/read-files.ts';
+import { readerOf } from '../../src/fleet/reader.ts';
 import { seededRandom } from '../support/random.ts';
 import { NODES } from './live-fleet.ts';
 import { canary, configStream, fileSet, folderOf, policy } from './objects.ts';

@@ -3,7 +3,7 @@ import { NODE_FILE_SETS, NODES } from '../../src/api/names.ts';
 import type { NodeObject } from '../../src/api/node.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
-import { configStream, fileSet } from './bindings/objects.ts';
+import { configStream, fileSet } from '../bindings/objects.ts';
 import { controllerFlags, Tenant } from './bindings/tenant.ts';
 
 const KEY = 'example.com/unconfigured';

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { CONFIG_MAPS, NAMESPACES, PODS } from '../../src/api/names.ts';
 import { NodeLeases } from '../../src/controller/node-leases.ts';
 import { TestPods } from '../../src/controller/test-pods.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { EventRecorder } from '../../src/kube/event-recorder.ts';
 import { snapshotOf } from '../../src/plan/snapshot.ts';
 import { eventually } from '../support/eventually.ts';

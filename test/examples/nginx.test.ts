@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { NODE_CONFIG_STATES, NODE_FILE_SETS } from '../../src/api/names.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { Service } from '../../src/sandbox/service.ts';
 import { runProgram, startCli } from '../support/cli.ts';
 import { controlPlaneBinaries, isolatedEnv, REPO } from '../support/environment.ts';

@@ -6,7 +6,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { decodeBundle } from '../../src/api/bundle.ts';
 import { TYPE_LABEL } from '../../src/api/names.ts';
-import { ledgerOf } from '../../src/controller/bindings/ledger.ts';
+import { ledgerOf } from '../../src/bindings/pending-restarts.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { decodeRecord } from '../../src/plan/record.ts';
 import { retentionOf } from '../../src/plan/retention.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import * as names from '../../src/api/names.ts';
 import { typedTargetManifests } from '../../src/install/typed-target.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { LeaderElection } from '../../src/kube/leader-election.ts';
 import { runProgram } from '../support/cli.ts';
 import { REPO } from '../support/environment.ts';

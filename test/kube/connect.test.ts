@@ -1,8 +1,8 @@
 import { delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { NODES } from '../../src/api/names.ts';
-import { connect } from '../../src/kube/connect.ts';
-import { freePort } from '../../src/sandbox/ports.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
+import { freePort } from '../../src/sandbox/control-plane/ports.ts';
 import { tempDir } from '../support/temp-dir.ts';
 
 const config = (name, port, user = '{}') => `

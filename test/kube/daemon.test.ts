@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { runDaemon } from '../../src/cli/daemon.ts';
-import { freePort } from '../../src/sandbox/ports.ts';
+import { runDaemon } from '../../src/cli/daemon/daemon.ts';
+import { freePort } from '../../src/sandbox/control-plane/ports.ts';
 import { httpGet, startCli } from '../support/cli.ts';
 import { tempDir } from '../support/temp-dir.ts';
 

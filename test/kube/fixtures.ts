@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { CONFIG_MAPS } from '../../src/api/names.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { ensureNamespace } from '../../src/kube/namespace.ts';
 

@@ -2,7 +2,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { CONFIG_MAPS, CONFIG_STREAMS } from '../../src/api/names.ts';
 import { hasCode, isForbidden } from '../../src/kube/errors.ts';
 import { Informer } from '../../src/kube/informer.ts';
-import { watch } from '../../src/kube/watch.ts';
+import { watch } from '../../src/kube/informer/watch.ts';
 import { eventually } from '../support/eventually.ts';
 import { clientOf, proxiedClient, valuesIn } from './fixtures.ts';
 

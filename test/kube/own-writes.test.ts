@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { OwnWrites } from '../../src/kube/own-writes.ts';
+import { OwnWrites } from '../../src/kube/informer/own-writes.ts';
 
 const STEPS = ['ours', 'theirs', 'recreate', 'serve', 'answer', 'answerLast', 'event', 'list'] as const;
 const settle = () => new Promise((resolve) => setImmediate(resolve));

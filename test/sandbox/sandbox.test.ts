@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { NODES } from '../../src/api/names.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { runCli, runProgram, startCli } from '../support/cli.ts';
 import { controlPlaneBinaries } from '../support/environment.ts';
 import { eventually } from '../support/eventually.ts';

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { checkValue } from '../../src/schema/check.ts';
+import { checkValue } from '../../src/schema/check/check.ts';
 import { configSchemaOf, fileSetConfigSchema } from '../../src/schema/config-schema.ts';
-import { fitsFormat } from '../../src/schema/formats.ts';
+import { fitsFormat } from '../../src/api/values/formats.ts';
 import { usualPlural } from '../../src/schema/plural.ts';
 import { describeProblem } from '../../src/schema/problem.ts';
-import { prune } from '../../src/schema/prune.ts';
+import { prune } from '../../src/schema/check/prune.ts';
 import { FORMAT_CASES } from './cases/formats.ts';
 import { Dice, randomSchema, randomValue } from './cases/random.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { checkValue } from '../../src/schema/check.ts';
+import { checkValue } from '../../src/schema/check/check.ts';
 import { FAILING_RULES, NEWER_RULES, REFUSED_RULES, SELF, SELF_SCHEMA, TRUE_RULES } from './cases/rules.ts';
 
 const check = (rule) => checkValue(SELF, { ...SELF_SCHEMA, 'x-kubernetes-validations': [{ rule }] });

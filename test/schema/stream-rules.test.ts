@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { builtInCrds } from '../../src/api/crds.ts';
-import { checkValue } from '../../src/schema/check.ts';
+import { checkValue } from '../../src/schema/check/check.ts';
 import { configSchemaOf, fileSetConfigSchema } from '../../src/schema/config-schema.ts';
-import { compileStreamRules } from '../../src/schema/stream-rules.ts';
+import { compileStreamRules } from '../../src/schema/rules/stream-rules.ts';
 import { SELF, SELF_SCHEMA } from './cases/rules.ts';
 
 const nodeWith = (cpu) => ({ name: 'a', labels: {}, annotations: {}, nodeInfo: {}, capacity: { cpu } });

@@ -7,11 +7,11 @@ import { DEFAULT_NAMESPACE, KATALYST_GROUP, NODES } from '../../src/api/names.ts
 import type { NodeObject } from '../../src/api/node.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/connection/connect.ts';
 import { ensureNamespace } from '../../src/kube/namespace.ts';
 import { applyObjects } from '../../src/sandbox/apply.ts';
-import type { Binaries } from '../../src/sandbox/binaries.ts';
-import { ControlPlane } from '../../src/sandbox/control-plane.ts';
+import type { Binaries } from '../../src/sandbox/control-plane/binaries.ts';
+import { ControlPlane } from '../../src/sandbox/control-plane/control-plane.ts';
 import type { Service } from '../../src/sandbox/service.ts';
 import { auditArgs, readWrites, type Write } from './audit.ts';
 import { runCli, type RunOptions, runProgram, type RunResult, startCli } from './cli.ts';

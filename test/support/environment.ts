@@ -10,7 +10,7 @@ import {
   defaultCacheDir,
   findBinaries,
   findOrInstallBinaries,
-} from '../../src/sandbox/binaries.ts';
+} from '../../src/sandbox/control-plane/binaries.ts';
 
 export const REPO = fileURLToPath(new URL('../..', import.meta.url));
 export const SHARED = join(REPO, '..', 'shared');

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, it } from 'vitest';
-import { findProgram } from '../../src/sandbox/binaries.ts';
+import { findProgram } from '../../src/sandbox/control-plane/binaries.ts';
 import { Cluster, type ClusterOptions } from './cluster.ts';
 import { controlPlaneBinaries, isolatedEnv, SHARED } from './environment.ts';
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { DEFAULT_NAMESPACE } from '../../api/names.ts';
-import { addClusterFlags, type ClusterFlags, namespaceFlag } from '../cluster-flags.ts';
-import { repeatedPath } from '../repeatable-flags.ts';
+import { addClusterFlags, type ClusterFlags, namespaceFlag } from './cluster-flags.ts';
+import { repeatedPath } from './repeatable-flags.ts';
 
 export interface NamespaceFlags extends ClusterFlags {
   namespace: string;

@@ -1,13 +1,13 @@
 /** Opens a command's input. The Kubernetes layer is loaded only for a cluster. */
-import { type ClusterFlags, connectWith } from '../cluster-flags.ts';
+import { type ClusterFlags, connectWith } from './cluster-flags.ts';
 import { note } from '../text/output.ts';
-import { readFiles } from './files.ts';
+import { readFiles } from '../../fleet/read-files.ts';
 import type { InputFlags } from './flags.ts';
-import type { Fleet } from './fleet.ts';
-import type { Reader } from './reader.ts';
+import type { Fleet } from '../../fleet/model/fleet.ts';
+import type { Reader } from '../../fleet/reader.ts';
 
 export async function withCluster<T>(flags: ClusterFlags, use: (reader: Reader) => Promise<T>): Promise<T> {
-  const [client, { readerOf }] = await Promise.all([connectWith(flags), import('./reader.ts')]);
+  const [client, { readerOf }] = await Promise.all([connectWith(flags), import('../../fleet/reader.ts')]);
   try {
     return await use(readerOf(client));
   } finally {
@@ -27,6 +27,6 @@ export async function withFleet(
     await use(await readFiles(flags.filename));
     return noteEndState();
   }
-  const { readCluster } = await import('./cluster.ts');
+  const { readCluster } = await import('../../fleet/read-cluster.ts');
   return withCluster(flags, async (reader) => use(await readCluster(reader, flags)));
 }

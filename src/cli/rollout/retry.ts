@@ -3,11 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { CONFIG_STREAMS, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasFailedRemoval } from '../../rollout/node-state.ts';
-import type { Reader } from '../input/reader.ts';
+import type { Reader } from '../../fleet/reader.ts';
 import { oneLine } from '../text/layout.ts';
 import { printLines } from '../text/output.ts';
-import { annotate, applyEdit } from './edits.ts';
-import { findTarget, type TargetFlags } from './find-target.ts';
+import { annotate, applyEdit } from '../../operations/rollout.ts';
+import { findTarget, type TargetFlags } from '../../fleet/find-target.ts';
 
 async function retryRemovals(client: KubeClient, name: string): Promise<void> {
   await client.patch(CONFIG_STREAMS, { name }, annotate(RETRY_ANNOTATION, randomUUID()));

@@ -1,7 +1,7 @@
 /** Lays text out for 80 columns. Everything that passes through here is made printable, and stays on its line. */
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
-import { printable } from '../terminal.ts';
+import { printable } from './terminal.ts';
 
 export const WIDTH = 80;
 export const FIELD_INDENT = 13;

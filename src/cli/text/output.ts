@@ -1,7 +1,7 @@
 /** Results go to stdout, and messages to stderr. */
 import { type Command, Option } from 'commander';
 import { stringify } from 'lossless-json';
-import { printable } from '../terminal.ts';
+import { printable } from './terminal.ts';
 import { oneLine, wrap } from './layout.ts';
 
 export interface OutputFlags {

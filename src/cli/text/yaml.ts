@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { printable } from '../terminal.ts';
+import { printable } from './terminal.ts';
 
 const OPTIONS = { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 } as const;
 

@@ -9,12 +9,12 @@ import { countOf } from '../../api/wording.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
 import { patchCached, setFinalizer, writeStatus } from '../object-writes.ts';
-import { checkBinding, grantAdvice, type Refusal } from './check-binding.ts';
+import { checkBinding, grantAdvice, type Refusal } from '../../bindings/check.ts';
 import type { Evictor } from './evictor.ts';
-import { isBound } from './pod.ts';
+import { isBound } from '../../bindings/pod.ts';
 import { isNamespaceGoing, Projector, refusalOf } from './projector.ts';
 import type { Watches, WorkloadWatch } from './watches.ts';
-import { selects, type Workload } from './workload.ts';
+import { selects, type Workload } from '../../bindings/workload.ts';
 
 /** No watch tells us when these end: they hang on rights, a Namespace's labels, admission or time. */
 const UNWATCHED_CAUSES = ['Forbidden', 'Rejected', 'PodSecurity', 'Contested'];

@@ -4,7 +4,7 @@ import { keyOf } from '../../api/object.ts';
 import { backoffMs } from '../../kube/backoff.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ApiError, isConflict, isNotFound } from '../../kube/errors.ts';
-import type { Pod } from './pod.ts';
+import type { Pod } from '../../bindings/pod.ts';
 
 export interface Blocked {
   pod: Pod;

@@ -6,9 +6,9 @@ import type { KubeClient } from '../../kube/client.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { ApiError, hasCode, isForbidden, isNotFound } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
-import { grantAdvice, type Refusal } from './check-binding.ts';
-import { project, unproject } from './projection.ts';
-import { selects, workloadOf, type Workload } from './workload.ts';
+import { grantAdvice, type Refusal } from '../../bindings/check.ts';
+import { project, unproject } from '../../bindings/projection.ts';
+import { selects, workloadOf, type Workload } from '../../bindings/workload.ts';
 
 const ENFORCE_LABEL = 'pod-security.kubernetes.io/enforce';
 

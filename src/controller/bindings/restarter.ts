@@ -9,15 +9,15 @@ import type { WorkQueue } from '../../kube/work-queue.ts';
 import type { PodVerdict } from '../../rollout/node-state.ts';
 import { queueOf, type Context } from '../context.ts';
 import { isLeftOver } from '../node-states.ts';
-import { advance, isBehind, verdictOf, type Step } from './account.ts';
-import { Accounts } from './accounts.ts';
-import { grantAdvice } from './check-binding.ts';
+import { advance, isBehind, verdictOf, type Step } from '../../bindings/restart-progress.ts';
+import { Accounts } from './restart-cache.ts';
+import { grantAdvice } from '../../bindings/check.ts';
 import { Evictor } from './evictor.ts';
-import { ledgerOf, ledgerPatch, type Account, type AwaitedDaemon } from './ledger.ts';
-import type { Pod } from './pod.ts';
-import { canSurvey, isHidden, listPods, survey } from './survey.ts';
+import { ledgerOf, ledgerPatch, type Account, type AwaitedDaemon } from '../../bindings/pending-restarts.ts';
+import type { Pod } from '../../bindings/pod.ts';
+import { canSurvey, isHidden, listPods, survey } from './node-pods.ts';
 import type { Watches } from './watches.ts';
-import { streamFolder } from './workload.ts';
+import { streamFolder } from '../../bindings/workload.ts';
 
 /** A stream's restarting bindings. */
 export interface BoundStream {

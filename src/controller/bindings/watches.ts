@@ -9,8 +9,8 @@ import { findResource } from '../../kube/discovery.ts';
 import { isForbidden, isNotServed } from '../../kube/errors.ts';
 import { Informer } from '../../kube/informer.ts';
 import type { Log } from '../../kube/log.ts';
-import { podOf, type Pod, type PodObject } from './pod.ts';
-import { workloadOf, type Workload } from './workload.ts';
+import { podOf, type Pod, type PodObject } from '../../bindings/pod.ts';
+import { workloadOf, type Workload } from '../../bindings/workload.ts';
 
 /** `denied` and `unserved` are answers, so nothing waits for them to end. */
 export type Sight = 'synced' | 'pending' | 'denied' | 'unserved';

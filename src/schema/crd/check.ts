@@ -1,15 +1,15 @@
 /** The API server's verdict on a CRD. One that passes is safe to check values with. */
 import type { Crd, StructuralSchema } from '../../api/crd.ts';
 import type { Json, JsonObject } from '../../api/json.ts';
-import { checkShape, fitValue, type Checked } from '../check.ts';
-import { checkRules } from '../crd-rules.ts';
+import { checkShape, fitValue, type Checked } from '../check/check.ts';
+import { checkRules } from '../rules/crd-rules.ts';
 import { asResource } from '../fields.ts';
-import { embeddedProblems } from '../metadata.ts';
+import { embeddedProblems } from '../check/metadata.ts';
 import { beneath, type FieldProblem, type Objections, type Path } from '../problem.ts';
-import { compileRegex } from '../regex.ts';
-import { validate } from '../validate.ts';
+import { compileRegex } from '../../api/values/regex.ts';
+import { validate } from '../check/validate.ts';
 import { definitionObjections } from './definition.ts';
-import { ruleDoubts, ruleObjections } from './rule-objections.ts';
+import { ruleDoubts, ruleObjections } from './rules.ts';
 import { CRD_SHAPE, SCHEMA_SHAPE } from './shape.ts';
 import {
   branchObjections,

@@ -8,7 +8,7 @@ import { bindNamespaceRbac } from '../../../src/install/rbac.ts';
 import type { Service } from '../../../src/sandbox/service.ts';
 import { eventually } from '../../support/eventually.ts';
 import { describeCluster, useCluster } from '../../support/suites.ts';
-import { binding, configStream, fileSet, podSpec, selfMounted, workload } from './objects.ts';
+import { binding, configStream, fileSet, podSpec, selfMounted, workload } from '../../bindings/objects.ts';
 import { controllerFlags, CRASHING, probed, READY, Tenant, UNREADY } from './tenant.ts';
 
 describeCluster('ConfigBindings', () => {

@@ -12,14 +12,14 @@ import {
   NODE_FILE_SETS,
   PODS,
 } from '../../../src/api/names.ts';
-import { ledgerOf } from '../../../src/controller/bindings/ledger.ts';
+import { ledgerOf } from '../../../src/bindings/pending-restarts.ts';
 import { DEFAULT_OPTIONS } from '../../../src/install/options.ts';
 import { installManifests } from '../../../src/install/install.ts';
 import { bindNamespaceRbac } from '../../../src/install/rbac.ts';
 import { findResource } from '../../../src/kube/discovery.ts';
 import type { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { binding, configStream, fileSet, podSpec, workload, type WorkloadObject } from './objects.ts';
+import { binding, configStream, fileSet, podSpec, workload, type WorkloadObject } from '../../bindings/objects.ts';
 
 /** Installs the shipped rights and policies, and returns the flags that run a controller under them. */
 export async function controllerFlags(cluster: Cluster, options = {}) {

@@ -1,7 +1,7 @@
 /** What a machine must have to run the test nodes. */
 import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
-import { findProgram } from '../../../src/sandbox/binaries.ts';
+import { findProgram } from '../../../src/sandbox/control-plane/binaries.ts';
 
 const KUBERNETES = [
   'etcd',

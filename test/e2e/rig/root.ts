@@ -3,7 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { defaultCacheDir } from '../../../src/sandbox/binaries.ts';
+import { defaultCacheDir } from '../../../src/sandbox/control-plane/binaries.ts';
 import { runProgram } from '../../support/cli.ts';
 import { tempDir } from '../../support/temp-dir.ts';
 import { PAUSE_IMAGE } from './images.ts';

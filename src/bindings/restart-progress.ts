@@ -1,0 +1,200 @@
+/** Brings one node's account for one stream up to date, and reads the verdict from it. Pure. */
+import { formatDuration } from '../api/duration.ts';
+import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
+import { keyOf, timestamp } from '../api/object.ts';
+import { entryOf, reportOf, type PodVerdict } from '../rollout/node-state.ts';
+import { storedAccount, type Account, type AwaitedDaemon } from './pending-restarts.ts';
+import type { Pod } from './pod.ts';
+import type { Workload } from './workload.ts';
+
+/** Without a probe, a program that dies on its config is Ready for a moment first. */
+const UNPROBED_SETTLE_MS = 3000;
+const RESTARTED_SETTLE_MS = 10_000;
+
+export interface BoundPod {
+  pod: Pod;
+  workload: Workload;
+}
+
+/** What is known of one node, for one stream. */
+export interface Scene {
+  state: NodeConfigState;
+  nodeReady: boolean;
+  /** The node's bound pods, ending ones too. */
+  pods: readonly BoundPod[];
+  /** The bound DaemonSets that would put a pod on the node, by UID. */
+  daemons: ReadonlyMap<string, Workload>;
+  /** The namespaces that the controller may not look into. What they owe stays as it is. */
+  hidden: ReadonlySet<string>;
+  /** Since when the controller has seen a Ready pod so. */
+  readySince: (pod: Pod) => number;
+  deadlineMs: number;
+  now: number;
+}
+
+export interface Step {
+  account: Account;
+  /** The stale pods that should go now. */
+  restart: Pod[];
+  /** When the passing of time alone changes the account, or `Infinity`. */
+  wakeAt: number;
+}
+
+/** The content hash on the node's disk: empty for no files, and undefined while the agent hasn't said. */
+export function writtenHash(state: NodeConfigState, stream: string): string | undefined {
+  const report = reportOf(state, stream);
+  if (report?.writtenHash) return report.writtenHash;
+  const isBare = report ? report.phase !== 'Applying' : state.status?.agent && !entryOf(state, stream);
+  return isBare ? '' : undefined;
+}
+
+/**
+ * The account of a node that has none. Its pods are taken to run on what it has loaded, so a new binding restarts
+ * nothing. Undefined while there is no telling what the node has.
+ */
+export function openingAccount(state: NodeConfigState, stream: string): Account | undefined {
+  const report = reportOf(state, stream);
+  if (report) return { stream, hash: report.loadedHash ?? '' };
+  return entryOf(state, stream)?.bundle ? { stream, hash: '' } : undefined;
+}
+
+/** Whether the node has written files that the account has yet to take note of. */
+export function isBehind({ stream, hash }: Account, state: NodeConfigState): boolean {
+  return (writtenHash(state, stream) ?? hash) !== hash;
+}
+
+/** Whether the node is about to write other files. */
+function isExpecting({ stream, hash }: Account, state: NodeConfigState): boolean {
+  const [entry, report] = [entryOf(state, stream), reportOf(state, stream)];
+  if (entry?.hash === undefined || entry.hash === hash || report?.reason === 'Held') return false;
+  const answered = report?.bundle === entry.bundle && (report?.attempt ?? 1) === (entry.attempt ?? 1);
+  return !answered || report?.phase === 'Applying' || report?.retrying === true;
+}
+
+/** The awaited DaemonSets, and those whose pod is Ready now. New files may break a pod before we hear of them. */
+function withReadyDaemons(awaited: readonly AwaitedDaemon[], { pods, daemons }: Scene): AwaitedDaemon[] {
+  const all = new Map(awaited.map((daemon) => [daemon.uid, daemon]));
+  for (const { pod, workload } of pods) {
+    const { namespace = '', name, uid = '' } = workload.metadata;
+    if (pod.ready && !pod.ending && daemons.has(uid) && !all.has(uid)) all.set(uid, { namespace, name, uid });
+  }
+  return [...all.values()];
+}
+
+/** Every pod that is there when we learn of new files may have started before them. */
+function afterWrite(account: Account, hash: string, scene: Scene): Account {
+  const { stream, stale = [], awaited = [] } = account;
+  // A removal restarts nothing, unless it undoes a first delivery that a pod has yet to survive.
+  if (hash === '' && !awaited.some(({ due }) => due)) return { stream, hash };
+  return {
+    stream,
+    hash,
+    stale: [
+      ...stale.filter(({ namespace }) => scene.hidden.has(namespace)),
+      ...scene.pods.map(({ pod }) => ({ namespace: pod.metadata.namespace ?? '', uid: pod.uid })),
+    ],
+    awaited: withReadyDaemons(awaited, scene).map(({ namespace, name, uid }) => ({
+      namespace,
+      name,
+      uid,
+      due: true,
+    })),
+  };
+}
+
+function settleMs({ probed, restarts }: Pod, { minReadySeconds }: Workload): number {
+  const least = restarts > 0 ? RESTARTED_SETTLE_MS : probed ? 0 : UNPROBED_SETTLE_MS;
+  return Math.max(least, minReadySeconds * 1000);
+}
+
+/** Follows one DaemonSet's pod through its replacement. Without `daemon`, the wait is over. */
+function follow(
+  daemon: AwaitedDaemon,
+  stale: ReadonlySet<string>,
+  scene: Scene,
+): { daemon?: AwaitedDaemon; wakeAt?: number } {
+  const { now, deadlineMs } = scene;
+  const workload = scene.daemons.get(daemon.uid);
+  if (scene.hidden.has(daemon.namespace) || (workload && !daemon.due)) return { daemon };
+  if (!workload) return {};
+  const live = scene.pods.flatMap(({ pod }) =>
+    pod.controller?.uid === daemon.uid && !pod.ending ? pod : [],
+  );
+  if (live.some(({ uid }) => stale.has(uid))) return { daemon };
+
+  const since = daemon.since ?? timestamp(now);
+  const ready = live.find((pod) => pod.ready);
+  if (ready) {
+    const wakeAt = scene.readySince(ready) + settleMs(ready, workload);
+    return wakeAt <= now ? {} : { daemon: { ...daemon, since }, wakeAt };
+  }
+  if (daemon.failure !== undefined) return { daemon };
+  const [pod] = live;
+  const subject = `pod ${pod && keyOf(pod.metadata)}`;
+  if (pod?.crash) return { daemon: { ...daemon, since, failure: `${subject}: ${pod.crash}` } };
+  // A node that is down says nothing of its pods, and silence never rolls back.
+  if (!scene.nodeReady) return { daemon: { ...daemon, since: undefined } };
+  // `since` is cut to whole seconds.
+  const wakeAt = Date.parse(since) + 1000 + deadlineMs;
+  if (wakeAt > now) return { daemon: { ...daemon, since }, wakeAt };
+  const what = pod ? `${subject} is not Ready` : `DaemonSet ${keyOf(daemon)} has made no new pod`;
+  return { daemon: { ...daemon, since, failure: `${what} after ${formatDuration(deadlineMs)}` } };
+}
+
+export function advance(before: Account, scene: Scene): Step {
+  const { state, pods, hidden, daemons } = scene;
+  const hash = writtenHash(state, before.stream) ?? before.hash;
+  const account = hash === before.hash ? before : afterWrite(before, hash, scene);
+
+  const present = new Set(pods.map(({ pod }) => pod.uid));
+  const stale = (account.stale ?? []).filter(
+    ({ namespace, uid }) => present.has(uid) || hidden.has(namespace),
+  );
+  const staleUids = new Set(stale.map(({ uid }) => uid));
+  const noted = isExpecting(account, state)
+    ? withReadyDaemons(account.awaited ?? [], scene)
+    : (account.awaited ?? []).filter(({ due }) => due);
+  const followed = noted.map((daemon) => follow(daemon, staleUids, scene));
+  const awaited = followed.flatMap(({ daemon }) => daemon ?? []);
+
+  const isReplaced = ({ kind, metadata }: Workload): boolean =>
+    kind !== 'DaemonSet' || daemons.has(metadata.uid ?? '');
+  return {
+    account: {
+      stream: account.stream,
+      hash,
+      stale: stale.length > 0 ? stale : undefined,
+      awaited: awaited.length > 0 ? awaited : undefined,
+    },
+    restart: pods.flatMap(({ pod, workload }) =>
+      staleUids.has(pod.uid) && !pod.ending && isReplaced(workload) ? pod : [],
+    ),
+    wakeAt: Math.min(...followed.map(({ wakeAt = Infinity }) => wakeAt)),
+  };
+}
+
+/** `obstacle` says what keeps a DaemonSet's stale pod from going, if anything does. */
+export function verdictOf(
+  account: Account,
+  state: NodeConfigState,
+  obstacle: (daemon: AwaitedDaemon) => string | undefined,
+): PodVerdict | undefined {
+  if (isBehind(account, state)) return { state: 'waiting', message: 'its bound pods have yet to restart' };
+  const due = account.awaited?.filter((daemon) => daemon.due) ?? [];
+  const failure = due.find((daemon) => daemon.failure !== undefined)?.failure;
+  if (failure !== undefined) return { state: 'failed', message: failure };
+  const refusal = due.map(obstacle).find((message) => message !== undefined);
+  if (refusal !== undefined) return { state: 'blocked', message: refusal };
+  return (
+    due[0] && {
+      state: 'waiting',
+      message: `DaemonSet ${keyOf(due[0])} has no Ready pod on the new files yet`,
+    }
+  );
+}
+
+/** The verdict by what the controller last noted. Only the controller itself knows of a refused eviction. */
+export function notedVerdict(state: NodeConfigState, stream: string): PodVerdict | undefined {
+  const account = storedAccount(state, stream);
+  return account && verdictOf(account, state, () => undefined);
+}

@@ -1,0 +1,79 @@
+/** `kcc rollout status`. */
+import { formatDuration } from '../../api/duration.ts';
+import { describeRef } from '../../api/object.ts';
+import { planStream } from '../../plan/plan.ts';
+import type { TargetPlan } from '../../plan/types.ts';
+import { snapshotOfFleet } from '../../fleet/model/fleet.ts';
+import type { Reader } from '../../fleet/reader.ts';
+import { watchCluster } from '../../fleet/watch-cluster.ts';
+import { colors, oneLine, wrap } from './layout.ts';
+import { complain, printLines } from './output.ts';
+import { isLive, Screen } from './screen.ts';
+import type { Counts } from '../../views/counts.ts';
+import type { Found } from '../../fleet/find-target.ts';
+import { progressOf, type Progress } from '../../views/progress.ts';
+
+const BAR_WIDTH = 40;
+
+export function barOf({ nodes, ready, moving, failed, held }: Counts): string {
+  const edge = (count: number): number => Math.floor((BAR_WIDTH * count) / Math.max(1, nodes));
+  const [done, bad, busy] = [edge(ready), edge(ready + failed + held), edge(ready + failed + held + moving)];
+  const parts = [
+    colors.green('█'.repeat(done)),
+    colors.red('x'.repeat(bad - done)),
+    colors.yellow('▒'.repeat(busy - bad)),
+    colors.dim('·'.repeat(BAR_WIDTH - busy)),
+  ];
+  return `[${parts.join('')}] ${ready}/${nodes}`;
+}
+
+function titleOf({ ref, serving }: TargetPlan): string {
+  return `${describeRef(ref)}${serving ? ` revision ${serving.current.source.revision}` : ''}`;
+}
+
+function frameOf(target: TargetPlan, { counts, message }: Progress): string[] {
+  if (!isLive) return [oneLine(`${titleOf(target)}: ${message}`)];
+  return [colors.bold(oneLine(titleOf(target))), barOf(counts), ...wrap(message)];
+}
+
+function giveUp(message: string): void {
+  complain('error', message);
+  process.exitCode = 1;
+}
+
+export async function follow(
+  reader: Reader,
+  found: Found,
+  options: { timeout?: number; watch: boolean },
+): Promise<void> {
+  const { timeout = Infinity, watch } = options;
+  const deadline = performance.now() + timeout;
+  const [name, subject] = [found.stream.name, describeRef(found.target.ref)];
+  const { historyNamespace = '' } = found.fleet;
+  const screen = new Screen();
+  const fleets = watch
+    ? watchCluster(reader, { namespace: historyNamespace, stream: name })
+    : [{ fleet: found.fleet, fault: undefined }];
+  for await (const { fleet, fault } of fleets) {
+    const stream = planStream(snapshotOfFleet(fleet), name, fleet.now);
+    const target = stream.targets.find(({ uid }) => uid === found.target.uid);
+    if (!target) return giveUp(`${subject} was deleted`);
+    const planned = progressOf(target, stream);
+    const progress: Progress = fault ? { counts: planned.counts, message: fault.message } : planned;
+    if (progress.end) {
+      if (isLive) screen.show([barOf(progress.counts)]);
+      if (progress.end === 'failed') return giveUp(`${subject}: ${progress.message}`);
+      if (progress.counts.waiting > 0 && progress.counts.ready === 0)
+        complain(
+          'warning',
+          'the canary has no Ready node, so it has tested nothing: a percentage is rounded down',
+        );
+      const outcome = progress.counts.waiting > 0 ? 'rolled out to its canary' : 'rolled out';
+      return printLines(wrap(`${titleOf(target)} ${outcome}: ${progress.message}`, '', 2));
+    }
+    screen.show(frameOf(target, progress));
+    if (performance.now() >= deadline) {
+      return giveUp(`${subject} is not rolled out after ${formatDuration(timeout)}: ${progress.message}`);
+    }
+  }
+}

@@ -1,0 +1,48 @@
+/** `--set PATH=VALUE`. */
+import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
+import { parseYamlValue } from '../../manifests/yaml/document.ts';
+import { getField, parseFieldPath, setField } from '../../render/field-path.ts';
+import { quoted } from '../../api/wording.ts';
+import { describePath, type Path } from '../../schema/problem.ts';
+
+export interface Setting {
+  path: Path;
+  value: Json;
+}
+
+/** A key in the path may hold `=` too, so the path is the shortest start that parses. */
+export function parseSetting(text: string): Setting {
+  let problem = 'write PATH=VALUE, like "files[\'config.toml\'].data.debug.level=debug"';
+  for (const { index } of text.matchAll(/=/g)) {
+    const path = parseFieldPath(text.slice(0, index));
+    if (!path.ok) problem = path.error;
+    if (!path.ok) continue;
+    const source = text.slice(index + 1);
+    const value = source === '' ? ({ ok: true, value: '' } as const) : parseYamlValue(source);
+    if (value.ok) return { path: path.value, value: value.value };
+    throw new Error(`--set ${describePath(path.value)}: the value is no YAML: ${value.error}`);
+  }
+  throw new Error(`--set ${quoted(text)}: ${problem}`);
+}
+
+/** The key that a path splits at its dots by mistake. Setting it would add nested maps beside that key. */
+function splitKey(config: JsonObject, path: Path): string | undefined {
+  const missing = path.findIndex((_, i) => getField(config, path.slice(0, i + 1)) === undefined);
+  const parent = getField(config, path.slice(0, missing));
+  if (missing < 0 || !isJsonObject(parent)) return undefined;
+  const rest = `${path.slice(missing).join('.')}.`;
+  return Object.keys(parent).find(
+    (key) => rest.startsWith(`${key}.`) && key.length > String(path[missing]).length,
+  );
+}
+
+export function withSettings(config: JsonObject, settings: readonly Setting[]): JsonObject {
+  return settings.reduce((current, { path, value }) => {
+    const key = splitKey(current, path);
+    if (key)
+      throw new Error(`--set ${describePath(path)}: the key ${key} has dots, so write it as ['${key}']`);
+    const next = setField(current, path, value);
+    if (next.ok) return next.value;
+    throw new Error(`--set ${describePath(path)}: ${next.error}`);
+  }, config);
+}

@@ -1,0 +1,29 @@
+/** What expressions can see of a node, and which of it they read. */
+import { goJson } from '../../api/go-json.ts';
+import { getKey, isJsonObject, type Json } from '../../api/json.ts';
+import type { NodeFacts } from '../../api/node.ts';
+import { byIdentity } from '../../api/maps.ts';
+import { NANOS, parseQuantity } from '../../api/values/quantity.ts';
+
+/** Paths beneath `node`, such as `['labels', 'region']`. The empty path is the whole node. */
+export type NodeReads = readonly (readonly string[])[];
+
+function wholeUnits(quantity: string | undefined): bigint | undefined {
+  const parsed = parseQuantity(quantity ?? '');
+  return parsed.ok ? parsed.value.nanos / NANOS : undefined;
+}
+
+/** The value of `node`. A fact that the node lacks is absent, so reading it is an error. */
+export const nodeValue = byIdentity((node: NodeFacts): Json => {
+  const { name, labels, annotations, internalIP, providerID, nodeInfo, capacity } = node;
+  const [cpu, memory] = [wholeUnits(capacity.cpu), wholeUnits(capacity.memory)];
+  const facts = { name, labels, annotations, internalIP, providerID, nodeInfo, capacity, cpu, memory };
+  return Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined)) as Json;
+});
+
+/** Nodes with equal keys give equal results for expressions with these reads. */
+export function nodeKey(reads: NodeReads, node: NodeFacts): string {
+  const step = (value: Json | undefined, key: string): Json | undefined =>
+    isJsonObject(value) ? getKey(value, key) : value;
+  return goJson(reads.map((path) => path.reduce(step, nodeValue(node))));
+}

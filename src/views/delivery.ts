@@ -1,0 +1,74 @@
+/** Reads from a node's plan what it has, what it should have by now, and where it will come to rest. */
+import type { Bundle } from '../api/bundle.ts';
+import type { Assignment } from '../api/kinds/node-config-state.ts';
+import type { NodePlan, ReleasePlan, RenderedBundle, StreamPlan } from '../plan/types.ts';
+import { matches } from '../resolve/selector.ts';
+import { lastWorking } from '../rollout/node-state.ts';
+import type { Fleet } from '../fleet/model/fleet.ts';
+
+/** Empty when it stands for no files. `rendered` is absent when no release renders the bundle any more. */
+export interface Delivery extends Assignment {
+  rendered?: RenderedBundle;
+}
+
+export function deliveryOf({ source }: ReleasePlan, rendered: RenderedBundle): Delivery {
+  return { hash: rendered.bundle.hash, bundle: rendered.bundle.name, source, rendered };
+}
+
+function withRendered(assignment: Assignment, { candidates, node }: NodePlan): Delivery {
+  const { hash, bundle, source } = assignment;
+  const rendered = candidates
+    .filter(({ uid }) => bundle !== undefined && (source?.uid ?? uid) === uid)
+    .flatMap(({ serving: { current, stable } }) => (stable ? [current, stable] : [current]))
+    .map((release) => release.render(node.facts))
+    .find((one): one is RenderedBundle => one.ok && one.bundle.name === bundle);
+  return { hash, bundle, source, rendered };
+}
+
+/** What the node was last given, unless it failed on that and went back. */
+export function given(plan: NodePlan): Delivery {
+  const { state } = plan;
+  const stands = state.progress !== 'reverted' && state.progress !== 'unasked' && !state.entry?.sentBack;
+  return withRendered(stands ? (state.entry ?? {}) : lastWorking(state), plan);
+}
+
+/** Whether a person, rather than the budget, keeps the node from its goal. */
+function isParked({ node, goal, state, move }: NodePlan, { budget }: StreamPlan): boolean {
+  if (!budget || (move && !move.isNote)) return false;
+  if (!budget.movable.ok || !matches(budget.movable.value, node.facts.labels)) return true;
+  const ephemeral =
+    state.entry?.source?.ephemeral || (goal.kind === 'bundle' && goal.release.source.ephemeral);
+  return budget.paused && !ephemeral && goal.kind !== 'previous';
+}
+
+/** What the node has once the budget has let it move. Canaries, pauses and halts still keep it back. */
+export function atRest(plan: NodePlan, stream: StreamPlan): Delivery {
+  const { goal, state, move, gate } = plan;
+  if (goal.kind === 'held' || goal.kind === 'keep') return given(plan);
+  // Only an entry has files removed, and the node has none, as after its Node was registered anew.
+  if (goal.kind === 'nothing' && state.progress === 'unasked') return given(plan);
+  if (stream.input.snapshot.history && isParked(plan, stream)) return given(plan);
+  if (state.progress === 'reverted' && (!move || move.isNote) && !gate) return given(plan);
+  if (goal.kind === 'previous') return withRendered(goal.assignment, plan);
+  return goal.kind === 'bundle' ? deliveryOf(goal.release, goal.rendered) : {};
+}
+
+/** What the node should have on disk just now. */
+export function due(plan: NodePlan, stream: StreamPlan): Delivery {
+  const { move, state } = plan;
+  if (!stream.input.snapshot.history) return atRest(plan, stream);
+  const again = move?.entry?.bundle === state.entry?.bundle && move?.entry?.attempt === state.entry?.attempt;
+  return !move || (again && state.progress === 'reverted')
+    ? given(plan)
+    : withRendered(move.entry ?? {}, plan);
+}
+
+/** Finds deliveries' files, and fetches each stored bundle once. */
+export function bundleFinder({ storedBundle }: Fleet): (delivery: Delivery) => Promise<Bundle | undefined> {
+  const fetched = new Map<string, Bundle | undefined>();
+  return async ({ bundle, rendered }) => {
+    if (rendered || bundle === undefined) return rendered?.bundle;
+    if (!fetched.has(bundle)) fetched.set(bundle, await storedBundle?.(bundle));
+    return fetched.get(bundle);
+  };
+}

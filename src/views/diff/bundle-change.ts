@@ -1,0 +1,113 @@
+/** What differs between two bundles, and what an agent runs to get from one to the other. */
+import { structuredPatch } from 'diff';
+import { stringify } from 'yaml';
+import type { Bundle, BundleFile } from '../../api/bundle.ts';
+import { compareUtf8, digest } from '../../api/go-json.ts';
+import type { Action } from '../../api/kinds/handling.ts';
+import { modeOf, textOf } from '../render.ts';
+
+export interface BundleChange {
+  /** A unified diff. */
+  diff: string;
+  /** Whether the content hash changes, which alone restarts anything. */
+  restarts: boolean;
+  actions: string[];
+  /** Why less happens than the diff suggests. */
+  note?: string;
+}
+
+/** Finding the shortest diff takes the square of this. Beyond it, every line counts as changed. */
+const MAX_EDITS = 1000;
+
+function hunks(before: string, after: string): string[] {
+  const patch = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_EDITS });
+  const marked = (text: string, mark: string): string[] =>
+    text === ''
+      ? []
+      : text
+          .replace(/\n$/, '')
+          .split('\n')
+          .map((line) => mark + line);
+  const whole = (): NonNullable<typeof patch>['hunks'] => {
+    const [old, next] = [marked(before, '-'), marked(after, '+')];
+    return [
+      { oldStart: 1, oldLines: old.length, newStart: 1, newLines: next.length, lines: old.concat(next) },
+    ];
+  };
+  const range = (start: number, count: number): string => `${count === 0 ? start - 1 : start},${count}`;
+  return (patch?.hunks ?? whole()).flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
+    ...lines,
+  ]);
+}
+
+function settingsOf(file: BundleFile): Record<string, string> {
+  const { path = 'none', owner = 'none', inPlace } = file;
+  return { path, mode: modeOf(file), owner, inPlace: String(inPlace) };
+}
+
+function bodyOf(file: BundleFile | undefined): string {
+  if (!file) return '';
+  return (
+    textOf(file) ?? `(binary, ${file.content.length} bytes, ${digest(file.content.toString('base64'), 8)})\n`
+  );
+}
+
+function fileDiff(name: string, before: BundleFile | undefined, after: BundleFile | undefined): string[] {
+  const [old, next] = before && after ? [settingsOf(before), settingsOf(after)] : [{}, {}];
+  const settings = Object.keys(next).flatMap((key) =>
+    old[key] === next[key] ? [] : `${name}: ${key} ${old[key]} -> ${next[key]}`,
+  );
+  if (before && after && before.content.equals(after.content)) return settings;
+  const header = [`--- ${before ? `a/${name}` : '/dev/null'}`, `+++ ${after ? `b/${name}` : '/dev/null'}`];
+  return [...settings, ...header, ...hunks(bodyOf(before), bodyOf(after))];
+}
+
+function handlingDiff(before: Bundle, after: Bundle): string[] {
+  const textFor = ({ handling }: Bundle): string =>
+    Object.keys(handling).length === 0 ? '' : stringify(handling, { sortMapEntries: true, lineWidth: 0 });
+  const lines = hunks(textFor(before), textFor(after));
+  return lines.length === 0 ? [] : ['--- a/(handling)', '+++ b/(handling)', ...lines];
+}
+
+function describeAction({ signal, systemd, http, exec }: Action): string {
+  if (systemd) return `systemd ${systemd.action ?? 'restart'} ${systemd.unit}`;
+  if (signal) return `signal ${signal.name ?? 'SIGHUP'} to ${signal.process ?? signal.pidFile}`;
+  if (http) return `http ${http.method ?? 'POST'} :${http.port}${http.path ?? '/'}`;
+  return `exec ${exec?.command.map((word) => (/^[^\s"]+$/.test(word) ? word : JSON.stringify(word))).join(' ')}`;
+}
+
+function whyQuiet(before: Bundle | undefined, after: Bundle | undefined, keep: boolean): string | undefined {
+  if ((after ?? before)?.handling.mode === 'Observe')
+    return 'mode is Observe: no path is touched and no action runs';
+  if (!after && (keep || before?.handling.deletionPolicy === 'Keep'))
+    return 'deletionPolicy is Keep: the files stay, unmanaged';
+  if (before?.handling.mode === 'Observe') return undefined;
+  return before?.hash === after?.hash ? 'only the handling changes: no restart' : undefined;
+}
+
+/** An absent bundle stands for no files. `keep` says that the stream's deletionPolicy is Keep by now. */
+export function bundleChange(
+  before: Bundle | undefined,
+  after: Bundle | undefined,
+  keep = false,
+): BundleChange {
+  const [old, next] = [before, after].map(
+    (bundle) => new Map(bundle?.files.map((file) => [file.name, file])),
+  );
+  const names = [...new Set([...(old?.keys() ?? []), ...(next?.keys() ?? [])])].sort(compareUtf8);
+  const lines = [
+    ...names.flatMap((name) => fileDiff(name, old?.get(name), next?.get(name))),
+    ...(before && after ? handlingDiff(before, after) : []),
+  ];
+  const quiet = whyQuiet(before, after, keep);
+  const placed = after?.files.length && after.files.every(({ path }) => path !== undefined);
+  const actions = quiet ? [] : ((after ?? before)?.handling.onChange ?? []).map(describeAction);
+  const first = placed && actions.length > 0 && (!before || before.handling.mode === 'Observe');
+  return {
+    diff: lines.map((line) => `${line}\n`).join(''),
+    restarts: before?.hash !== after?.hash && (after !== undefined || !quiet),
+    actions,
+    note: quiet ?? (first ? 'a node whose files are right already runs no action' : undefined),
+  };
+}

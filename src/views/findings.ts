@@ -1,0 +1,97 @@
+/** What a plan finds wrong, by the object to mend. */
+import { compareUtf8 } from '../api/go-json.ts';
+import { isJsonObject } from '../api/json.ts';
+import type { TargetObject } from '../api/kinds/target.ts';
+import { listExamples } from '../api/limits.ts';
+import { groupBy } from '../api/maps.ts';
+import { GROUP } from '../api/names.ts';
+import { describeRef, groupOf, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { countOf } from '../api/wording.ts';
+import type { Snapshot } from '../plan/snapshot.ts';
+import type { NodePlan, StreamPlan } from '../plan/types.ts';
+import { streamRef } from '../render/fault.ts';
+import { policyProblems } from '../render/policies.ts';
+import type { Fault } from '../render/release.ts';
+import { judgeKccs } from '../resolve/kccs.ts';
+import { usualPlural } from '../schema/plural.ts';
+import type { FleetPlan } from '../fleet/model/fleet.ts';
+
+export interface Finding {
+  object: ObjectRef;
+  message: string;
+}
+
+/** The nodes of one stream that one fault holds. */
+export interface Held extends Fault {
+  stream: string;
+  nodes: string[];
+}
+
+export function invalidTargets(streams: readonly StreamPlan[]): Finding[] {
+  return streams
+    .flatMap(({ targets }) => targets)
+    .flatMap(({ ref, invalidity, deleted }) =>
+      invalidity && !deleted ? { object: ref, message: invalidity.message } : [],
+    );
+}
+
+/** What the controller refuses, whatever nodes there are. */
+export function invalidObjects({ snapshot, streams }: FleetPlan): Finding[] {
+  const kccs = [...judgeKccs(snapshot.kccs, snapshot).values()].flat();
+  return [
+    ...kccs.flatMap(({ kcc, problem }) => (problem ? { object: refOf(kcc), message: problem.message } : [])),
+    ...invalidTargets(streams),
+    ...streams.flatMap(({ name, problems }) =>
+      problems.map((message) => ({ object: streamRef(name), message })),
+    ),
+    ...snapshot.policies.flatMap((policy) =>
+      policyProblems(policy).map((message) => ({ object: refOf(policy), message })),
+    ),
+  ];
+}
+
+function heldFault({ goal }: NodePlan): Fault | undefined {
+  return goal.kind === 'held' ? goal.fault : undefined;
+}
+
+export function heldNodes(
+  stream: string,
+  nodes: Iterable<NodePlan>,
+  faultOf: (node: NodePlan) => Fault | undefined = heldFault,
+): Held[] {
+  const faults = [...nodes].flatMap((plan) => {
+    const fault = faultOf(plan);
+    return fault ? { node: plan.state.name, fault } : [];
+  });
+  const groups = groupBy(faults, ({ fault }) => `${describeRef(fault.by)} ${fault.message}`);
+  return [...groups.values()].flatMap((group) => {
+    const nodes = group.map(({ node }) => node).sort(compareUtf8);
+    return group[0] ? { stream, nodes, ...group[0].fault } : [];
+  });
+}
+
+/** `2 nodes (a, b)`. */
+export function describeNodes(nodes: readonly string[]): string {
+  return `${countOf(nodes.length)} (${listExamples(nodes)})`;
+}
+
+export function describeHold({ stream, nodes, message }: Held): string {
+  return `${message}; this holds ${describeNodes(nodes)} in ${stream}`;
+}
+
+/** The objects that look like typed targets and that no KCC registers, with the stream that each would be in. */
+export function unregistered(
+  objects: readonly KubeObject[],
+  { targets, crds }: Snapshot,
+): { object: ObjectRef; stream: string }[] {
+  const registered = new Set<KubeObject>([...targets.values()].flat());
+  return objects.flatMap((object) => {
+    const group = groupOf(object.apiVersion);
+    if (registered.has(object) || group === GROUP || !group.includes('.')) return [];
+    if (!isJsonObject((object as TargetObject).spec?.config)) return [];
+    const crd = [...crds.values()].find(
+      ({ spec }) => spec.group === group && spec.names.kind === object.kind,
+    );
+    return { object: refOf(object), stream: crd?.metadata.name ?? `${usualPlural(object.kind)}.${group}` };
+  });
+}

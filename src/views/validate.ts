@@ -1,0 +1,124 @@
+/** The verdict on each object of a fleet. This is the shape of `kcc validate -o json`. */
+import { groupBy } from '../api/maps.ts';
+import { CONFIG_BINDINGS, CONFIG_STREAMS, KCCS, NODES, POLICIES } from '../api/names.ts';
+import { fleetNodeOf } from '../api/node.ts';
+import { describeRef, isKind, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { describeFileProblem } from '../manifests/manifest.ts';
+import { policyOutcomes } from '../plan/policy-status.ts';
+import { faultOf } from '../plan/standing.ts';
+import type { StreamPlan, TargetPlan } from '../plan/types.ts';
+import { streamRef } from '../render/fault.ts';
+import { describeAt } from '../fleet/read-files.ts';
+import { planFleet, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
+import {
+  describeHold,
+  heldNodes,
+  invalidObjects,
+  unregistered,
+  type Finding,
+  type Held,
+} from './findings.ts';
+import { pathClashes } from './path-clashes.ts';
+
+export interface ObjectVerdict extends ObjectRef {
+  file?: string;
+  line?: number;
+  valid: boolean;
+  messages: string[];
+}
+
+export interface Verdicts {
+  valid: boolean;
+  objects: ObjectVerdict[];
+  /** How many were checked. */
+  nodes: number;
+  held: Held[];
+  /** Every message with its file and line, those that are about no object too. */
+  errors: string[];
+  warnings: string[];
+}
+
+const OUR_KINDS = [KCCS, CONFIG_STREAMS, POLICIES, CONFIG_BINDINGS];
+const BLANK_NODE = fleetNodeOf({ apiVersion: 'v1', kind: NODES.kind, metadata: { name: 'node' } }).facts;
+/** The faults that another node would not mend. */
+const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
+
+function targetWarnings({ serving, won, warnings }: TargetPlan, { nodes }: StreamPlan): string[] {
+  if (!serving || won.length > 0) return warnings;
+  const trial = serving.current.render(BLANK_NODE);
+  if (!trial.ok && OWN_FAULTS.has(trial.fault.reason)) {
+    return [...warnings, `${trial.fault.message}; this will hold any node that it wins`];
+  }
+  return nodes.size > 0 ? [...warnings, 'it wins no node'] : warnings;
+}
+
+function warningsOf(fleet: Fleet, { snapshot, streams }: FleetPlan): Finding[] {
+  const about = (object: ObjectRef, messages: string[]): Finding[] =>
+    messages.map((message) => ({ object, message }));
+  const policies = snapshot.nodes.size > 0 ? policyOutcomes(snapshot.policies, streams) : [];
+  const strays = groupBy(fleet.files ? unregistered(fleet.objects, snapshot) : [], ({ stream }) => stream);
+  return [
+    ...streams.flatMap((stream) => [
+      ...about(streamRef(stream.name), stream.warnings),
+      ...about(
+        streamRef(stream.name),
+        stream.nodes.size > 0 ? [] : stream.unsatisfied.map(({ reason }) => reason),
+      ),
+      ...stream.targets.flatMap((target) => about(target.ref, targetWarnings(target, stream))),
+    ]),
+    ...pathClashes(streams),
+    ...policies.flatMap(({ policy, standing }) =>
+      about(refOf(policy), standing.reason === 'NoMatch' ? ['it matches no node'] : []),
+    ),
+    ...[...strays].flatMap(([stream, [first]]) =>
+      first ? about(first.object, [`no KatalystCustomConfig registers ${stream}, so it serves no node`]) : [],
+    ),
+  ];
+}
+
+function objectVerdicts(
+  fleet: Fleet,
+  { snapshot }: FleetPlan,
+  findings: readonly Finding[],
+): ObjectVerdict[] {
+  const targets = new Set<KubeObject>([...snapshot.targets.values()].flat());
+  const isOurs = (object: KubeObject): boolean =>
+    targets.has(object) || OUR_KINDS.some((resource) => isKind(object, resource));
+  const byObject = groupBy(findings, ({ object }) => describeRef(object));
+  const verdictOn = (object: KubeObject, refusals: readonly { message: string }[] = []): ObjectVerdict => {
+    const found = refusals.length > 0 ? refusals : (byObject.get(describeRef(refOf(object))) ?? []);
+    return { ...refOf(object), valid: found.length === 0, messages: found.map(({ message }) => message) };
+  };
+  if (!fleet.files) return fleet.objects.filter(isOurs).map((object) => verdictOn(object));
+  return fleet.files.manifests
+    .filter(({ object, checked, problems }) => checked || problems.length > 0 || isOurs(object))
+    .map(({ object, file, line, problems }) => ({
+      ...refOf(object),
+      file,
+      line,
+      ...verdictOn(object, problems),
+    }));
+}
+
+export function verdictsOn(fleet: Fleet): Verdicts {
+  const plan = planFleet(fleet);
+  const { problems = [], warnings = [] } = fleet.files ?? {};
+  const held = plan.streams.flatMap(({ name, nodes }) => heldNodes(name, nodes.values(), faultOf));
+  const holds = held.map((hold) => ({ object: hold.by, message: describeHold(hold) }));
+  // Where a hold says the same and names the nodes too, it stands alone.
+  const causes = new Set(held.map(({ by, message }) => `${describeRef(by)} ${message}`));
+  const invalid = invalidObjects(plan).filter(
+    ({ object, message }) => !causes.has(`${describeRef(object)} ${message}`),
+  );
+  const findings = [...invalid, ...holds];
+  const describe = ({ object, message }: Finding): string => describeAt(fleet, object, message);
+  const errors = [...problems.map(describeFileProblem), ...findings.map(describe)];
+  return {
+    valid: errors.length === 0,
+    objects: objectVerdicts(fleet, plan, findings),
+    nodes: plan.snapshot.nodes.size,
+    held,
+    errors,
+    warnings: [...warnings.map(describeFileProblem), ...warningsOf(fleet, plan).map(describe)],
+  };
+}
