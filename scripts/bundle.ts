@@ -1,16 +1,18 @@
-import { spawnSync } from 'node:child_process';
 import { chmod, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build, transform, type Plugin } from 'esbuild';
+import { build, type Metafile, type Plugin } from 'esbuild';
 import { builtInCrds } from '../src/api/crds.ts';
-import { licensesOf } from './licenses.ts';
+import { bundledLibraries, cycloneDxText, licensesText } from './libraries.ts';
 
 const inRepo = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const OUTPUT = {
   platform: 'node',
   target: 'node20.19',
   minifyWhitespace: true,
+  // Node reads the maps only under --enable-source-maps, so they cost nothing until someone asks.
+  sourcemap: true,
+  sourcesContent: false,
   logLevel: 'warning',
 } as const;
 
@@ -41,14 +43,14 @@ const withoutGeneratedClient: Plugin = {
 
 /**
  * Each command is a chunk of its own, loaded on demand, so the agent's memory and a quick command's start don't pay
- * for the rest. esbuild splits only ES modules, and Node takes bytecode only for scripts, so each chunk is converted.
+ * for the rest. esbuild splits only ES modules, but Node's loader for those costs memory on every node, so a second
+ * pass turns the chunks into CommonJS.
  */
-async function writeChunks(outdir: string): Promise<void> {
-  const { outputFiles, metafile } = await build({
+async function writeChunks(outdir: string): Promise<Metafile> {
+  const { metafile } = await build({
     ...OUTPUT,
     entryPoints: [inRepo('src/cli/main.ts')],
     outdir,
-    write: false,
     metafile: true,
     bundle: true,
     splitting: true,
@@ -60,29 +62,27 @@ async function writeChunks(outdir: string): Promise<void> {
     plugins: [withoutGeneratedClient],
     minifySyntax: true,
   });
-  const converted = outputFiles.map(async ({ path, text }) => {
-    const { code } = await transform(text, {
-      ...OUTPUT,
-      format: 'cjs',
-      supported: { 'dynamic-import': false },
-    });
-    await writeFile(path, code);
+  await build({
+    ...OUTPUT,
+    entryPoints: [join(outdir, '*.js')],
+    outdir,
+    allowOverwrite: true,
+    format: 'cjs',
+    supported: { 'dynamic-import': false },
+    banner: { js: '"use strict";' },
   });
-  await Promise.all(converted);
-  await writeFile(join(outdir, 'THIRD-PARTY-LICENSES'), await licensesOf(Object.keys(metafile.inputs)));
+  return metafile;
 }
 
 /** Bundles the CLI into `outdir` and returns its entry point. */
 export async function bundleCli(outdir: string): Promise<string> {
   const entry = join(outdir, 'kcc.js');
   await rm(outdir, { recursive: true, force: true });
+  const libraries = await bundledLibraries(await writeChunks(outdir));
   await build({ ...OUTPUT, entryPoints: [inRepo('scripts/launcher.ts')], outfile: entry, format: 'cjs' });
-  await writeChunks(outdir);
-  await writeFile(join(outdir, 'package.json'), '{"type":"commonjs"}\n');
   await chmod(entry, 0o755);
-  // This runs the code that all commands on files share. Should it fail, they only start more slowly.
-  spawnSync(process.execPath, [entry, 'explain', 'gpu-1', '-f', inRepo('examples/fleet')], {
-    env: { KCC_SAVE_BYTECODE: '1' },
-  });
+  await writeFile(join(outdir, 'package.json'), '{"type":"commonjs"}\n');
+  await writeFile(join(outdir, 'THIRD-PARTY-LICENSES'), licensesText(libraries));
+  await writeFile(join(outdir, 'kcc.cdx.json'), cycloneDxText(libraries));
   return entry;
 }

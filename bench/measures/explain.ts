@@ -1,4 +1,4 @@
-/** How long `kcc explain` takes on a small folder, most of which is starting up. */
+/** How long `kcc explain` takes on a small folder, most of which is starting up. It runs without a compile cache. */
 import { join } from 'node:path';
 import { runProgram } from '../../test/support/cli.ts';
 import { cliPath, REPO } from '../../test/support/environment.ts';
@@ -7,7 +7,9 @@ import type { Outcome } from '../row.ts';
 
 const running = (args: string[]) => (): Promise<number> =>
   timed(async () => {
-    const { code, stderr } = await runProgram(process.execPath, args);
+    const { code, stderr } = await runProgram(process.execPath, args, {
+      env: { NODE_DISABLE_COMPILE_CACHE: '1' },
+    });
     if (code !== 0) throw new Error(stderr);
   });
 
@@ -21,11 +23,10 @@ export async function measure(): Promise<Outcome> {
   return {
     rows: [
       {
-        title: '`explain -f`, small fleet',
+        title: '`explain -f`, small fleet, no compile cache',
         unit: 'ms',
         figure: median(explain),
         baseline,
-        goal: { ratio: 5 },
       },
     ],
   };

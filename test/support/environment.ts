@@ -20,6 +20,7 @@ const INSTALLED = join(REPO, 'node_modules', '.cache', 'control-plane');
 export async function prepareRun(): Promise<() => void> {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'kcc-')));
   process.env.KCC_TEST_DIR = dir;
+  process.env.NODE_COMPILE_CACHE = join(dir, 'compiled');
   // A CLI that doesn't bundle fails the tests that run it, and no others.
   await bundleCli(join(dir, 'cli')).catch(
     (error: unknown) => (process.env.KCC_TEST_BUNDLE_ERROR = messageOf(error)),
