@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { applyBundles } from '../src/agent/apply-bundles.ts';
 import type { Bundle } from '../src/api/bundle.ts';
-import { messageOf } from '../src/api/result.ts';
-import { refuse, readFiles } from '../src/fleet/read-files.ts';
+import { printError, warn } from '../src/cli/text/terminal.ts';
+import { refuse } from '../src/fleet/model/problems.ts';
+import { readFiles } from '../src/fleet/read-files.ts';
 import { planFleet } from '../src/fleet/model/fleet.ts';
-import { complain, printLines } from '../src/cli/text/output.ts';
+import { printLines } from '../src/cli/text/output.ts';
 import { verdictsOn } from '../src/views/validate.ts';
 import { winnersText } from '../src/cli/text/render.ts';
 
@@ -32,7 +33,7 @@ async function deliver(node: string, bundles: Bundle[]): Promise<void> {
 }
 
 async function start(): Promise<void> {
-  const fleet = await readFiles([FLEET]);
+  const fleet = await readFiles([FLEET], warn);
   refuse(verdictsOn(fleet).errors);
   const { snapshot, streams } = planFleet(fleet);
   for (const node of snapshot.nodes.keys()) {
@@ -52,6 +53,6 @@ async function start(): Promise<void> {
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 await start().catch((error: unknown) => {
-  complain('error', messageOf(error));
+  printError(error);
   process.exitCode = 1;
 });

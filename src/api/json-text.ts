@@ -1,6 +1,7 @@
 import { parse } from 'lossless-json';
 import { goJson } from './go-json.ts';
-import { fromInteger } from './json.ts';
+import { fromInteger, type Json } from './json.ts';
+import { clip } from './limits.ts';
 
 /** Only a number of 16 digits or more can be inexact, and needs the slower parser. */
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
@@ -17,3 +18,10 @@ export function parseJson(text: string): unknown {
 
 /** Writes compact JSON with int64 exact. */
 export const stringifyJson: (value: unknown) => string = goJson;
+
+/** A value, short enough for a message. */
+export function quote(value: Json): string {
+  return clip(stringifyJson(value), 80).replace(/\\u00(3c|3e|26)/g, (_, hex: string) =>
+    String.fromCharCode(parseInt(hex, 16)),
+  );
+}

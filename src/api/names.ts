@@ -37,6 +37,10 @@ export const NODES = resource('v1', 'Node', 'nodes', 'Cluster');
 export const PODS = resource('v1', 'Pod', 'pods', 'Namespaced');
 export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', 'Cluster');
 export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps', 'Namespaced');
+export const EVENTS = resource('v1', 'Event', 'events', 'Namespaced');
+export const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases', 'Namespaced');
+export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', 'Namespaced');
+export const REPLICA_SETS = resource('apps/v1', 'ReplicaSet', 'replicasets', 'Namespaced');
 export const DAEMON_SETS = resource('apps/v1', 'DaemonSet', 'daemonsets', 'Namespaced');
 export const CONTROLLER_REVISIONS = resource(
   'apps/v1',

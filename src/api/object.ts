@@ -1,4 +1,5 @@
 /** What every Kubernetes object shares. */
+import type * as z from 'zod';
 
 export interface OwnerReference {
   apiVersion: string;
@@ -71,6 +72,11 @@ export function keyOf(id: { name: string; namespace?: string }): string {
   return id.namespace ? `${id.namespace}/${id.name}` : id.name;
 }
 
+/** Tells objects apart across kinds. Two versions of one object have the same identity. */
+export function identityOf({ apiVersion, kind, metadata }: KubeObject): string {
+  return `${groupOf(apiVersion)}/${kind}/${keyOf(metadata)}`;
+}
+
 export function refOf({ kind, metadata: { name, namespace } }: KubeObject): ObjectRef {
   return namespace ? { kind, name, namespace } : { kind, name };
 }
@@ -93,4 +99,15 @@ export function exactTime(ms: number): string {
 /** When an object was created, in milliseconds. One that comes from a file may not say. */
 export function createdAt({ metadata }: KubeObject): number | undefined {
   return metadata.creationTimestamp ? Date.parse(metadata.creationTimestamp) : undefined;
+}
+
+/** An annotation that holds JSON. Anyone who edits the object can spoil it, and then it counts as absent. */
+export function readAnnotation<T>(object: KubeObject, key: string, schema: z.ZodType<T>): T | undefined {
+  const text = object.metadata.annotations?.[key];
+  if (text === undefined) return undefined;
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch {
+    return undefined;
+  }
 }

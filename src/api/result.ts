@@ -12,3 +12,13 @@ export function fail(error: string): { ok: false; error: string } {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Several problems with the input. The message is the last of them, and each is printed on a line of its own. */
+export class InputError extends Error {
+  constructor(
+    readonly earlier: readonly string[],
+    last: string,
+  ) {
+    super(last);
+  }
+}

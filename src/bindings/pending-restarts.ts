@@ -1,16 +1,17 @@
 /**
- * What a node's bound pods owe to each stream. It is an annotation on the node's NodeConfigState, because it must
- * outlive the pod that it is about, and a binding's status has no room for 5,000 nodes.
+ * Which of a node's bound pods have yet to restart on its new files, for each stream.
  *
- * It names the stale pods, so no time from a node's clock is ever compared.
+ * This is stored as an annotation on the node's NodeConfigState. It must outlive the pods that it is about, and a
+ * binding's status has no room for 5,000 nodes. It lists the stale pods by UID, so that we never have to compare a
+ * pod's start with a time from the node's clock.
  */
 import * as z from 'zod';
 import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
 import { byIdentity } from '../api/maps.ts';
 import { GROUP } from '../api/names.ts';
-import { readAnnotation } from './annotation.ts';
+import { readAnnotation } from '../api/object.ts';
 
-const LEDGER_ANNOTATION = `${GROUP}/restarts`;
+const RESTARTS_ANNOTATION = `${GROUP}/restarts`;
 
 const stalePod = z.object({ namespace: z.string(), uid: z.string() });
 
@@ -25,30 +26,35 @@ const awaitedDaemon = z.object({
   failure: z.string().optional(),
 });
 
-const account = z.object({
+const pendingRestarts = z.object({
   stream: z.string(),
-  /** The content hash that the node's pods run on, but for the stale ones. Empty for no files. */
+  /** The content hash that the node's pods run on, except the stale ones. Empty for no files. */
   hash: z.string(),
+  /** The pods that may have started before those files were written. */
   stale: z.array(stalePod).optional(),
   /** The DaemonSets whose pod was Ready before the change, and isn't yet again. */
   awaited: z.array(awaitedDaemon).optional(),
 });
 
-const ledger = z.object({ version: z.literal(1), streams: z.array(account) });
+const annotation = z.object({ version: z.literal(1), streams: z.array(pendingRestarts) });
 
 export type AwaitedDaemon = z.infer<typeof awaitedDaemon>;
-export type Account = z.infer<typeof account>;
+export type PendingRestarts = z.infer<typeof pendingRestarts>;
 
-export const ledgerOf = byIdentity(
-  (state: NodeConfigState): Account[] => readAnnotation(state, LEDGER_ANNOTATION, ledger)?.streams ?? [],
+export const storedRestarts = byIdentity(
+  (state: NodeConfigState): PendingRestarts[] =>
+    readAnnotation(state, RESTARTS_ANNOTATION, annotation)?.streams ?? [],
 );
 
-export function storedAccount(state: NodeConfigState, stream: string): Account | undefined {
-  return ledgerOf(state).find((stored) => stored.stream === stream);
+export function storedRestartsOf(state: NodeConfigState, stream: string): PendingRestarts | undefined {
+  return storedRestarts(state).find((stored) => stored.stream === stream);
 }
 
-/** The merge patch that stores the accounts. */
-export function ledgerPatch({ metadata: { uid } }: NodeConfigState, streams: readonly Account[]): object {
+/** The merge patch that stores the pending restarts of all the node's streams. */
+export function restartsPatch(
+  { metadata: { uid } }: NodeConfigState,
+  streams: readonly PendingRestarts[],
+): object {
   const text = streams.length > 0 ? JSON.stringify({ version: 1, streams }) : null;
-  return { metadata: { uid, annotations: { [LEDGER_ANNOTATION]: text } } };
+  return { metadata: { uid, annotations: { [RESTARTS_ANNOTATION]: text } } };
 }

@@ -9,7 +9,7 @@ import {
   TemplateEdit,
   VOLUME_PREFIX,
   volumeName,
-  type Share,
+  type ContainerAdditions,
 } from './template-edit.ts';
 import {
   containersOf,
@@ -69,7 +69,7 @@ export function project(binding: ConfigBinding, workload: Workload, agentRoot: s
   }));
   const unpatched = mountsByItself(podSpec, volume);
 
-  const shares = new Map<Container, Share>();
+  const byContainer = new Map<Container, ContainerAdditions>();
   for (const id of application.containers?.length ? application.containers : all.map(({ name }) => name)) {
     const container = typeof id === 'string' ? all.find(({ name }) => name === id) : podSpec.containers[id];
     if (!container) {
@@ -81,18 +81,18 @@ export function project(binding: ConfigBinding, workload: Workload, agentRoot: s
       );
     }
     if (unpatched) continue;
-    const share = { mountPath: mountPathIn(container, binding), env };
-    if (share.mountPath === undefined) {
+    const additions = { mountPath: mountPathIn(container, binding), env };
+    if (additions.mountPath === undefined) {
       return refuse(
         'RootUnknown',
         `${ROOT_VARIABLE} in container ${container.name} is not a plain absolute path: set spec.mountPath`,
       );
     }
-    const clash = edit.clash(container, share);
+    const clash = edit.clash(container, additions);
     if (clash) return { ok: false, ...clash };
-    shares.set(container, share);
+    byContainer.set(container, additions);
   }
-  return { ok: true, patch: edit.patch(podSpec, unpatched ? undefined : volume, shares) };
+  return { ok: true, patch: edit.patch(podSpec, unpatched ? undefined : volume, byContainer) };
 }
 
 /** The patch that takes away what the binding added, but for SERVICE_BINDING_ROOT, which others may rely on. */

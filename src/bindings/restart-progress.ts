@@ -1,9 +1,9 @@
-/** Brings one node's account for one stream up to date, and reads the verdict from it. Pure. */
+/** Follows a node's bound pods through the restart that new files call for, and says how that is going. */
 import { formatDuration } from '../api/duration.ts';
 import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
 import { keyOf, timestamp } from '../api/object.ts';
 import { entryOf, reportOf, type PodVerdict } from '../rollout/node-state.ts';
-import { storedAccount, type Account, type AwaitedDaemon } from './pending-restarts.ts';
+import { storedRestartsOf, type PendingRestarts, type AwaitedDaemon } from './pending-restarts.ts';
 import type { Pod } from './pod.ts';
 import type { Workload } from './workload.ts';
 
@@ -17,26 +17,26 @@ export interface BoundPod {
 }
 
 /** What is known of one node, for one stream. */
-export interface Scene {
+export interface Observation {
   state: NodeConfigState;
   nodeReady: boolean;
   /** The node's bound pods, ending ones too. */
   pods: readonly BoundPod[];
   /** The bound DaemonSets that would put a pod on the node, by UID. */
   daemons: ReadonlyMap<string, Workload>;
-  /** The namespaces that the controller may not look into. What they owe stays as it is. */
+  /** The namespaces that the controller may not look into. Their pending restarts are left as they are. */
   hidden: ReadonlySet<string>;
-  /** Since when the controller has seen a Ready pod so. */
+  /** When the controller first saw the pod Ready. */
   readySince: (pod: Pod) => number;
   deadlineMs: number;
   now: number;
 }
 
 export interface Step {
-  account: Account;
+  pending: PendingRestarts;
   /** The stale pods that should go now. */
   restart: Pod[];
-  /** When the passing of time alone changes the account, or `Infinity`. */
+  /** When the passing of time alone changes the result, or `Infinity`. */
   wakeAt: number;
 }
 
@@ -49,22 +49,22 @@ export function writtenHash(state: NodeConfigState, stream: string): string | un
 }
 
 /**
- * The account of a node that has none. Its pods are taken to run on what it has loaded, so a new binding restarts
- * nothing. Undefined while there is no telling what the node has.
+ * Where a node starts when nothing is stored for it. We assume that its pods run on the files that it has loaded, so
+ * a new binding restarts nothing. Undefined while we don't know which files the node has.
  */
-export function openingAccount(state: NodeConfigState, stream: string): Account | undefined {
+export function initialRestarts(state: NodeConfigState, stream: string): PendingRestarts | undefined {
   const report = reportOf(state, stream);
   if (report) return { stream, hash: report.loadedHash ?? '' };
   return entryOf(state, stream)?.bundle ? { stream, hash: '' } : undefined;
 }
 
-/** Whether the node has written files that the account has yet to take note of. */
-export function isBehind({ stream, hash }: Account, state: NodeConfigState): boolean {
+/** Whether the node has written files that are newer than the stored hash. */
+export function isBehind({ stream, hash }: PendingRestarts, state: NodeConfigState): boolean {
   return (writtenHash(state, stream) ?? hash) !== hash;
 }
 
 /** Whether the node is about to write other files. */
-function isExpecting({ stream, hash }: Account, state: NodeConfigState): boolean {
+function isExpecting({ stream, hash }: PendingRestarts, state: NodeConfigState): boolean {
   const [entry, report] = [entryOf(state, stream), reportOf(state, stream)];
   if (entry?.hash === undefined || entry.hash === hash || report?.reason === 'Held') return false;
   const answered = report?.bundle === entry.bundle && (report?.attempt ?? 1) === (entry.attempt ?? 1);
@@ -72,7 +72,10 @@ function isExpecting({ stream, hash }: Account, state: NodeConfigState): boolean
 }
 
 /** The awaited DaemonSets, and those whose pod is Ready now. New files may break a pod before we hear of them. */
-function withReadyDaemons(awaited: readonly AwaitedDaemon[], { pods, daemons }: Scene): AwaitedDaemon[] {
+function withReadyDaemons(
+  awaited: readonly AwaitedDaemon[],
+  { pods, daemons }: Observation,
+): AwaitedDaemon[] {
   const all = new Map(awaited.map((daemon) => [daemon.uid, daemon]));
   for (const { pod, workload } of pods) {
     const { namespace = '', name, uid = '' } = workload.metadata;
@@ -82,18 +85,18 @@ function withReadyDaemons(awaited: readonly AwaitedDaemon[], { pods, daemons }: 
 }
 
 /** Every pod that is there when we learn of new files may have started before them. */
-function afterWrite(account: Account, hash: string, scene: Scene): Account {
-  const { stream, stale = [], awaited = [] } = account;
-  // A removal restarts nothing, unless it undoes a first delivery that a pod has yet to survive.
+function afterWrite(pending: PendingRestarts, hash: string, observed: Observation): PendingRestarts {
+  const { stream, stale = [], awaited = [] } = pending;
+  // Removing the files restarts nothing, unless it undoes a first delivery on which a pod is not Ready yet.
   if (hash === '' && !awaited.some(({ due }) => due)) return { stream, hash };
   return {
     stream,
     hash,
     stale: [
-      ...stale.filter(({ namespace }) => scene.hidden.has(namespace)),
-      ...scene.pods.map(({ pod }) => ({ namespace: pod.metadata.namespace ?? '', uid: pod.uid })),
+      ...stale.filter(({ namespace }) => observed.hidden.has(namespace)),
+      ...observed.pods.map(({ pod }) => ({ namespace: pod.metadata.namespace ?? '', uid: pod.uid })),
     ],
-    awaited: withReadyDaemons(awaited, scene).map(({ namespace, name, uid }) => ({
+    awaited: withReadyDaemons(awaited, observed).map(({ namespace, name, uid }) => ({
       namespace,
       name,
       uid,
@@ -107,17 +110,17 @@ function settleMs({ probed, restarts }: Pod, { minReadySeconds }: Workload): num
   return Math.max(least, minReadySeconds * 1000);
 }
 
-/** Follows one DaemonSet's pod through its replacement. Without `daemon`, the wait is over. */
+/** Follows one DaemonSet's pod through its replacement. A result without `daemon` means that the wait is over. */
 function follow(
   daemon: AwaitedDaemon,
   stale: ReadonlySet<string>,
-  scene: Scene,
+  observed: Observation,
 ): { daemon?: AwaitedDaemon; wakeAt?: number } {
-  const { now, deadlineMs } = scene;
-  const workload = scene.daemons.get(daemon.uid);
-  if (scene.hidden.has(daemon.namespace) || (workload && !daemon.due)) return { daemon };
+  const { now, deadlineMs } = observed;
+  const workload = observed.daemons.get(daemon.uid);
+  if (observed.hidden.has(daemon.namespace) || (workload && !daemon.due)) return { daemon };
   if (!workload) return {};
-  const live = scene.pods.flatMap(({ pod }) =>
+  const live = observed.pods.flatMap(({ pod }) =>
     pod.controller?.uid === daemon.uid && !pod.ending ? pod : [],
   );
   if (live.some(({ uid }) => stale.has(uid))) return { daemon };
@@ -125,15 +128,15 @@ function follow(
   const since = daemon.since ?? timestamp(now);
   const ready = live.find((pod) => pod.ready);
   if (ready) {
-    const wakeAt = scene.readySince(ready) + settleMs(ready, workload);
+    const wakeAt = observed.readySince(ready) + settleMs(ready, workload);
     return wakeAt <= now ? {} : { daemon: { ...daemon, since }, wakeAt };
   }
   if (daemon.failure !== undefined) return { daemon };
   const [pod] = live;
   const subject = `pod ${pod && keyOf(pod.metadata)}`;
   if (pod?.crash) return { daemon: { ...daemon, since, failure: `${subject}: ${pod.crash}` } };
-  // A node that is down says nothing of its pods, and silence never rolls back.
-  if (!scene.nodeReady) return { daemon: { ...daemon, since: undefined } };
+  // The pod status of a node that is down is out of date, so the deadline waits: only a real failure rolls back.
+  if (!observed.nodeReady) return { daemon: { ...daemon, since: undefined } };
   // `since` is cut to whole seconds.
   const wakeAt = Date.parse(since) + 1000 + deadlineMs;
   if (wakeAt > now) return { daemon: { ...daemon, since }, wakeAt };
@@ -141,27 +144,27 @@ function follow(
   return { daemon: { ...daemon, since, failure: `${what} after ${formatDuration(deadlineMs)}` } };
 }
 
-export function advance(before: Account, scene: Scene): Step {
-  const { state, pods, hidden, daemons } = scene;
+export function advance(before: PendingRestarts, observed: Observation): Step {
+  const { state, pods, hidden, daemons } = observed;
   const hash = writtenHash(state, before.stream) ?? before.hash;
-  const account = hash === before.hash ? before : afterWrite(before, hash, scene);
+  const pending = hash === before.hash ? before : afterWrite(before, hash, observed);
 
   const present = new Set(pods.map(({ pod }) => pod.uid));
-  const stale = (account.stale ?? []).filter(
+  const stale = (pending.stale ?? []).filter(
     ({ namespace, uid }) => present.has(uid) || hidden.has(namespace),
   );
   const staleUids = new Set(stale.map(({ uid }) => uid));
-  const noted = isExpecting(account, state)
-    ? withReadyDaemons(account.awaited ?? [], scene)
-    : (account.awaited ?? []).filter(({ due }) => due);
-  const followed = noted.map((daemon) => follow(daemon, staleUids, scene));
+  const noted = isExpecting(pending, state)
+    ? withReadyDaemons(pending.awaited ?? [], observed)
+    : (pending.awaited ?? []).filter(({ due }) => due);
+  const followed = noted.map((daemon) => follow(daemon, staleUids, observed));
   const awaited = followed.flatMap(({ daemon }) => daemon ?? []);
 
   const isReplaced = ({ kind, metadata }: Workload): boolean =>
     kind !== 'DaemonSet' || daemons.has(metadata.uid ?? '');
   return {
-    account: {
-      stream: account.stream,
+    pending: {
+      stream: pending.stream,
       hash,
       stale: stale.length > 0 ? stale : undefined,
       awaited: awaited.length > 0 ? awaited : undefined,
@@ -175,12 +178,12 @@ export function advance(before: Account, scene: Scene): Step {
 
 /** `obstacle` says what keeps a DaemonSet's stale pod from going, if anything does. */
 export function verdictOf(
-  account: Account,
+  pending: PendingRestarts,
   state: NodeConfigState,
   obstacle: (daemon: AwaitedDaemon) => string | undefined,
 ): PodVerdict | undefined {
-  if (isBehind(account, state)) return { state: 'waiting', message: 'its bound pods have yet to restart' };
-  const due = account.awaited?.filter((daemon) => daemon.due) ?? [];
+  if (isBehind(pending, state)) return { state: 'waiting', message: 'its bound pods have yet to restart' };
+  const due = pending.awaited?.filter((daemon) => daemon.due) ?? [];
   const failure = due.find((daemon) => daemon.failure !== undefined)?.failure;
   if (failure !== undefined) return { state: 'failed', message: failure };
   const refusal = due.map(obstacle).find((message) => message !== undefined);
@@ -193,8 +196,8 @@ export function verdictOf(
   );
 }
 
-/** The verdict by what the controller last noted. Only the controller itself knows of a refused eviction. */
-export function notedVerdict(state: NodeConfigState, stream: string): PodVerdict | undefined {
-  const account = storedAccount(state, stream);
-  return account && verdictOf(account, state, () => undefined);
+/** The verdict from the annotation alone, for the CLI. Only the controller itself knows of a refused eviction. */
+export function storedVerdict(state: NodeConfigState, stream: string): PodVerdict | undefined {
+  const pending = storedRestartsOf(state, stream);
+  return pending && verdictOf(pending, state, () => undefined);
 }

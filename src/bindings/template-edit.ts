@@ -11,7 +11,7 @@ import { digest } from '../api/go-json.ts';
 import { jsonEqual } from '../api/json.ts';
 import type { ConfigBinding } from '../api/kinds/config-binding.ts';
 import { GROUP } from '../api/names.ts';
-import { readAnnotation } from './annotation.ts';
+import { readAnnotation } from '../api/object.ts';
 import type { Refusal } from './check.ts';
 import type { Container, PodSpec, Variable, Volume, Workload } from './workload.ts';
 
@@ -26,7 +26,7 @@ const addedVariables = z.object({
 type Added = z.infer<typeof addedVariables>['env'];
 
 /** What a binding wants of one container. */
-export interface Share {
+export interface ContainerAdditions {
   mountPath?: string;
   env: Variable[];
 }
@@ -68,7 +68,7 @@ export class TemplateEdit {
     return this.#before.some((item) => jsonEqual(item, { container: container.name, name, secret }));
   }
 
-  clash(container: Container, { mountPath, env }: Share): Refusal | undefined {
+  clash(container: Container, { mountPath, env }: ContainerAdditions): Refusal | undefined {
     const taken = container.volumeMounts?.find(
       (mount) => mount.name !== this.#volume && posix.resolve('/', mount.mountPath) === mountPath,
     );
@@ -85,7 +85,7 @@ export class TemplateEdit {
     return own && { reason: 'EnvConflict', message };
   }
 
-  #container(container: Container, { mountPath, env }: Share, added: Added): Container {
+  #container(container: Container, { mountPath, env }: ContainerAdditions, added: Added): Container {
     const mount = mountPath === undefined ? undefined : { name: this.#volume, mountPath, readOnly: true };
     const right = container.volumeMounts?.find(
       (m) => m.name === this.#volume && m.mountPath === mountPath && m.readOnly,
@@ -113,11 +113,15 @@ export class TemplateEdit {
     return { ...container, volumeMounts, env: variables };
   }
 
-  /** The patch that leaves the template with just this volume and these shares of ours. */
-  patch(spec: PodSpec, volume?: Volume, shares?: ReadonlyMap<Container, Share>): object | undefined {
+  /** The patch that leaves the template with just this volume and these additions of ours. */
+  patch(
+    spec: PodSpec,
+    volume?: Volume,
+    byContainer?: ReadonlyMap<Container, ContainerAdditions>,
+  ): object | undefined {
     const added: Added = [];
     const edit = (container: Container): Container =>
-      this.#container(container, shares?.get(container) ?? { env: [] }, added);
+      this.#container(container, byContainer?.get(container) ?? { env: [] }, added);
     const right = spec.volumes?.find(
       ({ name, hostPath, secret }) =>
         name === volume?.name &&

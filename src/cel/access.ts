@@ -1,14 +1,28 @@
 /** Fields, keys and indexes: `a.b`, `a[b]`, their optional forms, and `has(a.b)`. */
-import { quote } from '../schema/problem.ts';
+import { quote } from '../api/json-text.ts';
 import { didYouMean } from '../api/suggest.ts';
 import { raise } from './cost.ts';
-import { escapeName, selectedName } from '../schema/rules/cel-types.ts';
 import { requireConvertible, type Code, type Compile, type Frame, type Scope } from './scope.ts';
 import { constantText, sourceOf, type Expression, type ExpressionOf } from './syntax.ts';
+import { RESERVED } from './tokens.ts';
 import { BOOL, describeType, DYN, INT, optionalOf, parameter, STRING, unify, type Type } from './types.ts';
 import { keyOf, NONE, Optional, Struct, typeName, Untyped, type Value } from './values.ts';
 
 type Access = ExpressionOf<'member'>;
+
+const ESCAPES: Record<string, string> = { __: 'underscores', '.': 'dot', '-': 'dash', '/': 'slash' };
+
+/** The name of a field in CEL. A name that no escape can spell has none. */
+export function escapeName(name: string): string | undefined {
+  if (RESERVED.has(name)) return `__${name}__`;
+  if (!/^[-A-Za-z_./][-\w./]*$/.test(name)) return undefined;
+  return name.replace(/__|[-./]/g, (part) => `__${ESCAPES[part]}__`);
+}
+
+/** After a dot, a reserved word may stand unescaped. */
+function selectedName(name: string): string {
+  return RESERVED.has(name) ? `__${name}__` : name;
+}
 
 function fieldType(fields: ReadonlyMap<string, Type>, name: string, holder: string): Type {
   const type = fields.get(selectedName(name));

@@ -11,15 +11,17 @@ import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { AGENT, DEFAULT_NAMESPACE, DEFAULT_ROOT, NODE_CONFIG_STATES } from '../api/names.ts';
 import { messageOf } from '../api/result.ts';
 import { measureRequests } from '../kube/metrics.ts';
+import { addDaemonFlags, type Daemon, type DaemonFlags, runDaemon } from './daemon/daemon.ts';
 import {
   addClusterFlags,
-  type ClusterFlags,
   connectWith,
   durationFlag,
   namespaceFlag,
-} from './input/cluster-flags.ts';
-import { addDaemonFlags, type Daemon, type DaemonFlags, runDaemon } from './daemon/daemon.ts';
-import { repeated, repeatedGrant, repeatedPath } from './input/repeatable-flags.ts';
+  repeated,
+  repeatedGrant,
+  repeatedPath,
+  type ClusterFlags,
+} from './input/flags.ts';
 import { printable } from './text/terminal.ts';
 
 export interface AgentFlags extends ClusterFlags, DaemonFlags {

@@ -7,14 +7,14 @@ import type { KubeClient } from '../kube/client.ts';
 import { LeaderElection } from '../kube/leader-election.ts';
 import { measureRequests } from '../kube/metrics.ts';
 import { ensureNamespace } from '../kube/namespace.ts';
+import { addDaemonFlags, runDaemon, type Daemon, type DaemonFlags } from './daemon/daemon.ts';
 import {
   addClusterFlags,
   connectWith,
   durationFlag,
-  type ClusterFlags,
   namespaceFlag,
-} from './input/cluster-flags.ts';
-import { addDaemonFlags, runDaemon, type Daemon, type DaemonFlags } from './daemon/daemon.ts';
+  type ClusterFlags,
+} from './input/flags.ts';
 
 interface Flags extends ClusterFlags, DaemonFlags {
   namespace: string;

@@ -1,18 +1,17 @@
 import type { Command } from 'commander';
 import { DEFAULT_ROOT } from '../api/names.ts';
-import { describeRef } from '../api/object.ts';
-import { compare } from '../views/diff/compare.ts';
-import { addPods, type PodSource } from '../views/diff/pods.ts';
+import { describeAt, refuse } from '../fleet/model/problems.ts';
+import { compare, hasEffect, newlyInvalid } from '../views/diff/compare.ts';
+import { addPods, type PodFinder } from '../views/diff/pods.ts';
 import { planSettled } from '../views/diff/settle.ts';
-import { againstBase, againstCluster, type Sides } from '../fleet/diff-sides.ts';
+import { againstBase, againstCluster, boundPods, type Sides } from '../fleet/diff-sides.ts';
 import { comparisonText } from './text/diff.ts';
-import { describeAt, locate, readUnchecked, refuse } from '../fleet/read-files.ts';
-import { addNamespaceFlags, recursiveFlag, type NamespaceFlags } from './input/flags.ts';
+import { readUnchecked } from '../fleet/read-files.ts';
+import { addNamespaceFlags, recursiveFlag, repeatedPath, type NamespaceFlags } from './input/flags.ts';
 import { noteEndState, withCluster } from './input/open.ts';
-import { repeatedPath } from './input/repeatable-flags.ts';
-import { addOutputFlag, complain, printResult, type OutputFlags } from './text/output.ts';
-import { invalidObjects, type Finding } from '../views/findings.ts';
-import { pathClashes } from '../views/path-clashes.ts';
+import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
+import { pathClashes } from '../views/findings.ts';
+import { warn } from './text/terminal.ts';
 
 interface Flags extends NamespaceFlags, OutputFlags {
   filename: string[];
@@ -40,32 +39,26 @@ export function define(command: Command): void {
     .addHelpText('after', DETAILS)
     .action(async (flags: Flags) => {
       if (flags.base !== undefined) {
-        await diff(await againstBase(flags.filename, flags.base), flags);
+        await diff(await againstBase(flags.filename, flags.base, warn), flags);
         return noteEndState();
       }
-      const reading = await readUnchecked(flags.filename);
+      const reading = await readUnchecked(flags.filename, warn);
       await withCluster(flags, async (reader) =>
-        diff(await againstCluster(reader, reading, flags), flags, { reader, agentRoot: flags.agentRoot }),
+        diff(await againstCluster(reader, reading, flags, warn), flags, (binding) =>
+          boundPods(reader, binding, flags.agentRoot, warn),
+        ),
       );
     });
 }
 
-async function diff({ before, after }: Sides, flags: Flags, pods?: PodSource): Promise<void> {
+async function diff({ before, after }: Sides, flags: Flags, podsOf?: PodFinder): Promise<void> {
   const [earlier, later] = [planSettled(before), planSettled(after)];
-  // What is invalid in the cluster already, and isn't among the files, is no fault of theirs.
-  const keyOf = ({ object, message }: Finding): string => `${describeRef(object)} ${message}`;
-  const known = new Set(invalidObjects(earlier).map(keyOf));
-  const invalid = invalidObjects(later).filter(
-    (one) => !known.has(keyOf(one)) || locate(after, one.object, ''),
-  );
+  const invalid = newlyInvalid(earlier, later, after);
   refuse(invalid.map(({ object, message }) => describeAt(after, object, message)));
 
-  for (const { object, message } of pathClashes(later.streams))
-    complain('warning', describeAt(after, object, message));
+  for (const { object, message } of pathClashes(later.streams)) warn(describeAt(after, object, message));
   const comparison = await compare(earlier, later, before);
-  await addPods(comparison.groups, after, later.snapshot, pods);
+  await addPods(comparison.groups, after, later.snapshot, podsOf);
   await printResult(flags, comparison, () => comparisonText(comparison));
-  // Such nodes move as soon as they are labelled, with no further edit for anyone to review.
-  const undrained = comparison.waiting.some(({ reason }) => reason === 'NotSelected');
-  if (undrained || comparison.groups.length + comparison.held.length > 0) process.exitCode = 1;
+  if (hasEffect(comparison)) process.exitCode = 1;
 }

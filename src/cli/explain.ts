@@ -1,11 +1,9 @@
 import type { Command } from 'commander';
-import { explanationOf } from '../views/explain.ts';
+import { explainNode } from '../views/explain.ts';
 import { explanationText } from './text/explain.ts';
-import { addInputFlags, nodeArgument, type InputFlags } from './input/flags.ts';
-import { planFleet } from '../fleet/model/fleet.ts';
+import { addInputFlags, LABEL_HELP, nodeArgument, repeated, type InputFlags } from './input/flags.ts';
 import { withFleet } from './input/open.ts';
-import { fleetFor, LABEL_HELP, parseLabels, type LabelEdits } from '../fleet/model/what-if.ts';
-import { repeated } from './input/repeatable-flags.ts';
+import { parseLabels, type LabelEdits } from '../fleet/model/what-if.ts';
 import { paragraphs, wrap } from './text/layout.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
 
@@ -35,13 +33,9 @@ function heading(node: string, edits: LabelEdits): string[] {
 function explain(node: string, flags: Flags): Promise<void> {
   const edits = parseLabels(flags.label);
   return withFleet(flags, async (fleet) => {
-    const { snapshot, streams: plans } = planFleet(fleetFor(fleet, node, edits), flags.stream);
-    const streams = plans.flatMap((stream) => {
-      const plan = stream.nodes.get(node);
-      return plan ? explanationOf(stream, plan, edits.size > 0) : [];
-    });
-    const labels = snapshot.nodes.get(node)?.facts.labels;
-    await printResult(flags, { node, labels, history: !fleet.files, streams }, () =>
+    const explanation = explainNode(fleet, node, edits, flags.stream);
+    const { streams } = explanation;
+    await printResult(flags, explanation, () =>
       streams.length > 0
         ? paragraphs([heading(node, edits), ...streams.map(explanationText)])
         : ['There is no target and no stream.'],

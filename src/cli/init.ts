@@ -2,14 +2,13 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Command } from 'commander';
+import { labelKeyProblem } from '../api/name-forms.ts';
 import { DEFAULT_NAMESPACE } from '../api/names.ts';
 import { messageOf } from '../api/result.ts';
 import { printManifests } from '../install/manifest.ts';
 import { typedTargetManifests } from '../install/typed-target.ts';
-import { labelKeyProblem } from '../resolve/label-syntax.ts';
-import { repeated } from './input/repeatable-flags.ts';
-import { shellWord } from './text/terminal.ts';
-import { oneLine } from './text/layout.ts';
+import { repeated } from './input/flags.ts';
+import { oneLine, shellWord } from './text/terminal.ts';
 import { printLines } from './text/output.ts';
 
 /** The files of examples/fleet, as JSON pairs of name and text. scripts/bundle.ts puts them here. */

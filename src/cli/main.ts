@@ -1,8 +1,7 @@
 /** The entry point. It loads only the command that was asked for. */
 import { Command, CommanderError } from 'commander';
-import { messageOf } from '../api/result.ts';
 import { VERSION } from '../api/version.ts';
-import { printable } from './text/terminal.ts';
+import { printError } from './text/terminal.ts';
 
 /** A command's module adds its description, flags, example and action to the command that it is given. */
 type Loader = () => Promise<{ define(command: Command): void }>;
@@ -51,7 +50,7 @@ function onStall(): void {
 process.once('beforeExit', onStall);
 void run()
   .catch((error: unknown) => {
-    if (!(error instanceof CommanderError)) console.error(`error: ${printable(messageOf(error))}`);
+    if (!(error instanceof CommanderError)) printError(error);
     process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   })
   .finally(() => process.off('beforeExit', onStall));

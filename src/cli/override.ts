@@ -1,23 +1,35 @@
 import { type Command, Option } from 'commander';
 import { jsonEqual } from '../api/json.ts';
-import { messageOf } from '../api/result.ts';
-import { keepsFiles } from '../plan/stream-input.ts';
+import { describeRef } from '../api/object.ts';
+import type { KubeClient } from '../kube/client.ts';
 import type { StreamPlan } from '../plan/types.ts';
-import { durationFlag } from './input/cluster-flags.ts';
 import { readCluster } from '../fleet/read-cluster.ts';
-import { addNamespaceFlags, nodeArgument, type NamespaceFlags } from './input/flags.ts';
+import {
+  addNamespaceFlags,
+  durationFlag,
+  nodeArgument,
+  repeated,
+  type NamespaceFlags,
+} from './input/flags.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { withCluster } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
 import { requireNode } from '../fleet/model/what-if.ts';
-import { checkDrafts } from '../operations/override/check.ts';
-import { draftOf, manifestOf, overrideOf } from '../operations/override/draft.ts';
+import { checkDrafts, outlastsOverride } from '../operations/override/check.ts';
+import {
+  deleteOverride,
+  draftOf,
+  manifestOf,
+  overrideOf,
+  writeOverride,
+  type Draft,
+} from '../operations/override/draft.ts';
 import { ConfigEditor } from './input/editor.ts';
 import { parseSetting, withSettings, type Setting } from '../operations/override/settings.ts';
 import { startingConfig } from '../operations/override/starting-config.ts';
-import { clearOverrides, writeOverrides } from './text/override.ts';
-import { repeated } from './input/repeatable-flags.ts';
-import { addOutputFlag, complain, note, printResult, type OutputFlags } from './text/output.ts';
+import { addOutputFlag, note, printLines, printResult, type OutputFlags } from './text/output.ts';
+import { outcomeText } from './text/override.ts';
+import { oneLine, warn } from './text/terminal.ts';
 import { yamlOf } from './text/yaml.ts';
 
 interface Flags extends NamespaceFlags, OutputFlags {
@@ -79,9 +91,8 @@ async function run(reader: Reader, nodes: string[], settings: Setting[], flags: 
 
   const editor = flags.edit ? new ConfigEditor() : undefined;
   await override({ reader, fleet, stream, nodes, settings }, flags, editor).catch((error: unknown) => {
-    throw editor
-      ? new Error(`${messageOf(error)}\nYour text is kept in ${editor.dir}.`, { cause: error })
-      : error;
+    if (editor && error instanceof Error) error.message += `\nYour text is kept in ${editor.dir}.`;
+    throw error;
   });
   editor?.discard();
 }
@@ -94,7 +105,7 @@ async function override(
   const edits = nodes.flatMap((node) => {
     const plan = stream.nodes.get(node);
     if (!plan) return [];
-    const start = startingConfig(stream, plan);
+    const start = startingConfig(stream, plan, warn);
     const config = editor?.edit(node, withSettings(start, settings)) ?? withSettings(start, settings);
     return editor && jsonEqual(config, start) ? [] : { plan, config };
   });
@@ -103,20 +114,36 @@ async function override(
   const now = await reader.now();
   const drafts = edits.map(({ plan, config }) => draftOf(stream, plan, config, now, flags.for));
   const checked = await checkDrafts(drafts, { ...fleet, now }, stream);
-  for (const { plan } of keepsFiles(stream.input) ? edits : []) {
-    if (plan.candidates.some(({ serving }) => serving.placement.kind !== 'named')) continue;
-    complain(
-      'warning',
+  for (const { plan } of edits.filter(({ plan }) => outlastsOverride(stream, plan)))
+    warn(
       `${plan.state.name} has no other target and deletionPolicy is Keep, so the files will outlast the override`,
     );
+  if (flags.dryRun) return printDrafts(checked, flags);
+  for (const [i, draft] of checked.entries()) {
+    const stored = await writeOverride(reader.client, stream, draft);
+    printLines([...(i > 0 ? [''] : []), ...outcomeText(draft, stored, now)]);
   }
-  if (!flags.dryRun) return writeOverrides(reader.client, stream, checked, now);
+}
 
-  const items = checked.map(manifestOf);
+async function printDrafts(drafts: readonly Draft[], flags: Flags): Promise<void> {
+  const items = drafts.map(manifestOf);
   if (flags.output !== 'json') return void process.stdout.write(items.map(yamlOf).join('---\n'));
   await printResult(
     flags,
     items.length > 1 ? { apiVersion: 'v1', kind: 'List', items } : (items[0] ?? {}),
     () => [],
   );
+}
+
+async function clearOverrides(
+  client: KubeClient,
+  stream: StreamPlan,
+  nodes: readonly string[],
+  dryRun = false,
+): Promise<void> {
+  for (const [node, target] of nodes.map((node) => [node, overrideOf(stream, node)] as const)) {
+    if (target && !dryRun) await deleteOverride(client, stream, target);
+    const outcome = target && `${describeRef(target.ref)} deleted${dryRun ? ' (dry run)' : ''}`;
+    printLines([oneLine(outcome ?? `${node} has no override in ${stream.name}`)]);
+  }
 }

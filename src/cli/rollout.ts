@@ -1,16 +1,20 @@
 import type { Command } from 'commander';
+import { configHash } from '../api/go-json.ts';
+import { CONFIG_STREAMS } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
-import { addClusterFlags, durationFlag, namespaceFlag } from './input/cluster-flags.ts';
+import type { Found } from '../fleet/model/fleet.ts';
+import { addClusterFlags, durationFlag, namespaceFlag, type ClusterFlags } from './input/flags.ts';
 import { withCluster } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
 import * as edits from '../operations/rollout.ts';
-import { findTarget, type Found, type TargetFlags } from '../fleet/find-target.ts';
+import { findTarget, type TargetFlags } from '../fleet/find-target.ts';
+import { table } from './text/layout.ts';
 import { follow } from './text/progress.ts';
-import { historyOf, historyText, revisionFor } from '../views/history.ts';
-import { retry } from './rollout/retry.ts';
-import { addOutputFlag, note, printResult, type OutputFlags } from './text/output.ts';
+import { historyOf, revisionFor, type RevisionRow } from '../views/history.ts';
+import { addOutputFlag, note, printLines, printResult, type OutputFlags } from './text/output.ts';
+import { oneLine, warn } from './text/terminal.ts';
 
-interface Flags extends TargetFlags, OutputFlags {
+interface Flags extends TargetFlags, ClusterFlags, OutputFlags {
   toRevision?: string;
   revision?: string;
   timeout?: number;
@@ -29,12 +33,41 @@ const onTarget =
   async (reader, words, flags) =>
     run(reader, await findTarget(reader, words, flags), flags);
 
+async function edit({ client }: Reader, found: Found, change: edits.Edit): Promise<void> {
+  await edits.applyEdit(client, found, change);
+  printLines([oneLine(`${describeRef(found.target.ref)} ${change.outcome}`)]);
+  for (const warning of change.warnings ?? []) if (warning) warn(warning);
+}
+
 const editing = (editor: edits.Editor): Run<string[]> =>
-  onTarget(({ client }, found, { toRevision }) => edits.applyEdit(client, found, editor(found, toRevision)));
+  onTarget((reader, found, { toRevision }) => edit(reader, found, editor(found, toRevision)));
+
+async function retry(reader: Reader, words: string[], flags: Flags): Promise<void> {
+  let stream = /^configstreams?\/(.+)$/i.exec(words.join('/'))?.[1];
+  if (stream === undefined) {
+    const found = await findTarget(reader, words, flags);
+    await edit(reader, found, edits.retry(found));
+    if (!edits.hasFailedRemovals(found.stream)) return;
+    stream = found.stream.name;
+  }
+  await edits.retryRemovals(reader.client, stream);
+  printLines([oneLine(`${CONFIG_STREAMS.kind}/${stream} retried its failed removals`)]);
+}
 
 /** As in kubectl, 0 means never. */
 function timeoutFlag(text: string): number {
   return /^0+[a-z]*$/.test(text) ? Infinity : durationFlag(text);
+}
+
+function historyText(rows: readonly RevisionRow[]): string[] {
+  const cells = rows.map(({ revision, configHash, nodes, createdAt = '-', roles }) => [
+    String(revision),
+    configHash,
+    String(nodes),
+    createdAt,
+    roles.join(', '),
+  ]);
+  return table([['REVISION', 'CONFIG', 'NODES', 'CREATED', 'ROLE'], ...cells], [0, 2]);
 }
 
 async function history(_: Reader, found: Found, flags: Flags): Promise<void> {

@@ -3,13 +3,18 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { listExamples } from '../api/limits.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
 import { ApplyError } from '../sandbox/apply.ts';
-import { type Binaries, defaultCacheDir, findOrInstallBinaries, findProgram } from '../sandbox/control-plane/binaries.ts';
+import {
+  type Binaries,
+  defaultCacheDir,
+  findOrInstallBinaries,
+  findProgram,
+} from '../sandbox/control-plane/binaries.ts';
 import { envtestArchive } from '../sandbox/control-plane/envtest.ts';
 import { extraNodes } from '../sandbox/nodes.ts';
 import { type RunningSandbox, runSandbox } from '../sandbox/sandbox.ts';
 import { readUnchecked } from '../fleet/read-files.ts';
-import { repeatedGrant, repeatedPath } from './input/repeatable-flags.ts';
-import { printable, shellWord } from './text/terminal.ts';
+import { repeatedGrant, repeatedPath } from './input/flags.ts';
+import { printable, shellWord, warn } from './text/terminal.ts';
 
 interface Flags {
   filename?: string[];
@@ -43,7 +48,7 @@ function announce({ dir, kubeconfig, nodes }: RunningSandbox, flags: Flags, { ku
 }
 
 async function run(flags: Flags): Promise<void> {
-  const manifests = flags.filename ? (await readUnchecked(flags.filename)).manifests : [];
+  const manifests = flags.filename ? (await readUnchecked(flags.filename, warn)).manifests : [];
   const given = manifests.map(({ object }) => object);
   const objects = [...extraNodes(given, flags.nodes), ...given];
   const ending = new AbortController();

@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
 import { timestamp } from '../api/object.ts';
 import { addInputFlags, type InputFlags } from './input/flags.ts';
-import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { withCluster, withFleet } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
-import { overviewOf, type Overview } from '../views/status.ts';
+import { overviewOf } from '../views/status.ts';
 import { overviewText } from './text/status.ts';
 import { paragraphs, wrap } from './text/layout.ts';
-import { addOutputFlag, complain, printLines, printResult, type OutputFlags } from './text/output.ts';
+import { addOutputFlag, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { isLive, Screen } from './text/screen.ts';
+import { warn } from './text/terminal.ts';
 
 interface Flags extends InputFlags, OutputFlags {
   watch?: boolean;
@@ -27,14 +27,10 @@ export function define(command: Command): void {
       if (flags.watch && flags.filename) throw new Error('--watch follows a cluster: leave out -f');
       if (flags.watch) return withCluster(flags, (reader) => watch(reader, flags));
       return withFleet(flags, (fleet) => {
-        const overview = overviewFor(fleet, flags);
+        const overview = overviewOf(fleet, flags.stream);
         return printResult(flags, overview, () => overviewText(overview));
       });
     });
-}
-
-function overviewFor(fleet: Fleet, { stream }: Flags): Overview {
-  return overviewOf(planFleet(fleet, stream).streams, fleet.now);
 }
 
 async function watch(reader: Reader, flags: Flags): Promise<void> {
@@ -42,13 +38,13 @@ async function watch(reader: Reader, flags: Flags): Promise<void> {
   const screen = new Screen();
   let [printed, warned] = ['', false];
   for await (const { fleet, fault } of watchCluster(reader, flags)) {
-    const overview = overviewFor(fleet, flags);
+    const overview = overviewOf(fleet, flags.stream);
     const stale = fault && `this may be out of date: ${fault.message}`;
     if (isLive && !flags.output) {
       screen.show(paragraphs([stale ? wrap(stale, 'warning: ') : [], overviewText(overview)]));
       continue;
     }
-    if (stale && !warned) complain('warning', stale);
+    if (stale && !warned) warn(stale);
     warned = stale !== undefined;
     // In a log, the time left running down is no news.
     const news = JSON.stringify(overview, (key, value: unknown) =>

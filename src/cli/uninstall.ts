@@ -5,9 +5,9 @@ import {
   addClusterFlags,
   connectWith,
   durationFlag,
-  type ClusterFlags,
   namespaceFlag,
-} from './input/cluster-flags.ts';
+  type ClusterFlags,
+} from './input/flags.ts';
 import { printable } from './text/terminal.ts';
 
 interface Flags extends ClusterFlags {

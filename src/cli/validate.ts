@@ -1,14 +1,16 @@
 import type { Command } from 'commander';
 import { countOf } from '../api/wording.ts';
-import { loadManifests } from '../manifests/load.ts';
+import { refuse } from '../fleet/model/problems.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
-import { fleetOf, refuse, requireObjects } from '../fleet/read-files.ts';
+import { fleetOf, requireObjects } from '../fleet/read-files.ts';
+import { loadManifests } from '../manifests/read.ts';
 import { addInputFlags, type InputFlags } from './input/flags.ts';
 import type { Fleet } from '../fleet/model/fleet.ts';
 import { withFleet } from './input/open.ts';
-import { colors, oneLine, wrap } from './text/layout.ts';
-import { addOutputFlag, complain, printResult, type OutputFlags } from './text/output.ts';
+import { colors, wrap } from './text/layout.ts';
+import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
 import { verdictsOn, type Verdicts } from '../views/validate.ts';
+import { oneLine, warn } from './text/terminal.ts';
 
 type Flags = InputFlags & OutputFlags;
 
@@ -19,7 +21,7 @@ export function define(command: Command): void {
     .action(async (flags: Flags) => {
       if (!flags.filename) return withFleet(flags, (fleet) => validate(fleet, flags));
       const files = await loadManifests(flags.filename);
-      requireObjects(files, flags.filename);
+      requireObjects(files, flags.filename, warn);
       // A path that can't be opened is a failure to run, and no finding about a manifest.
       refuse(
         files.unreadable
@@ -40,7 +42,7 @@ function summaryOf({ valid, objects, nodes, held, errors }: Verdicts): string {
 
 async function validate(fleet: Fleet, flags: Flags): Promise<void> {
   const verdicts = verdictsOn(fleet);
-  for (const warning of verdicts.warnings) complain('warning', warning);
+  for (const warning of verdicts.warnings) warn(warning);
   await printResult(flags, verdicts, () => [
     ...verdicts.errors.map((error) => `${colors.red('error')}: ${oneLine(error)}`),
     ...wrap(summaryOf(verdicts)),

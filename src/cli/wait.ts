@@ -5,7 +5,7 @@ import { ifPresent } from '../agent/disk/durable.ts';
 import { isStreamName, placesIn } from '../agent/disk/places.ts';
 import { DEFAULT_ROOT } from '../api/names.ts';
 import { pause } from '../kube/backoff.ts';
-import { durationFlag } from './input/cluster-flags.ts';
+import { durationFlag } from './input/flags.ts';
 import { printable } from './text/terminal.ts';
 
 interface WaitFlags {

@@ -1,6 +1,7 @@
 /** Finds out whether a kubelet holds a node's Lease. Each is renewed every ten seconds, so none is watched. */
+import { LEASES } from '../api/names.ts';
 import { messageOf } from '../api/result.ts';
-import { LEASES, type Lease } from '../kube/leader-election.ts';
+import type { Lease } from '../kube/leader-election.ts';
 import type { Context } from './context.ts';
 
 const CACHE_MS = 30_000;

@@ -2,11 +2,11 @@
  * Keeps one pod for each test that a stream's latest plan asks for, and tells how each stands. A pod is named by its
  * test's id and annotated with its stream, so a controller that starts afresh finds all it needs in the cluster.
  */
-import { AGENT, DAEMON_SETS, PODS, VERIFY } from '../api/names.ts';
+import { AGENT, DAEMON_SETS, EVENTS, PODS, VERIFY } from '../api/names.ts';
 import { keyOf, type KubeObject } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import { isAlreadyExists } from '../kube/errors.ts';
-import { EVENTS, type KubeEvent } from '../kube/event-recorder.ts';
+import type { KubeEvent } from '../kube/event-recorder.ts';
 import { Informer } from '../kube/informer.ts';
 import type { WorkQueue } from '../kube/work-queue.ts';
 import type { StreamPlan } from '../plan/types.ts';

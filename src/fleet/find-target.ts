@@ -2,24 +2,16 @@
 import { CONFIG_MAPS, DEFAULT_NAMESPACE, TYPE_LABEL } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
 import { isForbidden } from '../kube/errors.ts';
-import type { StreamPlan, TargetPlan } from '../plan/types.ts';
+import type { StreamPlan } from '../plan/types.ts';
 import { didYouMean } from '../api/suggest.ts';
-import type { ClusterFlags } from '../cli/input/cluster-flags.ts';
 import { readCluster } from './read-cluster.ts';
-import { planFleet, type Fleet } from './model/fleet.ts';
+import { planFleet, typeOf, type Found } from './model/fleet.ts';
 import type { Reader } from './reader.ts';
-import { typeOf } from './model/target-type.ts';
 
-export interface TargetFlags extends ClusterFlags {
+export interface TargetFlags {
   /** The target's, as with kubectl, or the controller's, as with the other commands. */
   namespace?: string;
   controllerNamespace?: string;
-}
-
-export interface Found {
-  fleet: Fleet;
-  stream: StreamPlan;
-  target: TargetPlan;
 }
 
 interface Wanted {

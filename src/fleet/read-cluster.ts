@@ -7,7 +7,6 @@ import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
 import * as names from '../api/names.ts';
 import { isKind, type KubeObject, type Resource } from '../api/object.ts';
 import type { ControllerRevision } from '../api/packed.ts';
-import { notedVerdict } from '../bindings/restart-progress.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isForbidden, isNotServed } from '../kube/errors.ts';
 import { isSecret } from '../render/outputs.ts';
@@ -132,7 +131,6 @@ export async function readCluster(reader: Reader, scope: Scope): Promise<Fleet> 
       objects: overlaid(nodes, history, declared),
       now: await reader.now(),
       historyNamespace: namespace,
-      podVerdict: notedVerdict,
       storedBundle: (name) => fetchBundle(reader.client, namespace, name),
     };
   } catch (error) {

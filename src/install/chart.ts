@@ -6,13 +6,12 @@ import * as z from 'zod';
 import type { Crd } from '../api/crd.ts';
 import { builtInCrds } from '../api/crds.ts';
 import { VERSION } from '../api/version.ts';
-import { installParts, isKatalysts } from './install.ts';
+import { installParts, isKatalysts, verifyPodsManifests } from './install.ts';
 import { GENERATED } from './kustomize.ts';
 import { printManifests } from './manifest.ts';
 import { DEFAULT_VALUES, installValues, type InstallValues } from './options.ts';
 import { POD_SETTINGS, type PodSettings } from './pod-settings.ts';
 import { bindNamespaceRbac, startupTaintRbac } from './rbac.ts';
-import { verifyPodsManifests } from './verify-pods.ts';
 
 /** The chart's files that aren't generated. */
 export const HANDWRITTEN = ['templates/_settings.tpl', 'templates/NOTES.txt'];

@@ -4,11 +4,17 @@ import { builtInCrds } from '../api/crds.ts';
 import { KATALYST_GROUP, VERIFY } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import { admissionPolicies } from './admission.ts';
-import { labelsOf, type Manifest } from './manifest.ts';
+import { labelsOf, metadataOf, type Manifest } from './manifest.ts';
 import type { InstallOptions } from './options.ts';
 import { podSettingsOf, type PodSettings } from './pod-settings.ts';
-import { agentRbac, bindNamespaceRbac, controllerRbac, startupTaintRbac, userRbac } from './rbac.ts';
-import { verifyPodsManifests } from './verify-pods.ts';
+import {
+  agentRbac,
+  bindNamespaceRbac,
+  controllerRbac,
+  startupTaintRbac,
+  userRbac,
+  verifyPodsRbac,
+} from './rbac.ts';
 import { agentWorkload, controllerWorkload } from './workloads.ts';
 
 export function isKatalysts(crd: Crd): boolean {
@@ -21,6 +27,24 @@ export function namespaceManifests(name: string): Manifest[] {
   // Every lower level of Pod Security forbids the agents' hostPath.
   const labels = { ...labelsOf('shared'), 'pod-security.kubernetes.io/enforce': 'privileged' };
   return [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } }];
+}
+
+/** What `--verify-pods` adds: a namespace in which a pod can do nothing but run, and the controller's rights there. */
+export function verifyPodsManifests(namespace: string): Manifest[] {
+  const labels = { ...labelsOf('shared'), 'pod-security.kubernetes.io/enforce': 'restricted' };
+  const metadata = metadataOf('shared', VERIFY, VERIFY);
+  return [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: VERIFY, labels } },
+    // The account `default` is the work of kube-controller-manager, which may be absent or late.
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata, automountServiceAccountToken: false },
+    {
+      apiVersion: 'networking.k8s.io/v1',
+      kind: 'NetworkPolicy',
+      metadata,
+      spec: { podSelector: {}, policyTypes: ['Ingress', 'Egress'] },
+    },
+    ...verifyPodsRbac(namespace),
+  ];
 }
 
 /** What every install has, by the name of its file. The policies come before the accounts that they confine. */

@@ -1,11 +1,10 @@
 /** The folders crds/ and daemonset/: the default install for kustomize, and a component for each switch. */
 import { builtInCrds } from '../api/crds.ts';
 import { AGENT, CONTROLLER } from '../api/names.ts';
-import { installParts, namespaceManifests } from './install.ts';
+import { installParts, namespaceManifests, verifyPodsManifests } from './install.ts';
 import { printManifests } from './manifest.ts';
 import { DEFAULT_OPTIONS } from './options.ts';
 import { podSettingsOf } from './pod-settings.ts';
-import { verifyPodsManifests } from './verify-pods.ts';
 
 export const GENERATED = 'Written by `npm run generate` from src/install.';
 

@@ -1,12 +1,12 @@
 /** What `kcc init type` prints: a start for a type of target. */
+import { usualPlural } from '../api/crd.ts';
 import { awaited, crdOf, TARGET_COLUMNS } from '../api/crds.ts';
 import { anyObject } from '../api/kinds/fields.ts';
 import { targetSpec, targetStatus } from '../api/kinds/target.ts';
-import { isDnsLabel } from '../api/name-forms.ts';
+import { isDns1035Label, isDnsLabel } from '../api/name-forms.ts';
 import { AGGREGATE_LABEL, KCCS } from '../api/names.ts';
 import { apiVersionOf, type KubeObject, type Resource } from '../api/object.ts';
 import { fail, ok, type Result } from '../api/result.ts';
-import { usualPlural } from '../schema/plural.ts';
 import type { Manifest } from './manifest.ts';
 import { role, targetRules } from './rbac.ts';
 
@@ -23,8 +23,6 @@ export interface TypeOptions {
   selectorKeys?: string[];
 }
 
-const isApiName = (text: string): boolean => isDnsLabel(text) && /^[a-z]/.test(text);
-
 function problemOf({ kind, group, version, plural }: Resource, namespace: string): string | undefined {
   const not = (text: string, expected: string): string => `${JSON.stringify(text)} is not ${expected}`;
   if (!/^[A-Z][a-zA-Z0-9]{0,58}$/.test(kind)) {
@@ -33,8 +31,8 @@ function problemOf({ kind, group, version, plural }: Resource, namespace: string
   if (!group.includes('.') || !group.split('.').every(isDnsLabel) || `${plural}.${group}`.length > 253) {
     return not(group, 'an API group: write a domain of yours in lower case, like config.example.com');
   }
-  if (!isApiName(version)) return not(version, 'a version: write it like v1alpha1');
-  if (!isApiName(plural)) return not(plural, 'a plural: write up to 63 lower-case letters and digits');
+  if (!isDns1035Label(version)) return not(version, 'a version: write it like v1alpha1');
+  if (!isDns1035Label(plural)) return not(plural, 'a plural: write up to 63 lower-case letters and digits');
   return isDnsLabel(namespace) ? undefined : not(namespace, 'the name of a namespace');
 }
 

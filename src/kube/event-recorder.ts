@@ -1,17 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { type KubeObject, type Resource, timestamp } from '../api/object.ts';
+import { clip } from '../api/limits.ts';
+import { EVENTS } from '../api/names.ts';
+import { type KubeObject, timestamp } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import type { KubeClient } from './client.ts';
 import { isNotFound } from './errors.ts';
 import type { Log } from './log.ts';
-
-export const EVENTS: Resource = {
-  group: '',
-  version: 'v1',
-  plural: 'events',
-  kind: 'Event',
-  namespaced: true,
-};
 
 export interface EventRecorderOptions {
   component: string;
@@ -77,7 +71,7 @@ export class EventRecorder {
   record(object: KubeObject, type: KubeEvent['type'], reason: string, message: string): void {
     const { name, namespace, uid } = object.metadata;
     const subject = JSON.stringify([object.kind, namespace, name, uid, type]);
-    const text = message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE - 1)}…` : message;
+    const text = clip(message, MAX_MESSAGE);
     const key = `${subject} ${reason} ${text}`;
     const event = remembered(this.#events, key, () => this.#newEvent(object, type, reason, text));
     event.count++;

@@ -1,20 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { KubeObject, Resource } from '../api/object.ts';
+import { LEASES } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import { pause } from './backoff.ts';
 import type { CallOptions } from './call-options.ts';
 import type { KubeClient } from './client.ts';
 import { isAlreadyExists, isConflict, isNotFound } from './errors.ts';
 import type { Log } from './log.ts';
-
-export const LEASES: Resource = {
-  group: 'coordination.k8s.io',
-  version: 'v1',
-  plural: 'leases',
-  kind: 'Lease',
-  namespaced: true,
-};
 
 export interface Lease extends KubeObject {
   spec?: {

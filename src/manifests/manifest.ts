@@ -19,6 +19,17 @@ export interface Problem {
   object?: ObjectRef;
 }
 
+export interface Parsed {
+  manifests: Manifest[];
+  problems: Problem[];
+  warnings: Problem[];
+}
+
+export interface Reading extends Parsed {
+  /** A file with no objects is empty, or caught while it is being saved. */
+  files: { file: string; objects: number }[];
+}
+
 export function describeFileProblem({ file, line, message, object }: Problem): string {
   return `${file}${line === undefined ? '' : `:${line}`}: ${object ? `${describeRef(object)}: ` : ''}${message}`;
 }

@@ -1,21 +1,16 @@
 /** Finds the Kubernetes objects in a file's text. */
 import { digest } from '../api/go-json.ts';
+import { quote } from '../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../api/json.ts';
 import type { KubeObject } from '../api/object.ts';
-import { quote, type Path } from '../schema/problem.ts';
+import type { Path } from '../schema/problem.ts';
 import { isJson, splitDocuments } from './yaml/split.ts';
-import type { Manifest, Problem } from './manifest.ts';
+import type { Parsed, Problem } from './manifest.ts';
 import { lineFinder, SyntaxFault, type Remark } from './yaml/syntax-error.ts';
 import { LARGE_DOCUMENT_LENGTH, readLargeDocument } from './yaml/large-list.ts';
 
 /** Beyond these, a file's further problems or warnings say nothing new. */
 const MAX_REMARKS = 100;
-
-export interface Parsed {
-  manifests: Manifest[];
-  problems: Problem[];
-  warnings: Problem[];
-}
 
 type Found = { path: Path; object: KubeObject } | { path: Path; problem: string };
 

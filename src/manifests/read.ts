@@ -5,12 +5,9 @@ import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { MAX_MANIFEST_BYTES } from '../api/limits.ts';
-import { parseManifests, type Parsed } from './parse.ts';
-
-export interface Reading extends Parsed {
-  /** A file with no objects is empty, or caught while it is being saved. */
-  files: { file: string; objects: number }[];
-}
+import { admit, type AdmitOptions, type Loaded } from './admit/admit.ts';
+import type { Reading } from './manifest.ts';
+import { parseManifests } from './parse.ts';
 
 type Input = AsyncIterable<Uint8Array | string>;
 
@@ -88,4 +85,20 @@ export async function readManifests(paths: readonly string[], options: ReadOptio
     else await reader.visit(path, true);
   }
   return reader.reading;
+}
+
+/** What a cluster would hold after `kubectl apply -R -f` of these paths, and what it would refuse. */
+export async function loadManifests(
+  paths: readonly string[],
+  options: ReadOptions & AdmitOptions = {},
+): Promise<Loaded> {
+  const reading = await readManifests(paths, options);
+  const admission = admit(reading.manifests, options);
+  return {
+    ...admission,
+    problems: [...reading.problems, ...admission.problems],
+    warnings: [...reading.warnings, ...admission.warnings],
+    files: reading.files,
+    unreadable: reading.problems,
+  };
 }

@@ -1,16 +1,16 @@
 /** The `kcc rollout` commands that edit a target. Each is worked out here, and written by `applyEdit`. */
+import { randomUUID } from 'node:crypto';
 import { configHash } from '../api/go-json.ts';
 import { jsonEqual } from '../api/json.ts';
-import { PIN_ANNOTATION } from '../api/names.ts';
+import { CONFIG_STREAMS, PIN_ANNOTATION, RETRY_ANNOTATION } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
+import { typeOf, type Found } from '../fleet/model/fleet.ts';
 import type { KubeClient } from '../kube/client.ts';
+import type { StreamPlan } from '../plan/types.ts';
 import { trackedBy } from '../resolve/gitops.ts';
+import { hasFailedRemoval } from '../rollout/node-state.ts';
 import { rootSchemaOf } from '../schema/config-schema.ts';
 import { prune } from '../schema/check/prune.ts';
-import { oneLine } from '../cli/text/layout.ts';
-import { complain, printLines } from '../cli/text/output.ts';
-import { typeOf } from '../fleet/model/target-type.ts';
-import type { Found } from '../fleet/find-target.ts';
 import { revisionFor } from '../views/history.ts';
 
 export interface Edit {
@@ -22,7 +22,7 @@ export interface Edit {
 
 export type Editor = (found: Found, toRevision?: string) => Edit;
 
-export const annotate = (key: string, value: string | null): Edit['patch'] => ({
+const annotate = (key: string, value: string | null): Edit['patch'] => ({
   metadata: { annotations: { [key]: value } },
 });
 const pinOf = ({ target }: Found): string | undefined => target.object.metadata.annotations?.[PIN_ANNOTATION];
@@ -104,10 +104,26 @@ export const resume: Editor = (found) => ({
   warnings: [whilePaused(found)],
 });
 
-export async function applyEdit(client: KubeClient, { stream, target }: Found, edit: Edit): Promise<void> {
-  const { patch, outcome, warnings = [] } = edit;
+export const retry: Editor = ({ target }) => ({
+  patch: annotate(RETRY_ANNOTATION, randomUUID()),
+  outcome: 'retried',
+  warnings: [target.invalidity && `it is invalid, which no retry mends: ${target.invalidity.message}`],
+});
+
+export async function applyEdit(
+  client: KubeClient,
+  { stream, target }: Found,
+  { patch }: Edit,
+): Promise<void> {
   const type = Array.isArray(patch) ? 'json' : 'merge';
   if (patch) await client.patch(typeOf(stream).resource, target.ref, patch, { type });
-  printLines([oneLine(`${describeRef(target.ref)} ${outcome}`)]);
-  for (const warning of warnings) if (warning) complain('warning', warning);
+}
+
+export function hasFailedRemovals({ input, nodes }: StreamPlan): boolean {
+  return input.configStream !== undefined && [...nodes.values()].some(({ state }) => hasFailedRemoval(state));
+}
+
+/** A removal belongs to no target, so its retry is written to the stream's ConfigStream. */
+export async function retryRemovals(client: KubeClient, name: string): Promise<void> {
+  await client.patch(CONFIG_STREAMS, { name }, annotate(RETRY_ANNOTATION, randomUUID()));
 }

@@ -1,5 +1,5 @@
 /** All that a plan is made from. The controller fills it from its caches, and the CLI from files or lists. */
-import type { Crd } from '../api/crd.ts';
+import { usualPlural, type Crd } from '../api/crd.ts';
 import { builtInCrds } from '../api/crds.ts';
 import type { ConfigBinding } from '../api/kinds/config-binding.ts';
 import type { ConfigStream, DataOutput } from '../api/kinds/config-stream.ts';
@@ -17,7 +17,6 @@ import { restartsOn } from '../resolve/consumers.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../resolve/kccs.ts';
 import type { PodVerdict } from '../rollout/node-state.ts';
 import type { PodTestResult } from '../rollout/pod-test.ts';
-import { usualPlural } from '../schema/plural.ts';
 import type { RecordObject } from './record.ts';
 import { decodeScope, inScope } from './scope.ts';
 

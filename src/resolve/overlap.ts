@@ -1,6 +1,6 @@
 /** Whether two selectors could both match one node, existing or not. */
 import { append } from '../api/maps.ts';
-import { MAX_LABEL_VALUE_LENGTH } from './label-syntax.ts';
+import { MAX_LABEL_VALUE_LENGTH } from '../api/name-forms.ts';
 import { meets, type Requirement, type Selector } from './selector.ts';
 
 const MAX_INT64 = 2n ** 63n - 1n;

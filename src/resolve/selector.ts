@@ -1,11 +1,9 @@
 /** Kubernetes' label selectors: the string form, the structured form, and matching. */
 import { getKey } from '../api/json.ts';
 import type { LabelSelector } from '../api/kinds/fields.ts';
+import { labelKeyProblem, labelValueProblem } from '../api/name-forms.ts';
 import { fail, ok, type Result } from '../api/result.ts';
 import { quoted } from '../api/wording.ts';
-import { labelKeyProblem, labelValueProblem } from './label-syntax.ts';
-
-export { labelKeyProblem, labelValueProblem };
 
 export type Requirement = { key: string } & (
   | { operator: 'In' | 'NotIn'; values: ReadonlySet<string> }

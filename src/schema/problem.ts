@@ -1,5 +1,3 @@
-import type { Json } from '../api/json.ts';
-import { stringifyJson } from '../api/json-text.ts';
 import { clip } from '../api/limits.ts';
 
 export type Path = readonly (string | number)[];
@@ -28,11 +26,4 @@ export function describePath(path: Path): string {
 
 export function describeProblem({ path, message }: FieldProblem): string {
   return path.length === 0 ? message : `${describePath(path)}: ${message}`;
-}
-
-/** A value, short enough for a message. */
-export function quote(value: Json): string {
-  return clip(stringifyJson(value), 80).replace(/\\u00(3c|3e|26)/g, (_, hex: string) =>
-    String.fromCharCode(parseInt(hex, 16)),
-  );
 }

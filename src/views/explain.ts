@@ -1,10 +1,13 @@
 /** Why one node has what it has in one stream. This is the shape of `kcc explain -o json`. */
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { timestamp, type ObjectRef } from '../api/object.ts';
+import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
+import { fleetFor, type LabelEdits } from '../fleet/model/what-if.ts';
 import { candidatesOf, type Candidate } from '../plan/candidates.ts';
 import { faultOf, haltStanding } from '../plan/standing.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
 import type { Change, Fault } from '../render/release.ts';
+import type { Labels } from '../resolve/selector.ts';
 import type { Gate } from '../rollout/gate.ts';
 import { failureOf, whyDown, type PodVerdict } from '../rollout/node-state.ts';
 import { atRest, deliveryOf, due, type Delivery } from './delivery.ts';
@@ -88,4 +91,22 @@ export function explanationOf(stream: StreamPlan, plan: NodePlan, whatIf: boolea
     watch: (real ? (state.entry?.sentBack?.failed ? failureOf(state) : state.awaits) : undefined) ?? null,
     report: real && state.report ? { ...state.report, current: state.files !== 'given' } : null,
   };
+}
+
+export interface NodeExplanation {
+  node: string;
+  labels?: Labels;
+  /** False for files, where the answer is the end state of any rollout. */
+  history: boolean;
+  streams: Explanation[];
+}
+
+/** With `edits`, it explains the node as it would be with those labels. */
+export function explainNode(fleet: Fleet, node: string, edits: LabelEdits, only?: string): NodeExplanation {
+  const { snapshot, streams: plans } = planFleet(fleetFor(fleet, node, edits), only);
+  const streams = plans.flatMap((stream) => {
+    const plan = stream.nodes.get(node);
+    return plan ? explanationOf(stream, plan, edits.size > 0) : [];
+  });
+  return { node, labels: snapshot.nodes.get(node)?.facts.labels, history: !fleet.files, streams };
 }

@@ -2,10 +2,9 @@
 import { configHash } from '../api/go-json.ts';
 import { groupBy } from '../api/maps.ts';
 import { describeRef } from '../api/object.ts';
+import type { Found } from '../fleet/model/fleet.ts';
 import type { Revision } from '../plan/revisions.ts';
-import { table } from '../cli/text/layout.ts';
 import { given } from './delivery.ts';
-import type { Found } from '../fleet/find-target.ts';
 
 export interface RevisionRow {
   revision: number;
@@ -39,17 +38,6 @@ export function historyOf({ stream, target }: Found): RevisionRow[] {
       nodes: byHash.get(configHash)?.length ?? 0,
       roles: Object.entries(holders).flatMap(([role, hash]) => (hash === configHash ? role : [])),
     }));
-}
-
-export function historyText(rows: readonly RevisionRow[]): string[] {
-  const cells = rows.map(({ revision, configHash, nodes, createdAt = '-', roles }) => [
-    String(revision),
-    configHash,
-    String(nodes),
-    createdAt,
-    roles.join(', '),
-  ]);
-  return table([['REVISION', 'CONFIG', 'NODES', 'CREATED', 'ROLE'], ...cells], [0, 2]);
 }
 
 /**

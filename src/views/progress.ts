@@ -3,10 +3,12 @@
  * wrote before an edit, a pin or a retry can't pass for the end.
  */
 import { jsonEqual } from '../api/json.ts';
+import { snapshotOfFleet, type Fleet, type Found } from '../fleet/model/fleet.ts';
+import { planStream } from '../plan/plan.ts';
 import type { TargetRecord } from '../plan/record.ts';
 import { targetStanding } from '../plan/target-status.ts';
 import type { StreamPlan, TargetPlan } from '../plan/types.ts';
-import { countsOf, type Counts } from './counts.ts';
+import { countsOf, type Counts } from './status.ts';
 
 export interface Progress {
   end?: 'done' | 'failed';
@@ -73,4 +75,10 @@ export function progressOf(target: TargetPlan, stream: StreamPlan): Progress {
   if (state !== 'ready' && !atCanary) return { message, counts };
   const doubt = controllersDoubt(target, stream, reason);
   return doubt ? { message: doubt, counts } : { end: 'done', message, counts };
+}
+
+/** The target in a later reading of its fleet. It is absent once it has been deleted. */
+export function replanned(found: Found, fleet: Fleet): { stream: StreamPlan; target?: TargetPlan } {
+  const stream = planStream(snapshotOfFleet(fleet), found.stream.name, fleet.now);
+  return { stream, target: stream.targets.find(({ uid }) => uid === found.target.uid) };
 }

@@ -2,10 +2,35 @@
 import type { Standing } from '../api/conditions.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { describeRef, timestamp, type ObjectRef } from '../api/object.ts';
+import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
+import { byPhase } from '../plan/standing.ts';
 import { streamStanding } from '../plan/stream-status.ts';
 import { targetStanding } from '../plan/target-status.ts';
-import type { StreamPlan, TargetPlan } from '../plan/types.ts';
-import { countsOf, type Counts } from './counts.ts';
+import type { NodePlan, StreamPlan, TargetPlan } from '../plan/types.ts';
+
+export interface Counts {
+  nodes: number;
+  ready: number;
+  moving: number;
+  /** At a gate. */
+  waiting: number;
+  down: number;
+  held: number;
+  failed: number;
+}
+
+export function countsOf(plans: Iterable<NodePlan>): Counts {
+  const nodesIn = byPhase(plans);
+  const counts = {
+    ready: nodesIn('ready').length,
+    moving: nodesIn('moving').length,
+    waiting: nodesIn('waiting').length,
+    down: nodesIn('down').length,
+    held: nodesIn('held').length,
+    failed: nodesIn('failed').length,
+  };
+  return { nodes: Object.values(counts).reduce((sum, count) => sum + count), ...counts };
+}
 
 export interface TargetRow extends ObjectRef, Counts, Standing {
   revision?: number;
@@ -65,8 +90,9 @@ function overridesIn({ name: stream, targets }: StreamPlan, now: number): Overri
   });
 }
 
-export function overviewOf(streams: readonly StreamPlan[], now: number): Overview {
-  const overrides = streams.flatMap((stream) => overridesIn(stream, now));
+export function overviewOf(fleet: Fleet, only?: string): Overview {
+  const { streams } = planFleet(fleet, only);
+  const overrides = streams.flatMap((stream) => overridesIn(stream, fleet.now));
   return {
     streams: streams.map(streamRow),
     overrides: overrides.sort((a, b) => a.secondsLeft - b.secondsLeft),

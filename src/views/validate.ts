@@ -3,22 +3,22 @@ import { groupBy } from '../api/maps.ts';
 import { CONFIG_BINDINGS, CONFIG_STREAMS, KCCS, NODES, POLICIES } from '../api/names.ts';
 import { fleetNodeOf } from '../api/node.ts';
 import { describeRef, isKind, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { describeAt } from '../fleet/model/problems.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
 import { policyOutcomes } from '../plan/policy-status.ts';
 import { faultOf } from '../plan/standing.ts';
 import type { StreamPlan, TargetPlan } from '../plan/types.ts';
 import { streamRef } from '../render/fault.ts';
-import { describeAt } from '../fleet/read-files.ts';
 import { planFleet, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
 import {
   describeHold,
   heldNodes,
   invalidObjects,
+  pathClashes,
   unregistered,
   type Finding,
   type Held,
 } from './findings.ts';
-import { pathClashes } from './path-clashes.ts';
 
 export interface ObjectVerdict extends ObjectRef {
   file?: string;

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
-import { advance, openingAccount, verdictOf } from '../../src/bindings/restart-progress.ts';
-import { Accounts } from '../../src/controller/bindings/restart-cache.ts';
-import { ledgerOf, ledgerPatch, type Account } from '../../src/bindings/pending-restarts.ts';
+import { advance, initialRestarts, verdictOf } from '../../src/bindings/restart-progress.ts';
+import { RestartCache } from '../../src/controller/bindings/restart-cache.ts';
+import { storedRestarts, restartsPatch, type PendingRestarts } from '../../src/bindings/pending-restarts.ts';
 import type { Pod } from '../../src/bindings/pod.ts';
 import { workloadOf } from '../../src/bindings/workload.ts';
 import { selfMounted, workload } from './objects.ts';
@@ -10,7 +10,7 @@ import { selfMounted, workload } from './objects.ts';
 const MINUTE = 60_000;
 
 /** A node that was given `given`, and has written and loaded `written`. */
-function stateOf(written: string, given = written, accounts: Account[] = []): NodeConfigState {
+function stateOf(written: string, given = written, entries: PendingRestarts[] = []): NodeConfigState {
   const state: NodeConfigState = {
     apiVersion: 'nodeconfig.dev/v1alpha1',
     kind: 'NodeConfigState',
@@ -21,7 +21,7 @@ function stateOf(written: string, given = written, accounts: Account[] = []): No
       streams: [{ name: 's', bundle: written, phase: 'Ready', writtenHash: written, loadedHash: written }],
     },
   };
-  Object.assign(state.metadata, (ledgerPatch(state, accounts) as NodeConfigState).metadata);
+  Object.assign(state.metadata, (restartsPatch(state, entries) as NodeConfigState).metadata);
   return state;
 }
 
@@ -43,9 +43,9 @@ const pod = (uid: string, more = {}): Pod => ({
 function node(more = {}) {
   const object = workload('DaemonSet', 'edge', 'app', selfMounted(), more);
   const daemonSet = workloadOf({ ...object, metadata: { ...object.metadata, uid: 'ds' } });
-  let account: Account = { stream: 's', hash: 'old' };
-  return (state: NodeConfigState, pods: Pod[], now = 0, scene = {}) => {
-    const step = advance(account, {
+  let pending: PendingRestarts = { stream: 's', hash: 'old' };
+  return (state: NodeConfigState, pods: Pod[], now = 0, observed = {}) => {
+    const step = advance(pending, {
       state,
       nodeReady: true,
       pods: pods.map((each) => ({ pod: each, workload: daemonSet })),
@@ -54,15 +54,15 @@ function node(more = {}) {
       readySince: () => 0,
       deadlineMs: 10 * MINUTE,
       now,
-      ...scene,
+      ...observed,
     });
-    account = ledgerOf(stateOf('', '', [step.account]))[0]!;
-    const verdict = verdictOf(account, state, () => undefined)?.state;
+    pending = storedRestarts(stateOf('', '', [step.pending]))[0]!;
+    const verdict = verdictOf(pending, state, () => undefined)?.state;
     return { verdict, restart: step.restart.map(({ uid }) => uid), wakeAt: step.wakeAt };
   };
 }
 
-describe("a node's account", () => {
+describe("a node's pending restarts", () => {
   const changed = stateOf('new');
 
   it('says waiting from the moment that new files are reported', () => {
@@ -70,9 +70,9 @@ describe("a node's account", () => {
   });
 
   it('opens on what the node has loaded, and not before that can be told', () => {
-    expect(openingAccount(changed, 's')?.hash).toBe('new');
-    expect(openingAccount({ ...changed, status: undefined }, 's')?.hash).toBe('');
-    expect(openingAccount({ ...changed, spec: {}, status: undefined }, 's')).toBeUndefined();
+    expect(initialRestarts(changed, 's')?.hash).toBe('new');
+    expect(initialRestarts({ ...changed, status: undefined }, 's')?.hash).toBe('');
+    expect(initialRestarts({ ...changed, spec: {}, status: undefined }, 's')).toBeUndefined();
   });
 
   it('remembers that a pod was Ready when the new files break it before they are reported', () => {
@@ -137,19 +137,22 @@ describe("a node's account", () => {
   it('is behind when the files changed and changed back between two passes', () => {
     const ledger = [{ stream: 's', hash: 'old' }];
     const [there, back] = [stateOf('new', 'new', ledger), stateOf('old', 'old', ledger)];
-    const accounts = new Accounts();
-    accounts.observe(there, back, 's');
-    const account = accounts.get(back, 's')!;
-    expect(verdictOf(account, back, () => undefined)?.state).toBe('waiting');
-    accounts.settle('a', account);
-    expect(accounts.get(back, 's')).toEqual(ledger[0]);
+    const entries = new RestartCache();
+    entries.observe(there, back, 's');
+    const pending = entries.get(back, 's')!;
+    expect(verdictOf(pending, back, () => undefined)?.state).toBe('waiting');
+    entries.settle('a', pending);
+    expect(entries.get(back, 's')).toEqual(ledger[0]);
   });
 
   it.each(['{', '{"version":2}', '{"version":1,"streams":[1]}'])(
     'counts as absent when stored as %s',
     (text) => {
       expect(
-        ledgerOf({ ...changed, metadata: { name: 'a', annotations: { 'nodeconfig.dev/restarts': text } } }),
+        storedRestarts({
+          ...changed,
+          metadata: { name: 'a', annotations: { 'nodeconfig.dev/restarts': text } },
+        }),
       ).toEqual([]);
     },
   );

@@ -50,8 +50,13 @@ function randomEdit(random, stream) {
 
 /** `kcc diff` without the cost of a process for each step. */
 async function diffOf(client, edit) {
-  const reading = await readUnchecked([folderOf(edit)]);
-  const { before, after } = await againstCluster(readerOf(client), reading, { namespace: DEFAULT_NAMESPACE });
+  const reading = await readUnchecked([folderOf(edit)], console.warn);
+  const { before, after } = await againstCluster(
+    readerOf(client),
+    reading,
+    { namespace: DEFAULT_NAMESPACE },
+    console.warn,
+  );
   return compare(planSettled(before), planSettled(after), before);
 }
 

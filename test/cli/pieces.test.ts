@@ -125,10 +125,9 @@ describe('the start of an override', () => {
     world.setReady('n02', false);
     world.edit('main', { config: files('v2') });
     const stream = world.settle();
-    expect(['n01', 'n02'].map((name) => startingConfig(stream, stream.nodes.get(name)))).toEqual([
-      files('v2'),
-      files('v1'),
-    ]);
+    expect(
+      ['n01', 'n02'].map((name) => startingConfig(stream, stream.nodes.get(name), console.warn)),
+    ).toEqual([files('v2'), files('v1')]);
   });
 });
 

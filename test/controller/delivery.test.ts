@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from 'vitest';
 import * as names from '../../src/api/names.ts';
-import { EVENTS } from '../../src/kube/event-recorder.ts';
+import { EVENTS } from '../../src/api/names.ts';
 import { httpGet } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';

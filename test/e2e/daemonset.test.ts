@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
 import * as names from '../../src/api/names.ts';
+import { LEASES } from '../../src/api/names.ts';
 import { typedTargetManifests } from '../../src/install/typed-target.ts';
-import { LEASES } from '../../src/kube/leader-election.ts';
 import { SHELL_IMAGE } from './rig/images.ts';
 import { outputOf, soon } from './rig/programs.ts';
 import { describeNodes, useRig } from './rig/suite.ts';

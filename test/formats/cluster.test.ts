@@ -6,7 +6,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { decodeBundle } from '../../src/api/bundle.ts';
 import { TYPE_LABEL } from '../../src/api/names.ts';
-import { ledgerOf } from '../../src/bindings/pending-restarts.ts';
+import { storedRestarts } from '../../src/bindings/pending-restarts.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { decodeRecord } from '../../src/plan/record.ts';
 import { retentionOf } from '../../src/plan/retention.ts';
@@ -96,7 +96,7 @@ describe('a cluster in format 1', () => {
       },
     ];
     expect(
-      ledgerOf({
+      storedRestarts({
         metadata: { annotations: { 'nodeconfig.dev/restarts': JSON.stringify({ version: 1, streams }) } },
       }),
     ).toEqual(streams);

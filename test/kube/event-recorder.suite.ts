@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { EventRecorder, EVENTS } from '../../src/kube/event-recorder.ts';
+import { EVENTS } from '../../src/api/names.ts';
+import { EventRecorder } from '../../src/kube/event-recorder.ts';
 import { clientOf, valuesIn } from './fixtures.ts';
 
 export function eventRecorderSuite(cluster) {

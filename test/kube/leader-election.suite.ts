@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { NODES } from '../../src/api/names.ts';
-import { LeaderElection, LEASES } from '../../src/kube/leader-election.ts';
+import { LEASES, NODES } from '../../src/api/names.ts';
+import { LeaderElection } from '../../src/kube/leader-election.ts';
 import { eventually } from '../support/eventually.ts';
 import { clientOf, proxiedClient, valuesIn } from './fixtures.ts';
 

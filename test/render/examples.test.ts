@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { parse as parseYaml } from 'yaml';
-import { loadManifests } from '../../src/manifests/load.ts';
+import { loadManifests } from '../../src/manifests/read.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { snapshotOf } from '../../src/plan/snapshot.ts';
 import { runProgram } from '../support/cli.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { usualPlural } from '../../src/api/crd.ts';
 import { checkValue } from '../../src/schema/check/check.ts';
 import { configSchemaOf, fileSetConfigSchema } from '../../src/schema/config-schema.ts';
 import { fitsFormat } from '../../src/api/values/formats.ts';
-import { usualPlural } from '../../src/schema/plural.ts';
 import { describeProblem } from '../../src/schema/problem.ts';
 import { prune } from '../../src/schema/check/prune.ts';
 import { FORMAT_CASES } from './cases/formats.ts';

@@ -98,3 +98,8 @@ const FORMATS = new Map<string, Test>([
 export function fitsFormat(text: string, format: string): boolean {
   return FORMATS.get(format.replaceAll('-', ''))?.(text) ?? true;
 }
+
+/** Kubernetes counts code points, where JavaScript counts UTF-16 units. */
+export function countCharacters(text: string): number {
+  return text.replace(/[\ud800-\udbff][\udc00-\udfff]/g, '_').length;
+}

@@ -1,5 +1,5 @@
+import { quote } from '../json-text.ts';
 import { fail, ok, type Result } from '../result.ts';
-import { quote } from '../../schema/problem.ts';
 
 /** A Kubernetes quantity, exactly, in billionths. */
 export interface Quantity {

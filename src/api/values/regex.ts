@@ -1,7 +1,7 @@
 /** Regular expressions in Go's syntax, which match in time linear in the text. */
 import { RE2JS } from 're2js';
+import { quote } from '../json-text.ts';
 import { fail, messageOf, ok, type Result } from '../result.ts';
-import { quote } from '../../schema/problem.ts';
 
 const MAX_PATTERN_LENGTH = 8192;
 /** Counted repeats are written out when compiled, so a short pattern can be a large program. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
+import { quote } from '../../api/json-text.ts';
 import { floatText } from '../../api/values/float-text.ts';
-import { quote } from '../../schema/problem.ts';
 import { raise } from '../cost.ts';
 import { forEachType, type Library } from '../overload.ts';
 import { boxedText } from '../text.ts';

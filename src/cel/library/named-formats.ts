@@ -1,8 +1,14 @@
 /** Kubernetes' named formats: `format.dns1123Label().validate(text)` is empty for a valid text. */
 import { getKey } from '../../api/json.ts';
-import { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from '../../api/name-forms.ts';
+import {
+  isDns1035Label,
+  isDnsLabel,
+  isDnsSubdomain,
+  isLabelValue,
+  isQualifiedName,
+  standInFor,
+} from '../../api/name-forms.ts';
 import { fitsFormat } from '../../api/values/formats.ts';
-import { isDns1035Label, standInFor } from '../../schema/names.ts';
 import { forEachType, type Library } from '../overload.ts';
 import { Boxed, NONE, Optional } from '../values.ts';
 

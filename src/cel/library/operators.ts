@@ -1,3 +1,4 @@
+import { countCharacters } from '../../api/values/formats.ts';
 import { raise, type Meter } from '../cost.ts';
 import { forEachType, type Library } from '../overload.ts';
 import { ORDERED } from '../types.ts';
@@ -16,7 +17,6 @@ import {
   type Key,
   type Value,
 } from '../values.ts';
-import { countCharacters } from '../../schema/check/scalars.ts';
 
 const NUMBERS = ['int', 'uint', 'double'];
 const MIXED_NUMBERS = NUMBERS.flatMap((a) => NUMBERS.map((b) => `${a}, ${b}`));

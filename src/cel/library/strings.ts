@@ -1,7 +1,7 @@
 /** CEL's string functions, and Kubernetes' regular expressions. Positions count code points. */
 import type { RE2JS } from 're2js';
+import { countCharacters } from '../../api/values/formats.ts';
 import { compileRegex, searchCost } from '../../api/values/regex.ts';
-import { countCharacters } from '../../schema/check/scalars.ts';
 import { raise, type Meter } from '../cost.ts';
 import type { Library } from '../overload.ts';
 import { format, quoted } from './format.ts';

@@ -1,19 +1,15 @@
 /** `kcc agent -f`: a node's bundles from a folder of manifests, with no cluster. */
 import type { BundleSource, Wanted } from '../../agent/source/source.ts';
 import type { Bundle } from '../../api/bundle.ts';
-import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
-import { describeRef, refOf } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
-import type { Loaded } from '../../manifests/load.ts';
+import { refuse } from '../../fleet/model/problems.ts';
 import type { Log } from '../../kube/log.ts';
-import { keepsFiles } from '../../plan/stream-input.ts';
-import type { StreamPlan } from '../../plan/types.ts';
-import { describeAt, fleetOf, refuse } from '../../fleet/read-files.ts';
-import { planFleet, type Fleet } from '../../fleet/model/fleet.ts';
+import type { Loaded } from '../../manifests/admit/admit.ts';
+import { fleetOf } from '../../fleet/read-files.ts';
 import { FolderWatch, readFolder } from '../../fleet/watch-files.ts';
-import { nodeNamesIn, parseLabels, withLabels, type LabelEdits } from '../../fleet/model/what-if.ts';
-import { complain } from '../text/output.ts';
-import { invalidTargets, unregistered } from '../../views/findings.ts';
+import { parseLabels, withLabels, type LabelEdits } from '../../fleet/model/what-if.ts';
+import { nodeBundles, type NodeBundles } from '../../views/node-bundles.ts';
+import { complain } from '../text/terminal.ts';
 
 export interface FolderOptions {
   paths: string[];
@@ -24,64 +20,15 @@ export interface FolderOptions {
   log: Log;
 }
 
-interface Resolved {
-  streams: StreamEntry[];
-  bundles: Map<string, Bundle>;
-  keeping: Set<string>;
-  /** Why streams are held. */
-  holds: string[];
-  /** The files have Nodes, but nothing describes this one, as when its name is mistyped. */
-  undescribed: boolean;
-  wakeAt: number;
-}
-
 /** Timers stand still while a machine sleeps, so a long wait is made of short ones. */
 const MAX_WAIT_MS = 60_000;
-
-/** There is no record of an invalid target's last valid spec, so any node may be one that it served. */
-function holdsOn(stream: StreamPlan, fleet: Fleet, node: string): string[] {
-  const goal = stream.nodes.get(node)?.goal;
-  if (goal?.kind === 'held') return [describeAt(fleet, goal.fault.by, goal.fault.message)];
-  return invalidTargets([stream]).map(({ object, message }) => describeAt(fleet, object, message));
-}
-
-function resolve(files: Loaded, node: string, labels: LabelEdits): Resolved {
-  const fleet = withLabels(fleetOf(files), node, labels);
-  const objects = fleet.objects.filter(({ kind, metadata }) => kind !== 'Node' || metadata.name === node);
-  const { snapshot, streams } = planFleet({ ...fleet, objects });
-  const savedAt = new Map(files.manifests.map((one) => [describeRef(refOf(one.object)), one.modifiedAt]));
-  const entries = new Map<string, StreamEntry>();
-  const [bundles, holds] = [new Map<string, Bundle>(), new Set<string>()];
-  const hold = (name: string, causes: string[]): void => {
-    entries.set(name, { name });
-    for (const cause of causes) holds.add(`${name} is held: ${cause}`);
-  };
-  for (const stream of streams) {
-    const [causes, goal] = [holdsOn(stream, fleet, node), stream.nodes.get(node)?.goal];
-    if (causes.length > 0) hold(stream.name, causes);
-    else if (goal?.kind === 'bundle') {
-      const { bundle } = goal.rendered;
-      // Saving the winner's file again is how a failed bundle is retried.
-      const attempt = Math.max(1, Math.floor(savedAt.get(describeRef(goal.target.ref)) ?? 1));
-      entries.set(stream.name, { name: stream.name, bundle: bundle.name, attempt });
-      bundles.set(bundle.name, bundle);
-    }
-  }
-  for (const { stream } of unregistered(objects, snapshot))
-    hold(stream, ['no KatalystCustomConfig registers it']);
-  const wakeAt = Math.min(...streams.map((stream) => stream.wakeAt));
-  const named = nodeNamesIn(fleetOf(files));
-  const undescribed = labels.size === 0 && named.length > 0 && !named.includes(node);
-  const keeping = new Set(streams.filter(({ input }) => keepsFiles(input)).map(({ name }) => name));
-  return { streams: [...entries.values()], bundles, keeping, holds: [...holds], undescribed, wakeAt };
-}
 
 class FolderSource implements BundleSource {
   readonly #options: FolderOptions;
   readonly #labels: LabelEdits;
   /** The last usable reading. Targets go on expiring from it while the folder is broken. */
   #files?: Loaded;
-  #resolved?: Resolved;
+  #resolved?: NodeBundles;
   #problems: string[] = ['the files have yet to be read'];
   #watch?: FolderWatch;
   #timer?: NodeJS.Timeout;
@@ -127,7 +74,7 @@ class FolderSource implements BundleSource {
     if (!this.#files) return;
     const [known, warned] = [new Set(this.#resolved?.holds), this.#resolved?.undescribed];
     try {
-      this.#resolved = resolve(this.#files, node, this.#labels);
+      this.#resolved = nodeBundles(fleetOf(this.#files), node, this.#labels);
     } catch (error) {
       if (once) throw error;
       this.#problems = [messageOf(error)];

@@ -1,8 +1,8 @@
 /** Opens a command's input. The Kubernetes layer is loaded only for a cluster. */
-import { type ClusterFlags, connectWith } from './cluster-flags.ts';
 import { note } from '../text/output.ts';
 import { readFiles } from '../../fleet/read-files.ts';
-import type { InputFlags } from './flags.ts';
+import { warn } from '../text/terminal.ts';
+import { connectWith, type ClusterFlags, type InputFlags } from './flags.ts';
 import type { Fleet } from '../../fleet/model/fleet.ts';
 import type { Reader } from '../../fleet/reader.ts';
 
@@ -24,7 +24,7 @@ export async function withFleet(
   use: (fleet: Fleet) => Promise<void>,
 ): Promise<void> {
   if (flags.filename) {
-    await use(await readFiles(flags.filename));
+    await use(await readFiles(flags.filename, warn));
     return noteEndState();
   }
   const { readCluster } = await import('../../fleet/read-cluster.ts');

@@ -1,10 +1,9 @@
 import { listExamples } from '../../api/limits.ts';
 import { describeRef } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
-import { describeFault } from '../../plan/standing.ts';
-import { printable } from './terminal.ts';
-import { colors, field, oneLine, paragraphs, wrap } from './layout.ts';
-import { describeNodes } from '../../views/findings.ts';
+import { oneLine, printable } from './terminal.ts';
+import { colors, field, paragraphs, wrap } from './layout.ts';
+import { describeFault, describeNodes } from '../../views/findings.ts';
 import type { Comparison, Group, Waiting } from '../../views/diff/compare.ts';
 
 /** Templates can give each node a change of its own. */

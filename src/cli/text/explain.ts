@@ -4,10 +4,11 @@ import { jsonEqual, type Json } from '../../api/json.ts';
 import { clip } from '../../api/limits.ts';
 import { describeRef } from '../../api/object.ts';
 import type { Candidate } from '../../plan/candidates.ts';
-import { describeFault } from '../../plan/standing.ts';
 import type { Change } from '../../render/release.ts';
-import { colors, field, FIELD_INDENT, oneLine, WIDTH, wrap } from './layout.ts';
+import { describeFault } from '../../views/findings.ts';
+import { colors, field, FIELD_INDENT, WIDTH, wrap } from './layout.ts';
 import type { Explanation, Version } from '../../views/explain.ts';
+import { oneLine } from './terminal.ts';
 
 const MAX_UNMATCHED = 5;
 const MAX_VALUE_LENGTH = 400;

@@ -1,7 +1,7 @@
 /** Lays text out for 80 columns. Everything that passes through here is made printable, and stays on its line. */
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
-import { printable } from './terminal.ts';
+import { oneLine } from './terminal.ts';
 
 export const WIDTH = 80;
 export const FIELD_INDENT = 13;
@@ -12,11 +12,6 @@ export const colors = picocolors.createColors(
 
 /** Colour goes on after the text is escaped and measured. */
 export type Cell = string | { text: string; paint: (text: string) => string };
-
-/** A line break in users' text could pass for a line of ours. */
-export function oneLine(text: string): string {
-  return printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
-}
 
 function show(cell: Cell): string {
   return typeof cell === 'string' ? oneLine(cell) : cell.paint(oneLine(cell.text));

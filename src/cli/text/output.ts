@@ -2,7 +2,7 @@
 import { type Command, Option } from 'commander';
 import { stringify } from 'lossless-json';
 import { printable } from './terminal.ts';
-import { oneLine, wrap } from './layout.ts';
+import { wrap } from './layout.ts';
 
 export interface OutputFlags {
   output?: 'json' | 'yaml';
@@ -24,11 +24,6 @@ export async function printResult(
 ): Promise<void> {
   if (output === 'yaml') process.stdout.write((await import('./yaml.ts')).yamlOf(data));
   else printLines(output === 'json' ? [printable(stringify(data, undefined, 2) ?? '')] : text());
-}
-
-/** Errors and warnings aren't wrapped, so that editors and CI find `file:line` with its whole message. */
-export function complain(level: 'error' | 'warning', message: string): void {
-  console.error(`${level}: ${oneLine(message)}`);
 }
 
 export function note(message: string): void {

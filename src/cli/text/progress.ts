@@ -1,17 +1,16 @@
-/** `kcc rollout status`. */
+/** Shows a rollout's progress until it ends, for `kcc rollout status`. */
 import { formatDuration } from '../../api/duration.ts';
 import { describeRef } from '../../api/object.ts';
-import { planStream } from '../../plan/plan.ts';
 import type { TargetPlan } from '../../plan/types.ts';
-import { snapshotOfFleet } from '../../fleet/model/fleet.ts';
+import type { Found } from '../../fleet/model/fleet.ts';
 import type { Reader } from '../../fleet/reader.ts';
 import { watchCluster } from '../../fleet/watch-cluster.ts';
-import { colors, oneLine, wrap } from './layout.ts';
-import { complain, printLines } from './output.ts';
+import type { Counts } from '../../views/status.ts';
+import { colors, wrap } from './layout.ts';
+import { printLines } from './output.ts';
 import { isLive, Screen } from './screen.ts';
-import type { Counts } from '../../views/counts.ts';
-import type { Found } from '../../fleet/find-target.ts';
-import { progressOf, type Progress } from '../../views/progress.ts';
+import { progressOf, replanned, type Progress } from '../../views/progress.ts';
+import { complain, oneLine, warn } from './terminal.ts';
 
 const BAR_WIDTH = 40;
 
@@ -55,8 +54,7 @@ export async function follow(
     ? watchCluster(reader, { namespace: historyNamespace, stream: name })
     : [{ fleet: found.fleet, fault: undefined }];
   for await (const { fleet, fault } of fleets) {
-    const stream = planStream(snapshotOfFleet(fleet), name, fleet.now);
-    const target = stream.targets.find(({ uid }) => uid === found.target.uid);
+    const { stream, target } = replanned(found, fleet);
     if (!target) return giveUp(`${subject} was deleted`);
     const planned = progressOf(target, stream);
     const progress: Progress = fault ? { counts: planned.counts, message: fault.message } : planned;
@@ -64,10 +62,7 @@ export async function follow(
       if (isLive) screen.show([barOf(progress.counts)]);
       if (progress.end === 'failed') return giveUp(`${subject}: ${progress.message}`);
       if (progress.counts.waiting > 0 && progress.counts.ready === 0)
-        complain(
-          'warning',
-          'the canary has no Ready node, so it has tested nothing: a percentage is rounded down',
-        );
+        warn('the canary has no Ready node, so it has tested nothing: a percentage is rounded down');
       const outcome = progress.counts.waiting > 0 ? 'rolled out to its canary' : 'rolled out';
       return printLines(wrap(`${titleOf(target)} ${outcome}: ${progress.message}`, '', 2));
     }

@@ -1,14 +1,11 @@
-/** Who won what: the table of `kcc render --out`. */
-import { compareUtf8 } from '../../api/go-json.ts';
+/** The text of `kcc render`: the files, or with `--out` a table of who won what. */
+import type { BundleFile } from '../../api/bundle.ts';
 import { describeRef } from '../../api/object.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
-import { type Cell, colors, oneLine, paragraphs, table } from './layout.ts';
+import { nodesByName, textOf, type NodeFiles } from '../../views/render.ts';
+import { type Cell, colors, paragraphs, table } from './layout.ts';
 import { atRest } from '../../views/delivery.ts';
-
-export function nodesByName({ nodes }: StreamPlan, only?: string): NodePlan[] {
-  const plans = [...nodes.values()].filter(({ state }) => (only ?? state.name) === state.name);
-  return plans.sort((a, b) => compareUtf8(a.state.name, b.state.name));
-}
+import { oneLine, printable } from './terminal.ts';
 
 function rowOf(plan: NodePlan, stream: StreamPlan): Cell[] {
   const { hash, source = plan.winner?.ref, rendered } = atRest(plan, stream);
@@ -24,5 +21,16 @@ export function winnersText(streams: readonly StreamPlan[], only?: string): stri
       colors.bold(oneLine(stream.name)),
       ...table(nodesByName(stream, only).map((plan) => rowOf(plan, stream))),
     ]),
+  );
+}
+
+function fileText({ node, stream }: NodeFiles, file: BundleFile): string[] {
+  const text = textOf(file) ?? `(binary, ${file.content.length} bytes: use --out)`;
+  return [colors.bold(oneLine(`==> ${node}/${stream}/${file.name} <==`)), printable(text.replace(/\n$/, ''))];
+}
+
+export function filesText(results: readonly NodeFiles[]): string[] {
+  return paragraphs(
+    results.flatMap((result) => result.bundle?.files.map((file) => fileText(result, file)) ?? []),
   );
 }

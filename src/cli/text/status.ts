@@ -3,8 +3,7 @@ import { formatDuration } from '../../api/duration.ts';
 import { clip, listExamples } from '../../api/limits.ts';
 import { keyOf } from '../../api/object.ts';
 import { type Cell, colors, paragraphs, table, wrap } from './layout.ts';
-import type { Counts } from '../../views/counts.ts';
-import type { Overview, StreamRow } from '../../views/status.ts';
+import type { Counts, Overview, StreamRow } from '../../views/status.ts';
 
 const PAINTS = { ready: colors.green, reconciling: colors.yellow, stalled: colors.red };
 /** Leaves the other columns their room. */

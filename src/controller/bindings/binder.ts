@@ -16,7 +16,7 @@ import { isNamespaceGoing, Projector, refusalOf } from './projector.ts';
 import type { Watches, WorkloadWatch } from './watches.ts';
 import { selects, type Workload } from '../../bindings/workload.ts';
 
-/** No watch tells us when these end: they hang on rights, a Namespace's labels, admission or time. */
+/** No watch tells us when these end: they depend on rights, a Namespace's labels, admission or time. */
 const UNWATCHED_CAUSES = ['Forbidden', 'Rejected', 'PodSecurity', 'Contested'];
 const RECHECK_MS = 5000;
 
@@ -26,13 +26,13 @@ const isSameKind = (a: WorkloadKind, b: WorkloadKind): boolean =>
   a.kind === b.kind && groupOf(a.apiVersion) === groupOf(b.apiVersion);
 
 /** Why the workloads can't be seen. Undefined while they are simply being listed. */
-function blindStanding(
+function unlistedStanding(
   { metadata, spec }: ConfigBinding,
-  { sight, error }: WorkloadWatch,
+  { state, error }: WorkloadWatch,
 ): Standing | undefined {
   const { apiVersion, kind } = spec.application;
-  if (sight === 'denied') return stalled(refusalOf(error, metadata.namespace));
-  if (sight === 'unserved') {
+  if (state === 'denied') return stalled(refusalOf(error, metadata.namespace));
+  if (state === 'unserved') {
     const message = `the cluster has no namespaced kind ${kind} in ${apiVersion}: correct spec.application, or install its CRD`;
     return stalled({ reason: 'KindNotFound', message });
   }
@@ -143,7 +143,7 @@ export class Binder {
     const problem = this.problemOf(binding);
     if (problem) return stalled(problem);
     const watch = this.#watches.workloadsOf(binding);
-    if (watch?.sight !== 'synced' || !watch.informer) return watch && blindStanding(binding, watch);
+    if (watch?.state !== 'synced' || !watch.informer) return watch && unlistedStanding(binding, watch);
 
     const { application } = binding.spec;
     const all = watch.values().sort((a, b) => compareUtf8(a.metadata.name, b.metadata.name));
@@ -172,8 +172,8 @@ export class Binder {
     const { metadata, spec } = binding;
     const restarts = spec.binding.stream !== undefined && spec.restart !== 'Never';
     const pods = restarts ? this.#watches.podsIn(metadata.namespace) : undefined;
-    if (pods?.sight === 'pending') return undefined;
-    if (pods?.sight === 'denied') {
+    if (pods?.state === 'pending') return undefined;
+    if (pods?.state === 'denied') {
       const message = `the controller may not watch pods here, so it can't restart them: ${grantAdvice(metadata.namespace)}`;
       return stalled({ reason: 'Forbidden', message });
     }

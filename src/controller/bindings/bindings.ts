@@ -40,7 +40,7 @@ export class Bindings implements Consumers {
   }
 
   /**
-   * A verdict is read from the NodeConfigState alone, and is `waiting` until the pods have been accounted for. So no
+   * A verdict is read from the NodeConfigState alone, and is `waiting` until the stale pods are known. So no
    * stream waits for a list of pods or workloads.
    */
   readonly isPending = (): boolean => this.#told === undefined;
@@ -55,7 +55,7 @@ export class Bindings implements Consumers {
     this.#watches.follow([], []);
   }
 
-  /** Half a list would look like deleted bindings, and what their pods owe would be dropped. */
+  /** Half a list would look like deleted bindings, and their pending restarts would be dropped. */
   async #start(): Promise<void> {
     const { caches, signal } = this.#context;
     const { bindings, configStreams, states, nodes } = caches;

@@ -1,16 +1,16 @@
-/** Gathers what one stream's bindings have on one node. */
+/** Finds the pods and DaemonSets that one stream's bindings have on one node. */
 import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import { groupBy } from '../../api/maps.ts';
 import { PODS } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import type { BoundPod, Scene } from '../../bindings/restart-progress.ts';
+import type { BoundPod, Observation } from '../../bindings/restart-progress.ts';
 import { wouldRunOn } from '../../bindings/daemon-placement.ts';
 import { podOf, readsFolder, type Pod, type PodObject } from '../../bindings/pod.ts';
 import type { Watches } from './watches.ts';
 import { hostMounts, selects, type Workload } from '../../bindings/workload.ts';
 
-export type Survey = Pick<Scene, 'pods' | 'daemons' | 'hidden'>;
+export type NodePods = Pick<Observation, 'pods' | 'daemons' | 'hidden'>;
 
 export interface Subject {
   node: FleetNode;
@@ -20,18 +20,18 @@ export interface Subject {
 
 const namespaceOf = ({ metadata }: ConfigBinding): string => metadata.namespace ?? '';
 
-/** Whether every watch has had its answer, be it a refusal. */
-export function canSurvey(watches: Watches, bindings: readonly ConfigBinding[]): boolean {
+/** Whether every watch has synced or has been refused. */
+export function hasSynced(watches: Watches, bindings: readonly ConfigBinding[]): boolean {
   return bindings.every((binding) =>
     [watches.workloadsOf(binding), watches.podsIn(namespaceOf(binding))].every(
-      (watch) => watch && watch.sight !== 'pending',
+      (watch) => watch && watch.state !== 'pending',
     ),
   );
 }
 
 export function isHidden(watches: Watches, binding: ConfigBinding): boolean {
-  if (watches.podsIn(namespaceOf(binding))?.sight === 'denied') return true;
-  return binding.spec.application.kind === 'DaemonSet' && watches.workloadsOf(binding)?.sight === 'denied';
+  if (watches.podsIn(namespaceOf(binding))?.state === 'denied') return true;
+  return binding.spec.application.kind === 'DaemonSet' && watches.workloadsOf(binding)?.state === 'denied';
 }
 
 /** The node's pods as the API server has them now. A watch may lag, and a pod that it hides would never restart. */
@@ -49,11 +49,11 @@ export async function listPods(
 }
 
 /** `listed` are added to the pods that are cached. */
-export function survey(
+export function findPods(
   watches: Watches,
   { node, folder, bindings }: Subject,
   listed: readonly Pod[] = [],
-): Survey {
+): NodePods {
   const hidden = new Set(bindings.filter((binding) => isHidden(watches, binding)).map(namespaceOf));
   const pods = new Map<string, BoundPod>();
   const daemons = new Map<string, Workload>();

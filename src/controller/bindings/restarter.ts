@@ -1,4 +1,4 @@
-/** Restarts a node's bound pods when it has written new files. It notes what is owed first, and then evicts. */
+/** Restarts a node's bound pods when it has written new files. It stores which pods are stale before it evicts any. */
 import { jsonEqual } from '../../api/json.ts';
 import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
@@ -10,12 +10,17 @@ import type { PodVerdict } from '../../rollout/node-state.ts';
 import { queueOf, type Context } from '../context.ts';
 import { isLeftOver } from '../node-states.ts';
 import { advance, isBehind, verdictOf, type Step } from '../../bindings/restart-progress.ts';
-import { Accounts } from './restart-cache.ts';
+import { RestartCache } from './restart-cache.ts';
 import { grantAdvice } from '../../bindings/check.ts';
 import { Evictor } from './evictor.ts';
-import { ledgerOf, ledgerPatch, type Account, type AwaitedDaemon } from '../../bindings/pending-restarts.ts';
+import {
+  storedRestarts,
+  restartsPatch,
+  type PendingRestarts,
+  type AwaitedDaemon,
+} from '../../bindings/pending-restarts.ts';
 import type { Pod } from '../../bindings/pod.ts';
-import { canSurvey, isHidden, listPods, survey } from './node-pods.ts';
+import { hasSynced, isHidden, listPods, findPods } from './node-pods.ts';
 import type { Watches } from './watches.ts';
 import { streamFolder } from '../../bindings/workload.ts';
 
@@ -33,7 +38,7 @@ export interface RestartListener {
 }
 
 /** One pass over a node. A pod that it doesn't find Ready drops out of `readySince`, and starts anew. */
-interface Visit {
+interface Pass {
   state: NodeConfigState;
   node: FleetNode;
   before?: ReadonlyMap<string, number>;
@@ -46,9 +51,9 @@ export class Restarter {
   readonly #context: Context;
   readonly #poke: (stream: string) => void;
   readonly #watches: Watches;
-  readonly #accounts = new Accounts();
+  readonly #cache = new RestartCache();
   #streams: ReadonlyMap<string, BoundStream> = new Map();
-  /** The nodes whose accounts have something open, each with the times at which its pods were first seen Ready. */
+  /** The nodes with pending restarts, each with the times at which its pods were first seen Ready. */
   readonly #open = new Map<string, ReadonlyMap<string, number>>();
 
   constructor(context: Context, watches: Watches, { poke, onBlocked }: RestartListener) {
@@ -73,31 +78,31 @@ export class Restarter {
   podsOn(stream: string, node: string): PodVerdict | undefined {
     const bindings = this.#streams.get(stream)?.bindings;
     const state = bindings && this.#stateOf(node);
-    const account = state && this.#accounts.get(state, stream);
+    const pending = state && this.#cache.get(state, stream);
     return (
-      account && bindings && verdictOf(account, state, (daemon) => this.#obstacle(node, daemon, bindings))
+      pending && bindings && verdictOf(pending, state, (daemon) => this.#obstacle(node, daemon, bindings))
     );
   }
 
   setStreams(streams: readonly BoundStream[]): void {
     this.#pokeAll();
     this.#streams = new Map(streams.map((bound) => [bound.stream, bound]));
-    this.#accounts.keepOnly((stream) => this.serves(stream));
+    this.#cache.keepOnly((stream) => this.serves(stream));
     for (const state of this.#context.caches.states.values()) this.onState(undefined, state);
     this.#pokeAll();
   }
 
   onState(previous: NodeConfigState | undefined, next: NodeConfigState): void {
     if (!this.#stateOf(next.metadata.name)) return;
-    for (const stream of this.#streams.keys()) this.#accounts.observe(previous, next, stream);
-    // Opening 5,000 accounts for a new binding must not delay a node that is moving.
-    if (this.#streams.size > 0 || ledgerOf(next).length > 0)
+    for (const stream of this.#streams.keys()) this.#cache.observe(previous, next, stream);
+    // Writing 5,000 annotations for a new binding must not delay a node that is moving.
+    if (this.#streams.size > 0 || storedRestarts(next).length > 0)
       this.queue.add(next.metadata.name, { urgent: !!previous });
   }
 
   /** `replaced` is true when the Node has come or gone. */
   onNode(name: string, replaced: boolean): void {
-    if (replaced) this.#accounts.forget(name);
+    if (replaced) this.#cache.forget(name);
     if (this.#streams.size > 0 || this.#open.has(name)) this.queue.add(name);
   }
 
@@ -145,25 +150,25 @@ export class Restarter {
       return void (await this.evictor.restart(name, []));
     }
     // It counts as open during the awaits, so that news of a workload brings it back.
-    const visit: Visit = { state, node, before: this.#open.get(name), readySince: new Map() };
-    this.#open.set(name, visit.before ?? visit.readySince);
+    const pass: Pass = { state, node, before: this.#open.get(name), readySince: new Map() };
+    this.#open.set(name, pass.before ?? pass.readySince);
     const turns = [...this.#streams.values()].flatMap((bound) => {
-      const account = this.#accounts.get(state, bound.stream);
-      return account ? { account, step: this.#step(account, bound, visit) } : [];
+      const pending = this.#cache.get(state, bound.stream);
+      return pending ? { pending, step: this.#step(pending, bound, pass) } : [];
     });
-    // One stream's fault holds up no other: its account stays as it is, and the fault is thrown last.
+    // An error in one stream holds up no other. That stream's entry stays as it is, and the error is thrown last.
     const steps = await Promise.all(turns.map(({ step }) => step.catch(() => undefined)));
     await this.#store(
       state,
-      turns.map(({ account }, i) => steps[i]?.account ?? account),
+      turns.map(({ pending }, i) => steps[i]?.pending ?? pending),
     );
-    for (const [i, { account }] of turns.entries()) {
-      if (!steps[i] || jsonEqual(account, steps[i].account)) continue;
-      this.#accounts.settle(name, account);
-      this.#poke(account.stream);
+    for (const [i, { pending }] of turns.entries()) {
+      if (!steps[i] || jsonEqual(pending, steps[i].pending)) continue;
+      this.#cache.settle(name, pending);
+      this.#poke(pending.stream);
     }
-    const isOpen = steps.some((step) => !step || step.account.stale || step.account.awaited);
-    if (isOpen) this.#open.set(name, visit.readySince);
+    const isOpen = steps.some((step) => !step || step.pending.stale || step.pending.awaited);
+    if (isOpen) this.#open.set(name, pass.readySince);
     else this.#open.delete(name);
 
     const retryAt = await this.evictor.restart(
@@ -175,10 +180,10 @@ export class Restarter {
     await Promise.all(turns.map(({ step }) => step));
   }
 
-  async #store(state: NodeConfigState, accounts: readonly Account[]): Promise<void> {
-    if (jsonEqual(accounts, ledgerOf(state))) return;
+  async #store(state: NodeConfigState, entries: readonly PendingRestarts[]): Promise<void> {
+    if (jsonEqual(entries, storedRestarts(state))) return;
     const { client, caches } = this.#context;
-    const patch = ledgerPatch(state, accounts);
+    const patch = restartsPatch(state, entries);
     await caches.states.track(
       state.metadata.name,
       client.patch<NodeConfigState>(NODE_CONFIG_STATES, state.metadata, patch),
@@ -187,28 +192,28 @@ export class Restarter {
 
   /** Undefined while the stream's pods or workloads have yet to be listed. */
   async #step(
-    account: Account,
+    pending: PendingRestarts,
     { bindings, deadlineMs }: BoundStream,
-    visit: Visit,
+    pass: Pass,
   ): Promise<Step | undefined> {
     const { client, options } = this.#context;
-    const { state, node } = visit;
-    if (!canSurvey(this.#watches, bindings)) return undefined;
-    const subject = { node, bindings, folder: streamFolder(options.agentRoot, account.stream) };
-    let found = survey(this.#watches, subject);
+    const { state, node } = pass;
+    if (!hasSynced(this.#watches, bindings)) return undefined;
+    const subject = { node, bindings, folder: streamFolder(options.agentRoot, pending.stream) };
+    let found = findPods(this.#watches, subject);
     const isUnseen = ({ uid }: { uid: string }): boolean => !found.pods.some(({ pod }) => pod.uid === uid);
-    if (isBehind(account, state) || account.stale?.some(isUnseen)) {
+    if (isBehind(pending, state) || pending.stale?.some(isUnseen)) {
       const listed = await listPods(client, this.#watches, subject);
-      if (!canSurvey(this.#watches, bindings)) return undefined;
-      found = survey(this.#watches, subject, listed);
+      if (!hasSynced(this.#watches, bindings)) return undefined;
+      found = findPods(this.#watches, subject, listed);
     }
     const now = Date.now();
     const readySince = ({ uid, restarts }: Pod): number => {
       const key = `${uid} ${restarts}`;
-      const time = visit.before?.get(key) ?? now;
-      visit.readySince.set(key, time);
+      const time = pass.before?.get(key) ?? now;
+      pass.readySince.set(key, time);
       return time;
     };
-    return advance(account, { ...found, state, nodeReady: node.ready, readySince, deadlineMs, now });
+    return advance(pending, { ...found, state, nodeReady: node.ready, readySince, deadlineMs, now });
   }
 }

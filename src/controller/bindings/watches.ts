@@ -12,10 +12,10 @@ import type { Log } from '../../kube/log.ts';
 import { podOf, type Pod, type PodObject } from '../../bindings/pod.ts';
 import { workloadOf, type Workload } from '../../bindings/workload.ts';
 
-/** `denied` and `unserved` are answers, so nothing waits for them to end. */
-export type Sight = 'synced' | 'pending' | 'denied' | 'unserved';
+/** Only `pending` is waited for. `denied` and `unserved` may last, and are reported. */
+export type WatchState = 'synced' | 'pending' | 'denied' | 'unserved';
 
-function sightOf({ error, synced }: { error?: Error; synced: boolean }): Sight {
+function watchStateOf({ error, synced }: { error?: Error; synced: boolean }): WatchState {
   if (isForbidden(error)) return 'denied';
   if (isNotServed(error)) return 'unserved';
   return synced ? 'synced' : 'pending';
@@ -30,21 +30,21 @@ export interface WatchOptions {
 }
 
 /** All of a workload but its resource version, which changes with every status. */
-function essenceOf(workload: Workload | undefined): object | undefined {
+function withoutVersion(workload: Workload | undefined): object | undefined {
   return workload && { ...workload, metadata: { ...workload.metadata, resourceVersion: undefined } };
 }
 
 export class WorkloadWatch {
   informer?: Informer<KubeObject, Workload>;
-  #discovery: { sight: Sight; error?: Error } = { sight: 'pending' };
+  #discovery: { state: WatchState; error?: Error } = { state: 'pending' };
   readonly #stopping = new AbortController();
 
   constructor(binding: ConfigBinding, options: WatchOptions) {
     void this.#discover(binding, options);
   }
 
-  get sight(): Sight {
-    return this.informer ? sightOf(this.informer) : this.#discovery.sight;
+  get state(): WatchState {
+    return this.informer ? watchStateOf(this.informer) : this.#discovery.state;
   }
 
   get error(): Error | undefined {
@@ -52,7 +52,7 @@ export class WorkloadWatch {
   }
 
   values(): Workload[] {
-    return this.sight === 'synced' ? [...(this.informer?.values() ?? [])] : [];
+    return this.state === 'synced' ? [...(this.informer?.values() ?? [])] : [];
   }
 
   stop(): void {
@@ -77,14 +77,15 @@ export class WorkloadWatch {
             namespace,
             log,
             transform: workloadOf,
-            onChange: (_, previous, next) => jsonEqual(essenceOf(previous), essenceOf(next)) || changed(),
+            onChange: (_, previous, next) =>
+              jsonEqual(withoutVersion(previous), withoutVersion(next)) || changed(),
             onState: changed,
           }).start();
           return;
         }
-        this.#discovery = { sight: 'unserved' };
+        this.#discovery = { state: 'unserved' };
       } catch (error) {
-        this.#discovery = { sight: 'pending', error: error as Error };
+        this.#discovery = { state: 'pending', error: error as Error };
       }
       changed();
       await pause(backoffMs(tries, 500, 10_000), signal);
@@ -111,8 +112,8 @@ class PodWatch {
     }).start();
   }
 
-  get sight(): Sight {
-    return sightOf(this.informer);
+  get state(): WatchState {
+    return watchStateOf(this.informer);
   }
 
   on(node: string): Iterable<Pod> {

@@ -11,13 +11,11 @@ import {
   POLICIES,
 } from '../../api/names.ts';
 import type { Crd } from '../../api/crd.ts';
-import { isKind, refOf, timestamp, type KubeObject } from '../../api/object.ts';
-import { admit } from '../../manifests/admit/admit.ts';
-import type { Loaded } from '../../manifests/load.ts';
-import type { Manifest, Problem } from '../../manifests/manifest.ts';
-import type { Reading } from '../../manifests/read.ts';
+import { identityOf, isKind, refOf, timestamp, type KubeObject } from '../../api/object.ts';
+import { admit, type Loaded } from '../../manifests/admit/admit.ts';
+import type { Manifest, Problem, Reading } from '../../manifests/manifest.ts';
 import { snapshotOf } from '../../plan/snapshot.ts';
-import { identityOf, overlaid, type Fleet } from './fleet.ts';
+import { overlaid, type Fleet } from './fleet.ts';
 
 type Value = Json | undefined;
 type Live = KubeObject & { metadata: { managedFields?: { operation?: string; fieldsV1?: Json }[] } };

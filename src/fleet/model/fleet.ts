@@ -1,12 +1,14 @@
 /** What a command works on, whether it comes from files or from a cluster. */
 import type { Bundle } from '../../api/bundle.ts';
-import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
-import { groupOf, keyOf, type KubeObject } from '../../api/object.ts';
-import type { Loaded } from '../../manifests/load.ts';
+import { resourceOfCrd, type Crd } from '../../api/crd.ts';
+import { NODE_FILE_SETS } from '../../api/names.ts';
+import { identityOf, type KubeObject, type Resource } from '../../api/object.ts';
+import { storedVerdict } from '../../bindings/restart-progress.ts';
+import type { Loaded } from '../../manifests/admit/admit.ts';
 import { planStream } from '../../plan/plan.ts';
 import { snapshotOf, type Snapshot } from '../../plan/snapshot.ts';
 import { streamNames } from '../../plan/stream-input.ts';
-import type { StreamPlan } from '../../plan/types.ts';
+import type { StreamPlan, TargetPlan } from '../../plan/types.ts';
 import type { PodVerdict } from '../../rollout/node-state.ts';
 import { didYouMean } from '../../api/suggest.ts';
 
@@ -17,8 +19,6 @@ export interface Fleet {
   historyNamespace?: string;
   /** Fetches a bundle that a node has, and no release renders any more. */
   storedBundle?: (name: string) => Promise<Bundle | undefined>;
-  /** What a node's bound pods owe to a stream. */
-  podVerdict?: (state: NodeConfigState, stream: string) => PodVerdict | undefined;
   /** Where the objects were written. */
   files?: Loaded;
 }
@@ -28,22 +28,28 @@ export interface FleetPlan {
   streams: StreamPlan[];
 }
 
-export function identityOf({ apiVersion, kind, metadata }: KubeObject): string {
-  return `${groupOf(apiVersion)}/${kind}/${keyOf(metadata)}`;
+/** Is told of something that the user should know, and that stops nothing. */
+export type Warn = (message: string) => void;
+
+/** A target, with the fleet and the stream that it was found in. */
+export interface Found {
+  fleet: Fleet;
+  stream: StreamPlan;
+  target: TargetPlan;
 }
 
-/** Each object once. A later one takes the place of its namesake. */
+/** Each object once. Of two with the same identity, the later one counts. */
 export function overlaid(...layers: (readonly KubeObject[])[]): KubeObject[] {
   return [...new Map(layers.flat().map((object) => [identityOf(object), object])).values()];
 }
 
-export function snapshotOfFleet({ objects, historyNamespace, podVerdict }: Fleet): Snapshot {
+export function snapshotOfFleet({ objects, historyNamespace }: Fleet): Snapshot {
   const snapshot = snapshotOf(objects, { historyNamespace });
   const { history } = snapshot;
-  if (!history || !podVerdict) return snapshot;
+  if (!history) return snapshot;
   const podsOn = (stream: string, node: string): PodVerdict | undefined => {
     const state = history.stateOf(node);
-    return state && snapshot.restartsPods(stream) ? podVerdict(state, stream) : undefined;
+    return state && snapshot.restartsPods(stream) ? storedVerdict(state, stream) : undefined;
   };
   return { ...snapshot, history: { ...history, podsOn } };
 }
@@ -58,4 +64,12 @@ export function planFleet(fleet: Fleet, only?: string): FleetPlan {
   }
   const streams = (only === undefined ? names : [only]).map((name) => planStream(snapshot, name, fleet.now));
   return { snapshot, streams };
+}
+
+/** How a stream's targets are addressed, and a typed stream's CRD. */
+export function typeOf({ name, input }: StreamPlan): { resource: Resource; crd?: Crd } {
+  if (!input.typed) return { resource: NODE_FILE_SETS };
+  const crd = input.snapshot.crds.get(name);
+  if (!crd || !input.type) throw new Error(input.kccProblem?.message ?? `there is no CRD ${name}`);
+  return { resource: resourceOfCrd(crd, input.type.version), crd };
 }

@@ -2,15 +2,12 @@
 import { NODES } from '../../api/names.ts';
 import { isKind, type KubeObject } from '../../api/object.ts';
 import { quoted } from '../../api/wording.ts';
-import { labelKeyProblem, labelValueProblem } from '../../resolve/label-syntax.ts';
-import { isDnsSubdomain } from '../../api/name-forms.ts';
+import { isDnsSubdomain, labelKeyProblem, labelValueProblem } from '../../api/name-forms.ts';
 import { didYouMean } from '../../api/suggest.ts';
 import { overlaid, type Fleet } from './fleet.ts';
 
 /** A label without a value is one to remove. */
 export type LabelEdits = ReadonlyMap<string, string | undefined>;
-
-export const LABEL_HELP = 'what if the node had this label; KEY- removes one (repeatable)';
 
 function parseLabel(text: string): [string, string | undefined] {
   const match = /^([^=]*)=(.*)$|^(.*)-$/s.exec(text);

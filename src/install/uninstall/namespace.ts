@@ -3,6 +3,7 @@ import {
   CONFIG_MAPS,
   CONTROLLER,
   CONTROLLER_REVISIONS,
+  LEASES,
   NAMESPACES,
   PODS,
   TYPE_LABEL,
@@ -12,7 +13,6 @@ import type { KubeObject } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
 import { resourcesOf } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { LEASES } from '../../kube/leader-election.ts';
 import { collectionPath } from '../../kube/paths.ts';
 import { COMPONENT_LABEL } from '../manifest.ts';
 import { describe, remove, type Removal } from './removal.ts';

@@ -1,17 +1,12 @@
 /** Stops the controller and the agents, so that neither takes what follows for an order. */
 import { listExamples } from '../../api/limits.ts';
-import { CONTROLLER, DAEMON_SETS, PODS } from '../../api/names.ts';
-import type { KubeObject, Resource } from '../../api/object.ts';
-import { LEASES, type Lease } from '../../kube/leader-election.ts';
+import { CONTROLLER, DAEMON_SETS, DEPLOYMENTS, LEASES, PODS, REPLICA_SETS } from '../../api/names.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { Lease } from '../../kube/leader-election.ts';
 import { nameSelector } from '../../kube/paths.ts';
 import { COMPONENT_LABEL } from '../manifest.ts';
 import { describe, remove, waitOut, type Removal } from './removal.ts';
 
-const apps = (kind: string): Resource => {
-  return { group: 'apps', version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced: true };
-};
-const DEPLOYMENTS = apps('Deployment');
-const REPLICA_SETS = apps('ReplicaSet');
 const OF_CONTROLLER = `${COMPONENT_LABEL}=controller`;
 
 /** With a wrong `-n`, the CRDs would be pulled from under a controller that still runs. */

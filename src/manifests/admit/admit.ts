@@ -1,13 +1,12 @@
 /** Does to manifests what `kubectl apply` and the API server would, with no cluster. */
-import type { Crd } from '../../api/crd.ts';
+import { usualPlural, type Crd } from '../../api/crd.ts';
 import { isJsonObject, jsonEqual, type JsonObject } from '../../api/json.ts';
 import { CRDS, KCCS } from '../../api/names.ts';
-import { groupOf, isKind, keyOf, refOf, timestamp, type KubeObject } from '../../api/object.ts';
-import { usualPlural } from '../../schema/plural.ts';
+import { groupOf, identityOf, isKind, refOf, timestamp, type KubeObject } from '../../api/object.ts';
 import { describeProblem, type FieldProblem } from '../../schema/problem.ts';
 import { Catalog } from './catalog.ts';
 import { checkObject } from './check-object.ts';
-import type { Manifest, Problem } from '../manifest.ts';
+import type { Manifest, Problem, Reading } from '../manifest.ts';
 
 export interface AdmitOptions {
   /** A cluster's CRDs. Those among the manifests replace them. */
@@ -30,6 +29,13 @@ export interface Admission {
   objects: KubeObject[];
   problems: Problem[];
   warnings: Problem[];
+}
+
+/** Files that have been read and admitted. */
+export interface Loaded extends Admission {
+  files: Reading['files'];
+  /** Those of the problems that kept objects from being read at all. */
+  unreadable: Problem[];
 }
 
 const MAX_PROBLEMS_PER_OBJECT = 50;
@@ -74,8 +80,7 @@ function locate({ file, object, lineOf }: Manifest, problems: FieldProblem[]): P
 function lastOfEach(accepted: Admitted[], warnings: Problem[]): KubeObject[] {
   const latest = new Map<string, Admitted>();
   for (const manifest of accepted) {
-    const { apiVersion, kind, metadata } = manifest.object;
-    const key = `${groupOf(apiVersion)}/${kind}/${keyOf(metadata)}`;
+    const key = identityOf(manifest.object);
     const earlier = latest.get(key);
     if (earlier && !jsonEqual(earlier.object, manifest.object)) {
       const message = `it replaces the one of the same name at ${earlier.file}:${earlier.line}: rename or remove one`;

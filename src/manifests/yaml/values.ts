@@ -1,7 +1,7 @@
 /** Builds values from YAML's events as kubectl does: its scalars, keys, aliases and merges. */
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
+import { quote } from '../../api/json-text.ts';
 import { isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
-import { quote } from '../../schema/problem.ts';
 import { lineFinder, SyntaxFault, type Remark } from './syntax-error.ts';
 import { MAX_DOCUMENT_DEPTH, TOO_DEEP, type ParsedYaml } from './events.ts';
 import { keyText, resolvePlain, resolveTagged, storedNumber, type Scalar } from './scalars.ts';

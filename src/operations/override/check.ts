@@ -1,14 +1,14 @@
 /** Tries overrides on the planner before any is written. */
 import type { TargetObject } from '../../api/kinds/target.ts';
 import { describeRef, refOf } from '../../api/object.ts';
+import { refuse } from '../../fleet/model/problems.ts';
 import { admit } from '../../manifests/admit/admit.ts';
 import { describeFault, faultOf } from '../../plan/standing.ts';
-import type { StreamPlan } from '../../plan/types.ts';
+import { keepsFiles } from '../../plan/stream-input.ts';
+import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { bundleChange, type BundleChange } from '../../views/diff/bundle-change.ts';
-import { refuse } from '../../fleet/read-files.ts';
-import { overlaid, planFleet, type Fleet } from '../../fleet/model/fleet.ts';
+import { overlaid, planFleet, typeOf, type Fleet } from '../../fleet/model/fleet.ts';
 import { bundleFinder, given } from '../../views/delivery.ts';
-import { typeOf } from '../../fleet/model/target-type.ts';
 import { manifestOf, type Draft } from './draft.ts';
 
 export interface Checked extends Draft {
@@ -54,4 +54,9 @@ export async function checkDrafts(
     checked.push({ ...draft, change, waits: later.gate?.message });
   }
   return checked;
+}
+
+/** Whether the override's files would stay on the node after it has ended. */
+export function outlastsOverride({ input }: StreamPlan, { candidates }: NodePlan): boolean {
+  return keepsFiles(input) && candidates.every(({ serving }) => serving.placement.kind === 'named');
 }

@@ -1,4 +1,4 @@
-/** Builds the ephemeral target that overrides one node in one stream. */
+/** Builds and writes the ephemeral target that overrides one node in one stream. */
 import { formatDuration } from '../../api/duration.ts';
 import { digest } from '../../api/go-json.ts';
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
@@ -6,9 +6,11 @@ import type { TargetObject } from '../../api/kinds/target.ts';
 import { GROUP } from '../../api/names.ts';
 import { apiVersionOf, createdAt, describeRef, timestamp } from '../../api/object.ts';
 import { hashedName } from '../../api/packed.ts';
+import { typeOf } from '../../fleet/model/fleet.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasCode, isAlreadyExists } from '../../kube/errors.ts';
 import type { NodePlan, StreamPlan, TargetPlan } from '../../plan/types.ts';
-import { readSpec } from '../../resolve/target-spec.ts';
-import { typeOf } from '../../fleet/model/target-type.ts';
+import { expiryOf, readSpec } from '../../resolve/target-spec.ts';
 
 /** Marks the targets that `kcc override` made, and so may edit and delete. */
 const OVERRIDE_LABEL = `${GROUP}/override`;
@@ -88,4 +90,39 @@ export function draftOf(
 export function manifestOf({ object: { apiVersion, kind, metadata, spec } }: Draft): TargetObject {
   const { name, namespace, labels } = metadata;
   return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }), labels }, spec };
+}
+
+function send(client: KubeClient, stream: StreamPlan, draft: Draft): Promise<TargetObject> {
+  const { resource } = typeOf(stream);
+  const { metadata, spec } = draft.object;
+  if (!draft.exists) return client.create(resource, manifestOf(draft), { strict: true });
+  // The controller's status writes change the resource version all the time, so the generation is the precondition.
+  const patch = [
+    { op: 'test', path: '/metadata/uid', value: metadata.uid },
+    { op: 'test', path: '/metadata/generation', value: metadata.generation },
+    { op: 'replace', path: '/spec', value: spec },
+  ];
+  return client.patch(resource, metadata, patch, { type: 'json', strict: true });
+}
+
+export function writeOverride(client: KubeClient, stream: StreamPlan, draft: Draft): Promise<TargetObject> {
+  return send(client, stream, draft).catch((error: unknown) => {
+    const failedTest = hasCode(error, 422) && !error.details?.causes?.length;
+    if (!isAlreadyExists(error) && !failedTest) throw error;
+    throw new Error(`the override of ${draft.node} changed meanwhile: run this again`, { cause: error });
+  });
+}
+
+export async function deleteOverride(
+  client: KubeClient,
+  stream: StreamPlan,
+  { ref, uid }: TargetPlan,
+): Promise<void> {
+  await client.delete(typeOf(stream).resource, ref, { uid });
+}
+
+/** When a target that was written as an override ends, by the server's time of its creation. */
+export function endOf(object: TargetObject, now: number): number {
+  const spec = readSpec(object.spec ?? {});
+  return spec.ok ? expiryOf(spec.value.placement, createdAt(object) ?? now) : now;
 }

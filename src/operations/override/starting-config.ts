@@ -1,10 +1,10 @@
 /** Finds the config that an override starts from. */
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
+import type { Warn } from '../../fleet/model/fleet.ts';
 import { Memo } from '../../plan/memo.ts';
 import { identify, releasePlanOf } from '../../plan/releases.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Rendered } from '../../render/release.ts';
-import { complain } from '../../cli/text/output.ts';
 import { due, type Delivery } from '../../views/delivery.ts';
 import { overrideOf } from './draft.ts';
 
@@ -16,6 +16,7 @@ function renderAgain(
   { targets, input }: StreamPlan,
   { node }: NodePlan,
   { source, hash }: Delivery,
+  warn: Warn,
 ): Rendered | undefined {
   const target = targets.find(({ uid }) => uid === source?.uid);
   if (!source || !target?.serving) return undefined;
@@ -29,13 +30,13 @@ function renderAgain(
   const exact = renders.find(({ bundle }) => bundle.hash === hash);
   if (!exact && renders.length > 0) {
     const message = `${node.facts.name} has missed a change of a policy, an input or a label, which the override brings along`;
-    complain('warning', message);
+    warn(message);
   }
   return exact ?? renders[0];
 }
 
 /** It starts from what the node runs, so that it never slips in a revision that a gate keeps from the node. */
-export function startingConfig(stream: StreamPlan, plan: NodePlan): JsonObject {
+export function startingConfig(stream: StreamPlan, plan: NodePlan, warn: Warn): JsonObject {
   const { name } = plan.state;
   const config = overrideOf(stream, name)?.object.spec?.config;
   if (isJsonObject(config)) return config;
@@ -43,7 +44,7 @@ export function startingConfig(stream: StreamPlan, plan: NodePlan): JsonObject {
   const ending = now.source?.ephemeral && !plan.candidates.some(({ uid }) => uid === now.source?.uid);
   const next = plan.goal.kind === 'bundle' ? plan.goal.rendered : plan.rendered;
   const rendered =
-    now.bundle === undefined || ending ? next : (now.rendered ?? renderAgain(stream, plan, now));
+    now.bundle === undefined || ending ? next : (now.rendered ?? renderAgain(stream, plan, now, warn));
   if (rendered?.ok) return rendered.overridden;
   if (!plan.winner && !now.bundle) return {};
   throw new Error(

@@ -1,17 +1,23 @@
 /** The API server's checks of `metadata`, and of the resources embedded in a value. */
 import type { StructuralSchema } from '../../api/crd.ts';
+import { quote } from '../../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import type { ObjectMeta } from '../../api/object.ts';
 import { children } from '../fields.ts';
 import { METADATA } from './metadata-schema.ts';
-import { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from '../../api/name-forms.ts';
-import { standInFor } from '../names.ts';
-import { beneath, quote, type FieldProblem, type Path } from '../problem.ts';
+import {
+  isDnsLabel,
+  isDnsSubdomain,
+  isLabelValue,
+  isQualifiedName,
+  NAME_RULE,
+  standInFor,
+} from '../../api/name-forms.ts';
+import { beneath, type FieldProblem, type Path } from '../problem.ts';
 import { validate } from './validate.ts';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
-const WORD = 'up to 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
-const KEY = `is not a valid key: use ${WORD}, after an optional prefix such as example.com/`;
+const KEY = `is not a valid key: use ${NAME_RULE}, after an optional prefix such as example.com/`;
 
 /** What is wrong with a name, if anything. Kinds differ in what they allow. */
 export type NameCheck = (name: string) => string | undefined;
@@ -46,7 +52,8 @@ function* contentProblems(metadata: Partial<ObjectMeta>, checkName: NameCheck): 
   for (const [key, value] of Object.entries(labels)) {
     const path = ['labels', key];
     if (!isQualifiedName(key)) yield { path, message: KEY };
-    if (!isLabelValue(value)) yield { path, message: `${quote(value)} is not a valid value: use ${WORD}` };
+    if (!isLabelValue(value))
+      yield { path, message: `${quote(value)} is not a valid value: use ${NAME_RULE}` };
   }
   let bytes = 0;
   for (const [key, value] of Object.entries(annotations)) {

@@ -1,8 +1,8 @@
 /** A schema's checks of one value's type, and of strings and numbers. */
 import type { StructuralSchema } from '../../api/crd.ts';
+import { quote } from '../../api/json-text.ts';
 import type { Json } from '../../api/json.ts';
-import { fitsFormat } from '../../api/values/formats.ts';
-import { quote } from '../problem.ts';
+import { countCharacters, fitsFormat } from '../../api/values/formats.ts';
 import { compileRegex, searchCost } from '../../api/values/regex.ts';
 
 const MAX_PATTERN_COST = 5_000_000;
@@ -34,11 +34,6 @@ export function typeProblem(value: Json, schema: StructuralSchema): string | und
   if (typeof value === 'object') return `${expected}, not ${TYPE_NAMES[actual]}`;
   const hint = schema.type === 'string' ? ': put it in quotes' : '';
   return `${expected}, not the ${actual} ${quote(value)}${hint}`;
-}
-
-/** Kubernetes counts code points, where JavaScript counts UTF-16 units. */
-export function countCharacters(text: string): number {
-  return text.replace(/[\ud800-\udbff][\udc00-\udfff]/g, '_').length;
 }
 
 export function* stringProblems(text: string, schema: StructuralSchema): Generator<string> {

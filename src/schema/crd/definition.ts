@@ -1,10 +1,10 @@
 /** What the API server asks of a CRD's names and versions. */
 import type { Crd, CrdVersion } from '../../api/crd.ts';
-import { isDnsSubdomain } from '../../api/name-forms.ts';
+import { quote } from '../../api/json-text.ts';
+import { isDns1035Label, isDnsSubdomain } from '../../api/name-forms.ts';
 import { stepsOf } from '../rules/crd-rules.ts';
 import { schemaAt } from '../fields.ts';
-import { isDns1035Label } from '../names.ts';
-import { quote, type Objections, type Path } from '../problem.ts';
+import type { Objections, Path } from '../problem.ts';
 import type { Scale } from '../check/scale.ts';
 
 /** With the fields that only these checks read. */

@@ -3,27 +3,13 @@ import type { StructuralSchema } from '../../api/crd.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import { getKey, type Json, type JsonObject } from '../../api/json.ts';
 import { byIdentity } from '../../api/maps.ts';
+import { escapeName } from '../../cel/access.ts';
 import { dynamicFields } from '../config-schema.ts';
 import { valuesSchema } from '../fields.ts';
 import { each, object, TEXT } from '../shapes.ts';
 import { parseDate, parseSchemaDuration, parseTime, zoneOf } from '../../api/values/time.ts';
-import { RESERVED } from '../../cel/tokens.ts';
 import { DYN, listOf, mapOf, named, STRING, type Type } from '../../cel/types.ts';
 import { Boxed, listKeys, Struct, unconvertible, Untyped, type Key, type Value } from '../../cel/values.ts';
-
-const ESCAPES: Record<string, string> = { __: 'underscores', '.': 'dot', '-': 'dash', '/': 'slash' };
-
-/** The name of a field in CEL. A name that no escape can spell has none. */
-export function escapeName(name: string): string | undefined {
-  if (RESERVED.has(name)) return `__${name}__`;
-  if (!/^[-A-Za-z_./][-\w./]*$/.test(name)) return undefined;
-  return name.replace(/__|[-./]/g, (part) => `__${ESCAPES[part]}__`);
-}
-
-/** After a dot, a reserved word may stand unescaped. */
-export function selectedName(name: string): string {
-  return RESERVED.has(name) ? `__${name}__` : name;
-}
 
 const RESOURCE = { ...each('apiVersion kind', TEXT), metadata: object(each('name generateName', TEXT)) };
 

@@ -4,8 +4,7 @@ import { ok, type Result } from '../../api/result.ts';
 import { MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';
 import { attempt, compileProgram } from '../../cel/program.ts';
 import { toJson } from '../../cel/text.ts';
-import type { NodeReads } from './node-reads.ts';
-import { NODE_TYPE, nodeReadsOf, nodeVariable } from './node-variable.ts';
+import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './node-reads.ts';
 
 export interface NodeExpression {
   reads: NodeReads;

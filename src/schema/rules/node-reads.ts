@@ -1,9 +1,14 @@
-/** What expressions can see of a node, and which of it they read. */
+/** The CEL variable `node`, which templates and a stream's rules share, and which parts of it they read. */
 import { goJson } from '../../api/go-json.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { NANOS, parseQuantity } from '../../api/values/quantity.ts';
+import type { Program } from '../../cel/program.ts';
+import { DYN, type Type } from '../../cel/types.ts';
+import type { Value } from '../../cel/values.ts';
+import { each, INTEGER, mapOf, object, TEXT } from '../shapes.ts';
+import { celTypeOf, celValueOf } from './cel-types.ts';
 
 /** Paths beneath `node`, such as `['labels', 'region']`. The empty path is the whole node. */
 export type NodeReads = readonly (readonly string[])[];
@@ -26,4 +31,20 @@ export function nodeKey(reads: NodeReads, node: NodeFacts): string {
   const step = (value: Json | undefined, key: string): Json | undefined =>
     isJsonObject(value) ? getKey(value, key) : value;
   return goJson(reads.map((path) => path.reduce(step, nodeValue(node))));
+}
+
+const NODE = object({
+  ...each('name internalIP providerID', TEXT),
+  ...each('labels annotations nodeInfo capacity', mapOf(TEXT)),
+  ...each('cpu memory', INTEGER),
+});
+
+export const NODE_TYPE: Type = celTypeOf(NODE) ?? DYN;
+
+export function nodeVariable(node: NodeFacts): Value {
+  return celValueOf(nodeValue(node), NODE);
+}
+
+export function nodeReadsOf({ reads }: Program): NodeReads {
+  return reads.filter(([variable]) => variable === 'node').map((path) => path.slice(1));
 }

@@ -9,8 +9,7 @@ import { celTypeOf, celValueOf } from './cel-types.ts';
 import { BOOL, DYN } from '../../cel/types.ts';
 import { describeRule } from './crd-rules.ts';
 import { byIdentity } from '../../api/maps.ts';
-import type { NodeReads } from './node-reads.ts';
-import { NODE_TYPE, nodeReadsOf, nodeVariable } from './node-variable.ts';
+import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './node-reads.ts';
 
 export interface StreamRule {
   rule: string;

@@ -3,6 +3,7 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import { jsonEqual } from '../../api/json.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
+import { locate } from '../../fleet/model/problems.ts';
 import { faultOf } from '../../plan/standing.ts';
 import { keepsFiles } from '../../plan/stream-input.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
@@ -10,8 +11,8 @@ import type { Fault } from '../../render/release.ts';
 import type { Gate } from '../../rollout/gate.ts';
 import type { Fleet, FleetPlan } from '../../fleet/model/fleet.ts';
 import { atRest, bundleFinder, given, type Delivery } from '../delivery.ts';
-import { heldNodes, type Held } from '../findings.ts';
-import { nodesByName } from '../../cli/text/render.ts';
+import { heldNodes, invalidObjects, type Finding, type Held } from '../findings.ts';
+import { nodesByName } from '../render.ts';
 import { bundleChange, type BundleChange } from './bundle-change.ts';
 
 /** Its diff is that of its first node. On the others, the same lines change in the same places. */
@@ -147,4 +148,16 @@ export async function compare(before: FleetPlan, after: FleetPlan, fleet: Fleet)
     waiting: waiting.flat(),
     unmatched: each(unmatchedIn),
   };
+}
+
+/** What makes the change invalid. An object that is invalid in the cluster already counts only if the files have it. */
+export function newlyInvalid(before: FleetPlan, after: FleetPlan, fleet: Fleet): Finding[] {
+  const keyOf = ({ object, message }: Finding): string => `${describeRef(object)} ${message}`;
+  const known = new Set(invalidObjects(before).map(keyOf));
+  return invalidObjects(after).filter((one) => !known.has(keyOf(one)) || locate(fleet, one.object, ''));
+}
+
+/** Nodes that wait for a label count too: they move as soon as they get it, with no further edit to review. */
+export function hasEffect({ groups, held, waiting }: Comparison): boolean {
+  return groups.length + held.length > 0 || waiting.some(({ reason }) => reason === 'NotSelected');
 }

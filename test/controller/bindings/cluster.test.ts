@@ -224,7 +224,7 @@ describeCluster('ConfigBindings', () => {
       expect(t.file('a')).toBe('two');
       await t.startPod('a', READY);
       await eventually(async () =>
-        expect(await t.account('a')).toEqual({ stream: t.name, hash: expect.any(String) }),
+        expect(await t.pendingRestarts('a')).toEqual({ stream: t.name, hash: expect.any(String) }),
       );
       await t.streamShows('Loaded');
       expect(t.removals()).toEqual([`eviction ${onA}`]);
@@ -270,7 +270,7 @@ describeCluster('ConfigBindings', () => {
         expect(t.file('a')).toBe('one');
         await t.startPod('a', READY);
         expect(await t.streamShows('Halted')).toContain(cause);
-        await eventually(async () => (await t.account('a')).awaited === undefined);
+        await eventually(async () => (await t.pendingRestarts('a')).awaited === undefined);
         expect(t.removals()).toEqual([`eviction ${first}`, `delete ${broken}`]);
       },
     );
@@ -306,7 +306,7 @@ describeCluster('ConfigBindings', () => {
       await t.startPod('a', READY, 'Deployment', false);
       await t.write('two', 'a');
       await t.reap(owned!);
-      await eventually(async () => (await t.account('a')).stale === undefined);
+      await eventually(async () => (await t.pendingRestarts('a')).stale === undefined);
       await t.streamShows('Loaded');
       expect(t.removals()).toEqual([`eviction ${owned}`]);
     });
@@ -324,7 +324,7 @@ describeCluster('ConfigBindings', () => {
       await t.loaded('two', 'a');
       await cluster.apply(binding(t.name));
       await eventually(async () =>
-        expect(await t.account('a')).toEqual({ stream: t.name, hash: expect.any(String) }),
+        expect(await t.pendingRestarts('a')).toEqual({ stream: t.name, hash: expect.any(String) }),
       );
       expect(t.removals()).toEqual([]);
       await t.write('three', 'a');
@@ -386,7 +386,7 @@ describeCluster('ConfigBindings', () => {
     it('touches no workload, pod or binding, and neither does the loss of a NodeConfigState', async () => {
       const t = tenant('settled');
       const [, onB] = await t.run(['a', 'b']);
-      const { hash } = await t.account('a');
+      const { hash } = await t.pendingRestarts('a');
       await controller.kill();
       const start = cluster.writes('kcc-controller').length;
       controller = cluster.startController(flags);
@@ -411,7 +411,7 @@ describeCluster('ConfigBindings', () => {
         expect(state?.status?.streams).toContainEqual(
           expect.objectContaining({ name: t.name, phase: 'Ready' }),
         );
-        expect(await t.account('a')).toEqual({ stream: t.name, hash });
+        expect(await t.pendingRestarts('a')).toEqual({ stream: t.name, hash });
       });
       expect(names().filter((name) => name.startsWith('pods'))).toEqual([`pods ${onB}`]);
     });

@@ -12,14 +12,21 @@ import {
   NODE_FILE_SETS,
   PODS,
 } from '../../../src/api/names.ts';
-import { ledgerOf } from '../../../src/bindings/pending-restarts.ts';
+import { storedRestarts } from '../../../src/bindings/pending-restarts.ts';
 import { DEFAULT_OPTIONS } from '../../../src/install/options.ts';
 import { installManifests } from '../../../src/install/install.ts';
 import { bindNamespaceRbac } from '../../../src/install/rbac.ts';
 import { findResource } from '../../../src/kube/discovery.ts';
 import type { Cluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { binding, configStream, fileSet, podSpec, workload, type WorkloadObject } from '../../bindings/objects.ts';
+import {
+  binding,
+  configStream,
+  fileSet,
+  podSpec,
+  workload,
+  type WorkloadObject,
+} from '../../bindings/objects.ts';
 
 /** Installs the shipped rights and policies, and returns the flags that run a controller under them. */
 export async function controllerFlags(cluster: Cluster, options = {}) {
@@ -117,9 +124,9 @@ export class Tenant {
     });
   }
 
-  async account(node: string) {
+  async pendingRestarts(node: string) {
     const state = await this.cluster.client.get(NODE_CONFIG_STATES, { name: node });
-    return ledgerOf(state!).find(({ stream }) => stream === this.name)!;
+    return storedRestarts(state!).find(({ stream }) => stream === this.name)!;
   }
 
   file(node: string) {
