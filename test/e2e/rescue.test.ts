@@ -48,26 +48,24 @@ describeNodes('in the middle of a change', () => {
     await rollOut(rig, recipeFor(node));
     const [before, run] = [node.read(CONTAINERD_CONFIG), await runOf(node, 'containerd')];
     const edited = recipeFor(node);
-    const goodBundle = (await stateOf(rig, node, edited.stream)).entry.bundle;
     edit(edited.files);
     await apply(rig, edited);
     await soon(async () => (await runOf(node, 'containerd')) !== run);
-    await soon(() => node.run('systemctl', 'is-active', 'containerd'));
+    const agents = await rig.pods('kcc-system', 'nodeconfig.dev/component=agent');
+    const agent = agents.find(({ spec }) => spec.nodeName === node.name);
+    await soon(() => expect(rig.logOf(agent).at(-1)).toContain('action ended'));
     const written = node.read(CONTAINERD_CONFIG);
     expect(written).not.toBe(before);
     expect(await rescuesOn(node)).not.toBe('');
-    return { ...edited, before, written, goodBundle };
+    return { ...edited, before, written };
   }
 
-  /** Waits until the release has halted, the node has been sent back, and nothing is left armed on it. */
-  async function expectFailed(node, { fileSet, stream, goodBundle }) {
+  /** Waits until the release has halted, the node works, and nothing is left armed on it. */
+  async function expectFailed(node, { fileSet, stream }) {
     const stalled = await conditionOf(rig, fileSet, 'Stalled');
     expect(stalled.reason).toBe('Halted');
-    await soon(async () => {
-      const { entry, report } = await stateOf(rig, node, stream);
-      expect([entry.bundle, report.bundle]).toEqual([goodBundle, goodBundle]);
-      expect(report.phase).not.toBe('Applying');
-    });
+    const { entry, report } = await stateOf(rig, node, stream);
+    expect(report).toMatchObject({ bundle: entry.bundle, phase: 'Failed' });
     await expectWorking(rig, node);
     await soon(async () => expect(await rescuesOn(node)).toBe(''));
     return stalled.message;

@@ -14,8 +14,12 @@ export function describeNodes(title: string, suite: () => void): void {
 async function showState(rig: Rig): Promise<void> {
   const show = async (title: string, read: () => string | Promise<string>): Promise<void> =>
     console.error(`--- ${title}\n${await Promise.resolve().then(read).catch(String)}`);
-  await show('objects', () => rig.kubectl('get', 'nodes,nodeconfig,pods', '-A', '-o', 'wide'));
-  await show('warnings', () => rig.kubectl('events', '-A', '--types=Warning'));
+  await show('objects', () =>
+    rig.kubectl('get', 'nodes,configstreams,nodefilesets,pods', '-A', '-o', 'wide'),
+  );
+  await show('warnings', () =>
+    rig.kubectl('get', 'events', '-A', '--field-selector=type=Warning,reason!=MissingClusterDNS'),
+  );
   await show('states', () => rig.kubectl('get', 'nodeconfigstates', '-o', 'jsonpath={..streams}'));
   for (const pod of await rig.pods(DEFAULT_NAMESPACE)) {
     await show(`${pod.metadata.name} on ${pod.spec?.nodeName}`, () => rig.logOf(pod).slice(-20).join('\n'));
