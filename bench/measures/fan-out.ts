@@ -4,8 +4,8 @@
  */
 import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES } from '../../src/api/names.ts';
-import { WRITES_IN_FLIGHT } from '../../src/controller/deliver.ts';
-import { specPatch } from '../../src/controller/node-states.ts';
+import { WRITES_IN_FLIGHT } from '../../src/controller/deliver/deliver.ts';
+import { specPatch } from '../../src/controller/deliver/node-states.ts';
 import { collectionPath, objectPath } from '../../src/kube/paths.ts';
 import type { Cluster } from '../../test/support/cluster.ts';
 import { BareClient, events } from '../rig/bare-client.ts';

@@ -2,7 +2,7 @@
 import { CONFIG_STREAMS, NODE_FILE_SETS, POLICIES } from '../../src/api/names.ts';
 import { apiVersionOf, type KubeObject, type Resource } from '../../src/api/object.ts';
 import { plan } from '../../src/plan/plan.ts';
-import { snapshotOf } from '../../src/plan/snapshot.ts';
+import { snapshotOf } from '../../src/desired/snapshot.ts';
 import type { NodePlan } from '../../src/plan/types.ts';
 import { plainNode, range } from '../rig/nodes.ts';
 import { inTurns, median, timed } from '../rig/timing.ts';

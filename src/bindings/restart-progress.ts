@@ -2,7 +2,7 @@
 import { formatDuration } from '../api/duration.ts';
 import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
 import { keyOf, timestamp } from '../api/object.ts';
-import { entryOf, reportOf, type PodVerdict } from '../rollout/node-state.ts';
+import { entryOf, reportOf, type PodVerdict } from '../rollout/node/states.ts';
 import { storedRestartsOf, type PendingRestarts, type AwaitedDaemon } from './pending-restarts.ts';
 import type { Pod } from './pod.ts';
 import type { Workload } from './workload.ts';

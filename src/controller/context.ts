@@ -2,8 +2,8 @@ import type { KubeClient } from '../kube/client.ts';
 import type { EventRecorder } from '../kube/event-recorder.ts';
 import type { Log } from '../kube/log.ts';
 import { WorkQueue, type QueueObserver } from '../kube/work-queue.ts';
-import type { TargetScope } from '../plan/scope.ts';
-import type { Caches } from './caches.ts';
+import type { TargetScope } from '../desired/scope.ts';
+import type { Caches } from './watch/caches.ts';
 
 export interface ControllerOptions extends TargetScope {
   /** Holds the records, revisions and bundles. */

@@ -1,10 +1,10 @@
 /** The controller's own metrics. Their labels are streams and fixed words, never nodes. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { targetStanding } from '../plan/target-status.ts';
-import { byPhase } from '../plan/standing.ts';
+import { targetStanding } from '../plan/status/target.ts';
+import { byPhase } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
-import { nodeStateOf } from '../rollout/node-state.ts';
-import type { Caches } from './caches.ts';
+import { nodeStateOf } from '../rollout/node/states.ts';
+import type { Caches } from './watch/caches.ts';
 
 const PHASES: Phase[] = ['ready', 'moving', 'waiting', 'down', 'held', 'failed'];
 

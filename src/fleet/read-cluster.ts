@@ -9,7 +9,7 @@ import { isKind, type KubeObject, type Resource } from '../api/object.ts';
 import type { ControllerRevision } from '../api/packed.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isForbidden, isNotServed } from '../kube/errors.ts';
-import { isSecret } from '../render/outputs.ts';
+import { isSecret } from '../render/inputs/outputs.ts';
 import { FILE_SET_TYPE, judgeKccs, targetTypeOf, typeName } from '../resolve/kccs.ts';
 import { overlaid, type Fleet } from './model/fleet.ts';
 import type { Reader } from './reader.ts';

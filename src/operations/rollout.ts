@@ -8,7 +8,7 @@ import { typeOf, type Found } from '../fleet/model/fleet.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { trackedBy } from '../resolve/gitops.ts';
-import { hasFailedRemoval } from '../rollout/node-state.ts';
+import { hasFailedRemoval } from '../rollout/node/states.ts';
 import { rootSchemaOf } from '../schema/config-schema.ts';
 import { prune } from '../schema/check/prune.ts';
 import { revisionFor } from '../views/history.ts';

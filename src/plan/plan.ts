@@ -3,21 +3,21 @@
  * For each stream it judges the targets, ranks and renders the nodes, tries the releases, and plans the moves.
  */
 import { budgetOf } from '../rollout/budget.ts';
-import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node-state.ts';
+import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node/states.ts';
 import { Clock } from '../rollout/round.ts';
-import { GoalChooser } from './goals.ts';
-import { judgeTargets } from './judge-targets.ts';
-import { Memo } from './memo.ts';
-import { goesBack, planMoves } from './plan-moves.ts';
-import { isServing, rankNodes } from './rank-nodes.ts';
-import { streamShareOf } from './releases.ts';
+import { GoalChooser } from '../rollout/goals/choose.ts';
+import { judgeTargets } from '../desired/targets/judge.ts';
+import { Memo } from '../desired/memo.ts';
+import { goesBack, planMoves } from '../rollout/goals/wants.ts';
+import { isServing, rankNodes } from '../desired/targets/rank.ts';
+import { streamShareOf } from '../desired/releases/releases.ts';
 import { departedRecords } from './retention.ts';
-import { admitTarget } from './serve-targets.ts';
-import type { Snapshot } from './snapshot.ts';
-import { streamInputOf, streamNames } from './stream-input.ts';
-import { stabilize, tryReleases } from './trials.ts';
+import { admitTarget } from '../desired/targets/serve.ts';
+import type { Snapshot } from '../desired/snapshot.ts';
+import { streamInputOf, streamNames } from '../desired/stream-input.ts';
+import { stabilize, tryReleases } from '../rollout/release/states.ts';
 import type { NodePlan, Phase, StreamPlan } from './types.ts';
-import { watchNodes } from './watch-nodes.ts';
+import { watchNodes } from '../rollout/node/observe.ts';
 
 /** `queued` is true for a node that the budget has yet to move. What it failed on is then of the past. */
 function phaseOf(plan: NodePlan, queued: boolean, budgeted: boolean): Phase {

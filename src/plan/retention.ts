@@ -1,9 +1,9 @@
 /** Which records, revisions and bundles a stream still needs. */
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import { append } from '../api/maps.ts';
-import type { TargetRecord } from './record.ts';
-import { prunable, type Revision } from './revisions.ts';
-import type { StreamInput } from './stream-input.ts';
+import type { TargetRecord } from '../desired/releases/record.ts';
+import { prunable, type Revision } from '../desired/targets/revisions.ts';
+import type { StreamInput } from '../desired/stream-input.ts';
 import type { NodePlan, StreamPlan, TargetPlan } from './types.ts';
 
 const DEFAULT_HISTORY_LIMIT = 3;

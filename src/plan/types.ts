@@ -9,12 +9,12 @@ import type { Invalidity } from '../resolve/target-spec.ts';
 import type { Contender } from '../resolve/winner.ts';
 import type { Budget } from '../rollout/budget.ts';
 import type { Gate } from '../rollout/gate.ts';
-import type { NodeState } from '../rollout/node-state.ts';
+import type { NodeState } from '../rollout/node/states.ts';
 import type { PodTest } from '../rollout/pod-test.ts';
 import type { Move } from '../rollout/round.ts';
-import type { RecordedRelease, TargetRecord } from './record.ts';
-import type { Revision } from './revisions.ts';
-import type { StreamInput } from './stream-input.ts';
+import type { RecordedRelease, TargetRecord } from '../desired/releases/record.ts';
+import type { Revision } from '../desired/targets/revisions.ts';
+import type { StreamInput } from '../desired/stream-input.ts';
 
 export interface ReleasePlan extends RecordedRelease {
   source: Source;

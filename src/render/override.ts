@@ -2,14 +2,14 @@
 import { nestsDeeperThan } from '../api/json.ts';
 import { MAX_NESTING } from '../api/limits.ts';
 import { ok } from '../api/result.ts';
-import { checkConflicts } from './conflicts.ts';
-import { Draft } from './draft.ts';
+import { checkConflicts } from './policies/conflicts.ts';
+import { Draft } from './config/draft.ts';
 import { held, policyRef, streamRef, type Outcome } from './fault.ts';
-import { applyInputs } from './inputs.ts';
-import { applyOverriders } from './overriders.ts';
-import { applyParameters, missingParameter } from './parameters.ts';
+import { applyInputs } from './inputs/inputs.ts';
+import { applyOverriders } from './policies/overriders.ts';
+import { applyParameters, missingParameter } from './policies/parameters.ts';
 import type { AppliedPolicy, Release } from './release.ts';
-import { TOO_DEEP } from './size.ts';
+import { TOO_DEEP } from './config/size.ts';
 
 export interface CheckedPolicy extends AppliedPolicy {
   problems: readonly string[];

@@ -13,17 +13,17 @@ import { ok, type Result } from '../api/result.ts';
 import { compileExpression, type NodeExpression } from '../schema/rules/expression.ts';
 import { nodeKey } from '../schema/rules/node-reads.ts';
 import { compileStreamRules, type StreamRules } from '../schema/rules/stream-rules.ts';
-import { conform, schemaOf } from './conform.ts';
-import { editOf, type Draft } from './draft.ts';
+import { conform, schemaOf } from './config/conform.ts';
+import { editOf, type Draft } from './config/draft.ts';
 import { held, streamRef, type Outcome } from './fault.ts';
-import { filesOf } from './files.ts';
-import { evaluateSlots, fillSlots, valueOfSlot, type Values } from './fill.ts';
-import { handlingOf } from './handling.ts';
+import { filesOf } from './bundle/files.ts';
+import { evaluateSlots, fillSlots, valueOfSlot, type Values } from './templates/fill.ts';
+import { handlingOf } from './bundle/handling.ts';
 import { override, type CheckedPolicy } from './override.ts';
-import { policyProblems } from './policies.ts';
+import { policyProblems } from './policies/select.ts';
 import type { Fault, Release, Rendered } from './release.ts';
-import { compileTargetNodes } from './target-nodes.ts';
-import { findSlots, type Compile, type Slot } from './templates.ts';
+import { compileTargetNodes } from './policies/target-nodes.ts';
+import { findSlots, type Compile, type Slot } from './templates/compile.ts';
 import { WeakMemo } from './weak-memo.ts';
 
 interface Overridden {

@@ -4,13 +4,13 @@ import { getKey } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
 import { describePath, describeProblem, type Path } from '../schema/problem.ts';
 import { compileStreamRules } from '../schema/rules/stream-rules.ts';
-import { schemaOf } from './conform.ts';
-import { parseFieldPath } from './field-path.ts';
-import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './file-settings.ts';
-import { isSecret, SECRET_REFUSED } from './outputs.ts';
+import { schemaOf } from './config/conform.ts';
+import { parseFieldPath } from './config/field-path.ts';
+import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './bundle/file-settings.ts';
+import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
 import { errorOf, problemsIn } from './problem-list.ts';
-import { skippedRules } from './skipped-rules.ts';
-import { conditionProblem } from './value-conditions.ts';
+import { skippedRules } from './policies/skipped-rules.ts';
+import { conditionProblem } from './inputs/conditions.ts';
 import { quoted } from '../api/wording.ts';
 
 /** The shortest start of the path that no config of this schema can have. */

@@ -2,11 +2,11 @@
 import type { Assignment, StreamEntry } from '../api/kinds/node-config-state.ts';
 import type { FleetNode } from '../api/node.ts';
 import type { Budget } from './budget.ts';
-import type { Destination, Origin } from './entries.ts';
+import type { Destination, Origin } from './schedule/entries.ts';
 import type { Gate } from './gate.ts';
-import type { NodeState } from './node-state.ts';
-import type { ReleaseHealth } from './release-health.ts';
-import type { FleetCounts } from './slots.ts';
+import type { NodeState } from './node/states.ts';
+import type { ReleaseHealth } from './release/health.ts';
+import type { FleetCounts } from './schedule/slots.ts';
 
 /** Where a node should go. */
 export interface Want {

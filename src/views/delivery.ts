@@ -3,7 +3,7 @@ import type { Bundle } from '../api/bundle.ts';
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import type { NodePlan, ReleasePlan, RenderedBundle, StreamPlan } from '../plan/types.ts';
 import { matches } from '../resolve/selector.ts';
-import { lastWorking } from '../rollout/node-state.ts';
+import { lastWorking } from '../rollout/node/states.ts';
 import type { Fleet } from '../fleet/model/fleet.ts';
 
 /** Empty when it stands for no files. `rendered` is absent when no release renders the bundle any more. */

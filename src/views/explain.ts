@@ -4,12 +4,12 @@ import { timestamp, type ObjectRef } from '../api/object.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { fleetFor, type LabelEdits } from '../fleet/model/what-if.ts';
 import { candidatesOf, type Candidate } from '../plan/candidates.ts';
-import { faultOf, haltStanding } from '../plan/standing.ts';
+import { faultOf, haltStanding } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
 import type { Change, Fault } from '../render/release.ts';
 import type { Labels } from '../resolve/selector.ts';
 import type { Gate } from '../rollout/gate.ts';
-import { failureOf, whyDown, type PodVerdict } from '../rollout/node-state.ts';
+import { failureOf, whyDown, type PodVerdict } from '../rollout/node/states.ts';
 import { atRest, deliveryOf, due, type Delivery } from './delivery.ts';
 
 export interface Version {

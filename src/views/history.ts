@@ -3,7 +3,7 @@ import { configHash } from '../api/go-json.ts';
 import { groupBy } from '../api/maps.ts';
 import { describeRef } from '../api/object.ts';
 import type { Found } from '../fleet/model/fleet.ts';
-import type { Revision } from '../plan/revisions.ts';
+import type { Revision } from '../desired/targets/revisions.ts';
 import { given } from './delivery.ts';
 
 export interface RevisionRow {

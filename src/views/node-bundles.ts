@@ -5,7 +5,7 @@ import { describeRef, refOf } from '../api/object.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { describeAt } from '../fleet/model/problems.ts';
 import { nodeNamesIn, withLabels, type LabelEdits } from '../fleet/model/what-if.ts';
-import { keepsFiles } from '../plan/stream-input.ts';
+import { keepsFiles } from '../desired/stream-input.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { invalidTargets, unregistered } from './findings.ts';
 

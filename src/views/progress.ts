@@ -5,8 +5,8 @@
 import { jsonEqual } from '../api/json.ts';
 import { snapshotOfFleet, type Fleet, type Found } from '../fleet/model/fleet.ts';
 import { planStream } from '../plan/plan.ts';
-import type { TargetRecord } from '../plan/record.ts';
-import { targetStanding } from '../plan/target-status.ts';
+import type { TargetRecord } from '../desired/releases/record.ts';
+import { targetStanding } from '../plan/status/target.ts';
 import type { StreamPlan, TargetPlan } from '../plan/types.ts';
 import { countsOf, type Counts } from './status.ts';
 

@@ -3,9 +3,9 @@ import type { Standing } from '../api/conditions.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { describeRef, timestamp, type ObjectRef } from '../api/object.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
-import { byPhase } from '../plan/standing.ts';
-import { streamStanding } from '../plan/stream-status.ts';
-import { targetStanding } from '../plan/target-status.ts';
+import { byPhase } from '../plan/status/readiness.ts';
+import { streamStanding } from '../plan/status/stream.ts';
+import { targetStanding } from '../plan/status/target.ts';
 import type { NodePlan, StreamPlan, TargetPlan } from '../plan/types.ts';
 
 export interface Counts {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { Settling } from '../../src/controller/settling.ts';
+import { Settling } from '../../src/controller/deliver/settling.ts';
 
 /** When the stream is planned, for edits at these times. */
 function plannedAt(edits: number[]) {

@@ -1,11 +1,11 @@
 /** Test pods and node Leases, with the rights that the install gives. The test plays the kubelet. */
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { CONFIG_MAPS, NAMESPACES, PODS } from '../../src/api/names.ts';
-import { NodeLeases } from '../../src/controller/node-leases.ts';
-import { TestPods } from '../../src/controller/test-pods.ts';
+import { NodeLeases } from '../../src/controller/verify/node-leases.ts';
+import { TestPods } from '../../src/controller/verify/test-pods.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
 import { EventRecorder } from '../../src/kube/event-recorder.ts';
-import { snapshotOf } from '../../src/plan/snapshot.ts';
+import { snapshotOf } from '../../src/desired/snapshot.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
 

@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import { CONTROLLER_REVISIONS, NODE_CONFIG_STATES, NODE_FILE_SETS } from '../../src/api/names.ts';
 import { pause } from '../../src/kube/backoff.ts';
 import { Informer } from '../../src/kube/informer.ts';
-import { reportOf } from '../../src/rollout/node-state.ts';
+import { reportOf } from '../../src/rollout/node/states.ts';
 import { mayUnshare, mountPrivately } from '../agent/namespaces.ts';
 import type { Cluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';

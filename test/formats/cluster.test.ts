@@ -8,12 +8,12 @@ import { decodeBundle } from '../../src/api/bundle.ts';
 import { TYPE_LABEL } from '../../src/api/names.ts';
 import { storedRestarts } from '../../src/bindings/pending-restarts.ts';
 import { plan } from '../../src/plan/plan.ts';
-import { decodeRecord } from '../../src/plan/record.ts';
+import { decodeRecord } from '../../src/desired/releases/record.ts';
 import { retentionOf } from '../../src/plan/retention.ts';
-import { decodeRevision } from '../../src/plan/revisions.ts';
-import { decodeScope } from '../../src/plan/scope.ts';
-import { snapshotOf } from '../../src/plan/snapshot.ts';
-import { targetStanding } from '../../src/plan/target-status.ts';
+import { decodeRevision } from '../../src/desired/targets/revisions.ts';
+import { decodeScope } from '../../src/desired/scope.ts';
+import { snapshotOf } from '../../src/desired/snapshot.ts';
+import { targetStanding } from '../../src/plan/status/target.ts';
 
 const lines = readFileSync(new URL('fixtures/cluster-1.jsonl', import.meta.url), 'utf8')
   .trim()

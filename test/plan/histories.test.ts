@@ -1,7 +1,7 @@
 /** Rollouts that something else happens to: an edit, a new node, a rename, a full disk. */
 import { describe, expect, it } from 'vitest';
 import { RETRY_ANNOTATION } from '../../src/api/names.ts';
-import { streamStatus } from '../../src/plan/stream-status.ts';
+import { streamStatus } from '../../src/plan/status/stream.ts';
 import { fleet, moved, restarts, standing, waves } from './scenes.ts';
 import { files, World } from './world.ts';
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/names.ts';
-import { Memo } from '../../src/plan/memo.ts';
+import { Memo } from '../../src/desired/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
-import { streamStatus } from '../../src/plan/stream-status.ts';
-import { targetStatuses } from '../../src/plan/target-status.ts';
+import { streamStatus } from '../../src/plan/status/stream.ts';
+import { targetStatuses } from '../../src/plan/status/target.ts';
 import { ephemeral, fleet, moved, restarts, standing, waves } from './scenes.ts';
 import { files, STREAM, World } from './world.ts';
 

@@ -1,5 +1,5 @@
 /** Ways to set a world up and to look at it, which the planner's tests share. */
-import { targetStanding } from '../../src/plan/target-status.ts';
+import { targetStanding } from '../../src/plan/status/target.ts';
 import { files, World } from './world.ts';
 
 /** A fleet that has settled on `v1` of the global target `main`, and is no longer watched. */

@@ -1,7 +1,7 @@
 /** Random histories of one stream. KCC_HISTORIES sets how many, and KCC_SEED the first seed. */
 import { expect, it } from 'vitest';
 import { RETRY_ANNOTATION } from '../../src/api/names.ts';
-import { Memo } from '../../src/plan/memo.ts';
+import { Memo } from '../../src/desired/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
 import { seededRandom } from '../support/random.ts';
 import { files, STREAM, World } from './world.ts';

@@ -1,7 +1,7 @@
 /** The cluster's view of a changed node. A text with `kills` in it passes the probe, and turns the Node not Ready. */
 import { describe, expect, it } from 'vitest';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/names.ts';
-import { Memo } from '../../src/plan/memo.ts';
+import { Memo } from '../../src/desired/memo.ts';
 import { ephemeral, fleet, moved, restarts, standing } from './scenes.ts';
 import { files, World } from './world.ts';
 

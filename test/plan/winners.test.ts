@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { candidatesOf } from '../../src/plan/candidates.ts';
 import { plan } from '../../src/plan/plan.ts';
-import { snapshotOf } from '../../src/plan/snapshot.ts';
+import { snapshotOf } from '../../src/desired/snapshot.ts';
 import { canaryCutoff } from '../../src/resolve/count.ts';
 import { SHARED } from '../support/environment.ts';
 import { describeShared } from '../support/suites.ts';

@@ -3,11 +3,11 @@ import { FEATURES } from '../../src/api/features.ts';
 import { jsonEqual } from '../../src/api/json.ts';
 import { timestamp } from '../../src/api/object.ts';
 import { fail } from '../../src/api/result.ts';
-import { Memo } from '../../src/plan/memo.ts';
+import { Memo } from '../../src/desired/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
-import { decodeRecord, encodeRecord } from '../../src/plan/record.ts';
+import { decodeRecord, encodeRecord } from '../../src/desired/releases/record.ts';
 import { retentionOf } from '../../src/plan/retention.ts';
-import { encodeRevision } from '../../src/plan/revisions.ts';
+import { encodeRevision } from '../../src/desired/targets/revisions.ts';
 import { FILE_SET_TYPE } from '../../src/resolve/kccs.ts';
 
 export const STREAM = 'app';

@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { loadManifests } from '../../src/manifests/read.ts';
 import { plan } from '../../src/plan/plan.ts';
-import { snapshotOf } from '../../src/plan/snapshot.ts';
+import { snapshotOf } from '../../src/desired/snapshot.ts';
 import { runProgram } from '../support/cli.ts';
 import { describeIf, programPath } from '../support/suites.ts';
 import { tempDir } from '../support/temp-dir.ts';

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { goJson } from '../../src/api/go-json.ts';
 import { fromInteger } from '../../src/api/json.ts';
-import { serialise } from '../../src/render/formats.ts';
+import { serialise } from '../../src/render/formats/formats.ts';
 import { runProgram } from '../support/cli.ts';
 import { controlPlaneBinaries } from '../support/environment.ts';
 import { CONTROL_PLANE, describeIf } from '../support/suites.ts';

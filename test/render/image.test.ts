@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatImage, overrideImage, parseImage } from '../../src/render/image.ts';
+import { formatImage, overrideImage, parseImage } from '../../src/render/policies/image.ts';
 import { SEED } from './releases.ts';
 
 const [OLD, NEW] = ['a', 'b'].map((digit) => `sha256:${digit.repeat(64)}`);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { fail, ok } from '../../src/api/result.ts';
-import { isSecret, resolveOutputs } from '../../src/render/outputs.ts';
+import { isSecret, resolveOutputs } from '../../src/render/inputs/outputs.ts';
 import { dataOf, faultOf, plaintext, render, typed } from './releases.ts';
 
 describe('outputs', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { policiesFor, policyProblems } from '../../src/render/policies.ts';
+import { policiesFor, policyProblems } from '../../src/render/policies/select.ts';
 import { dataOf, faultOf, plaintext, render, typed } from './releases.ts';
 
 const target = {

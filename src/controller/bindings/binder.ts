@@ -8,7 +8,7 @@ import { describeRef, groupOf, keyOf } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
-import { patchCached, setFinalizer, writeStatus } from '../object-writes.ts';
+import { patchCached, setFinalizer, writeStatus } from '../status/object-writes.ts';
 import { checkBinding, grantAdvice, type Refusal } from '../../bindings/check.ts';
 import type { Evictor } from './evictor.ts';
 import { isBound } from '../../bindings/pod.ts';

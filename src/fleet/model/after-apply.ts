@@ -14,7 +14,7 @@ import type { Crd } from '../../api/crd.ts';
 import { identityOf, isKind, refOf, timestamp, type KubeObject } from '../../api/object.ts';
 import { admit, type Loaded } from '../../manifests/admit/admit.ts';
 import type { Manifest, Problem, Reading } from '../../manifests/manifest.ts';
-import { snapshotOf } from '../../plan/snapshot.ts';
+import { snapshotOf } from '../../desired/snapshot.ts';
 import { overlaid, type Fleet } from './fleet.ts';
 
 type Value = Json | undefined;

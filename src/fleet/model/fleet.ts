@@ -6,10 +6,10 @@ import { identityOf, type KubeObject, type Resource } from '../../api/object.ts'
 import { storedVerdict } from '../../bindings/restart-progress.ts';
 import type { Loaded } from '../../manifests/admit/admit.ts';
 import { planStream } from '../../plan/plan.ts';
-import { snapshotOf, type Snapshot } from '../../plan/snapshot.ts';
-import { streamNames } from '../../plan/stream-input.ts';
+import { snapshotOf, type Snapshot } from '../../desired/snapshot.ts';
+import { streamNames } from '../../desired/stream-input.ts';
 import type { StreamPlan, TargetPlan } from '../../plan/types.ts';
-import type { PodVerdict } from '../../rollout/node-state.ts';
+import type { PodVerdict } from '../../rollout/node/states.ts';
 import { didYouMean } from '../../api/suggest.ts';
 
 export interface Fleet {

@@ -4,7 +4,7 @@ import { describeRef, refOf, type ObjectRef } from '../../api/object.ts';
 import { InputError } from '../../api/result.ts';
 import type { Loaded } from '../../manifests/admit/admit.ts';
 import { describeFileProblem, type Problem } from '../../manifests/manifest.ts';
-import { parseFieldPath } from '../../render/field-path.ts';
+import { parseFieldPath } from '../../render/config/field-path.ts';
 import type { Path } from '../../schema/problem.ts';
 import type { Fleet } from './fleet.ts';
 

@@ -1,7 +1,7 @@
 /** `--set PATH=VALUE`. */
 import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import { parseYamlValue } from '../../manifests/yaml/document.ts';
-import { getField, parseFieldPath, setField } from '../../render/field-path.ts';
+import { getField, parseFieldPath, setField } from '../../render/config/field-path.ts';
 import { quoted } from '../../api/wording.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 

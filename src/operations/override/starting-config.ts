@@ -1,8 +1,8 @@
 /** Finds the config that an override starts from. */
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
 import type { Warn } from '../../fleet/model/fleet.ts';
-import { Memo } from '../../plan/memo.ts';
-import { identify, releasePlanOf } from '../../plan/releases.ts';
+import { Memo } from '../../desired/memo.ts';
+import { identify, releasePlanOf } from '../../desired/releases/releases.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Rendered } from '../../render/release.ts';
 import { due, type Delivery } from '../../views/delivery.ts';

@@ -4,7 +4,7 @@ import { groupBy } from '../../api/maps.ts';
 import { CONFIG_BINDINGS } from '../../api/names.ts';
 import { isKind, keyOf } from '../../api/object.ts';
 import type { Pod } from '../../bindings/pod.ts';
-import type { Snapshot } from '../../plan/snapshot.ts';
+import type { Snapshot } from '../../desired/snapshot.ts';
 import { restartsOn } from '../../resolve/consumers.ts';
 import type { Fleet } from '../../fleet/model/fleet.ts';
 import type { Group } from './compare.ts';

@@ -3,10 +3,10 @@
  * then goes to the nodes that fell to its target from behind another's gate.
  */
 import type { KubeObject } from '../../api/object.ts';
-import { isServing } from '../../plan/rank-nodes.ts';
-import { encodeRecord } from '../../plan/record.ts';
-import { encodeRevision } from '../../plan/revisions.ts';
-import { asStable, mayBecomeStable } from '../../plan/trials.ts';
+import { isServing } from '../../desired/targets/rank.ts';
+import { encodeRecord } from '../../desired/releases/record.ts';
+import { encodeRevision } from '../../desired/targets/revisions.ts';
+import { asStable, mayBecomeStable } from '../../rollout/release/states.ts';
 import type { NodePlan, ServingTarget, StreamPlan } from '../../plan/types.ts';
 import { overlaid, planFleet, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
 import { atRest } from '../delivery.ts';

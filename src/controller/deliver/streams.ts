@@ -1,0 +1,145 @@
+/** The one worker of each stream: it plans from the caches, and carries the plan out. */
+import type { WorkQueue } from '../../kube/work-queue.ts';
+import { Memo } from '../../desired/memo.ts';
+import { planStream } from '../../plan/plan.ts';
+import type { StreamPlan } from '../../plan/types.ts';
+import { queueOf, type Context } from '../context.ts';
+import { deliver, type Courier } from './deliver.ts';
+import type { Observer } from '../watch/observer.ts';
+import { Settling } from './settling.ts';
+
+/** A long delivery is planned anew this often, which also lets the status show its progress. */
+const SLICE_MS = 2000;
+/**
+ * A plan walks all nodes. News of single nodes waits this long per node since the last plan, so that the share of
+ * time spent on planning doesn't grow with the fleet.
+ */
+const PACE_MS_PER_NODE = 0.1;
+/** Rendering gives way this often, so that the lease and the other streams are served meanwhile. */
+const RENDER_MS = 100;
+
+/** Tells whether `ms` have passed since it was first asked. */
+function timer(ms: number): () => boolean {
+  let end: number | undefined;
+  return () => performance.now() > (end ??= performance.now() + ms);
+}
+
+interface Stream {
+  memo: Memo;
+  /** Counts the changes that outdate a plan at once. */
+  edits: number;
+  settling: Settling;
+  plannedAt: number;
+  /** The nodes that have come since the last plan. */
+  newNodes: Set<string>;
+  plan?: StreamPlan;
+  refusals: ReadonlyMap<string, string>;
+}
+
+function isVacant({ input, nodes }: StreamPlan): boolean {
+  if (input.targets.length > 0 || input.records.size > 0 || input.configStream || (input.typed && input.type))
+    return false;
+  return ![...nodes.values()].some(({ state }) => state.entry);
+}
+
+export class Streams {
+  readonly queue: WorkQueue;
+  readonly #context: Context;
+  readonly #observer: Observer;
+  readonly #courier: Courier;
+  readonly #streams = new Map<string, Stream>();
+  readonly #listeners: ((plan: StreamPlan) => void)[] = [];
+
+  constructor(observer: Observer, courier: Courier) {
+    this.#context = courier.context;
+    this.#observer = observer;
+    this.#courier = courier;
+    this.queue = queueOf(courier.context, 'stream', (name) => this.#reconcile(name), 32);
+    courier.states.onFirst = (node) => {
+      for (const { newNodes } of this.#streams.values()) newNodes.add(node);
+    };
+  }
+
+  /** Every stream that anything refers to. */
+  get names(): string[] {
+    return [...this.#streams.keys()];
+  }
+
+  /** The latest plan, as it was before its moves were made. */
+  planOf(name: string): StreamPlan | undefined {
+    return this.#streams.get(name)?.plan;
+  }
+
+  refusalsOf(name: string): ReadonlyMap<string, string> | undefined {
+    return this.#streams.get(name)?.refusals;
+  }
+
+  /** Calls `listener` after each plan has been carried out, as far as it could be. */
+  subscribe(listener: (plan: StreamPlan) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /**
+   * What the stream should deliver has changed. A delivery under way stops, and the stream is planned anew.
+   * A new target may be followed by its ConfigStream, so `isNewTarget` settles even a stream that has no budget yet.
+   */
+  edited(name: string, isNewTarget = false): void {
+    const stream = this.#streamOf(name);
+    stream.edits++;
+    if (stream.plan?.budget || isNewTarget || stream.settling.isWaiting)
+      stream.settling.edited(performance.now());
+    this.queue.add(name);
+  }
+
+  /** Something that the stream depends on has changed, such as a node or its report. */
+  poke(name: string): void {
+    const wait =
+      this.#streamOf(name).plannedAt + this.#context.caches.nodes.size * PACE_MS_PER_NODE - performance.now();
+    if (wait > 1) this.queue.addAfter(name, wait);
+    else this.queue.add(name);
+  }
+
+  #streamOf(name: string): Stream {
+    let stream = this.#streams.get(name);
+    if (!stream) {
+      stream = {
+        memo: new Memo(),
+        edits: 0,
+        settling: new Settling(),
+        plannedAt: -Infinity,
+        newNodes: new Set(),
+        refusals: new Map(),
+      };
+      this.#streams.set(name, stream);
+    }
+    return stream;
+  }
+
+  async #reconcile(name: string): Promise<void> {
+    const stream = this.#streamOf(name);
+    const { stateOf } = this.#courier.states;
+    await this.#observer.confirmDeletions(name);
+    if (this.#observer.whyUnknown(name) !== undefined) return;
+    const unsettled = stream.settling.waitMs(performance.now());
+    if (unsettled > 0) return this.queue.addAfter(name, unsettled);
+
+    const { edits } = stream;
+    const decided = [...stream.newNodes];
+    const snapshot = this.#observer.snapshot(name, (node) => stream.newNodes.has(node) || !stateOf(node));
+    const plan = stream.memo.within(timer(RENDER_MS), () =>
+      planStream(snapshot, name, Date.now(), stream.memo),
+    );
+    if (!plan) return this.queue.add(name);
+    const started = (stream.plannedAt = performance.now());
+    const isOutdated = (): boolean => stream.edits !== edits || this.#context.signal.aborted;
+    const { complete, error, refusals } = await deliver(plan, this.#courier, isOutdated, started + SLICE_MS);
+
+    for (const node of decided) if (complete || !plan.nodes.get(node)?.move) stream.newNodes.delete(node);
+    Object.assign(stream, { plan, refusals });
+    if (complete && stream.edits === edits && isVacant(plan)) this.#streams.delete(name);
+    for (const listener of this.#listeners) listener(plan);
+    if (plan.wakeAt < Infinity) this.queue.addAfter(name, plan.wakeAt - Date.now());
+    if (error) throw error;
+    if (!complete) this.poke(name);
+  }
+}

@@ -1,0 +1,126 @@
+/** Gathers what a stream is planned from, and knows when that isn't to be trusted. */
+import type { Crd } from '../../api/crd.ts';
+import type { KatalystCustomConfig } from '../../api/kinds/katalyst.ts';
+import type { TargetObject } from '../../api/kinds/target.ts';
+import type { FleetNode } from '../../api/node.ts';
+import { keyOf, type KubeObject } from '../../api/object.ts';
+import type { Informer } from '../../kube/informer.ts';
+import { decodeRecord } from '../../desired/releases/record.ts';
+import type { Snapshot } from '../../desired/snapshot.ts';
+import { storedStream, typeNameOf } from '../../desired/stream-input.ts';
+import { targetTypeOf, typeName } from '../../resolve/kccs.ts';
+import type { PodVerdict } from '../../rollout/node/states.ts';
+import type { Context } from '../context.ts';
+import type { NodeLeases } from '../verify/node-leases.ts';
+import type { NodeStates } from '../deliver/node-states.ts';
+import type { SourceWatches } from './sources.ts';
+import type { Store } from '../deliver/store.ts';
+import type { TestPods } from '../verify/test-pods.ts';
+import type { TypeWatches } from './target-types.ts';
+
+/** What ConfigBindings add to a plan. */
+export interface Consumers {
+  /** Whether the bindings have yet to be listed. */
+  isPending: () => boolean;
+  restartsPods: (stream: string) => boolean;
+  podsOn: (stream: string, node: string) => PodVerdict | undefined;
+}
+
+export interface Observed {
+  context: Context;
+  types: TypeWatches;
+  sources: SourceWatches;
+  states: NodeStates;
+  store: Store;
+  consumers: Consumers;
+  leases: NodeLeases;
+  /** Absent unless the install permits them. */
+  testPods?: TestPods;
+}
+
+export class Observer {
+  readonly #observed: Observed;
+  readonly #nodes = new Map<string, FleetNode>();
+
+  constructor(observed: Observed) {
+    this.#observed = observed;
+    observed.context.caches.nodes.subscribe((name, _, node) =>
+      node ? this.#nodes.set(name, node) : this.#nodes.delete(name),
+    );
+  }
+
+  /** Not knowing never removes anything: while this says something, the stream isn't planned. */
+  whyUnknown(stream: string): string | undefined {
+    const { context, types, sources, consumers, testPods } = this.#observed;
+    const pending = sources.isPending(stream) || consumers.isPending() || testPods?.isPending;
+    return (
+      context.caches.problem ??
+      types.whyUnknown(typeNameOf(stream)) ??
+      (pending ? 'still listing' : undefined)
+    );
+  }
+
+  /**
+   * A deletion takes files off nodes, and each cache lags on its own. So the API server is asked whether a target
+   * is really gone, and whether its KCC or its CRD is going with it.
+   */
+  async confirmDeletions(stream: string): Promise<void> {
+    await this.#confirmTargetDeletions(stream);
+    await this.#observed.context.caches.crds.confirm();
+  }
+
+  async #confirmTargetDeletions(stream: string): Promise<void> {
+    const { context, types } = this.#observed;
+    const type = typeNameOf(stream);
+    const [targets, crds] = [types.targetCache(type), types.crdCache(type)];
+    if (!targets || !crds || this.whyUnknown(stream) !== undefined) return;
+    const gone = [...context.caches.records.values()].flatMap((object) => {
+      const record = storedStream(object) === stream ? decodeRecord(object) : undefined;
+      if (!record?.ok || record.value.deletedAt) return [];
+      const { uid, deletionTimestamp } = targets.get(keyOf(record.value.target))?.metadata ?? {};
+      return uid === record.value.uid && !deletionTimestamp ? [] : [record.value.target];
+    });
+    if (gone.length === 0) return;
+
+    const reread = <T extends KubeObject>(
+      cache: Informer<T>,
+      id: { name: string; namespace?: string },
+    ): Promise<unknown> => cache.track(keyOf(id), context.client.get<T>(cache.resource, id));
+    const kccs = types.kccs.filter((kcc) => typeName(targetTypeOf(kcc)) === type);
+    await Promise.all([
+      reread<Crd>(crds, { name: type }),
+      ...kccs.map(({ metadata }) => reread<KatalystCustomConfig>(context.caches.kccs, metadata)),
+      ...gone.map((id) => reread<TargetObject>(targets, id)),
+    ]);
+  }
+
+  snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
+    const { context, types, sources, states, store, consumers, leases, testPods } = this.#observed;
+    const { caches, options } = context;
+    const type = typeNameOf(stream);
+    const configStream = caches.configStreams.get(stream);
+    return {
+      nodes: this.#nodes,
+      crds: types.crds,
+      kccs: types.kccs,
+      targets: new Map([[type, types.targetsOf(type)]]),
+      configStreams: new Map(configStream && [[stream, configStream]]),
+      policies: [...caches.policies.values()],
+      lookup: sources.lookup,
+      restartsPods: consumers.restartsPods,
+      allowedGroups: options.allowedGroups,
+      verifyPods: testPods !== undefined,
+      history: {
+        stateOf: (node) => states.unwritable.forPlanning(node, stream, states.stateOf(node)),
+        cncOf: (node) => caches.cncs.get(node),
+        records: [...caches.records.values()],
+        revisions: [...caches.revisions.values()],
+        hasBundle: store.hasBundle,
+        isNew,
+        podsOn: consumers.podsOn,
+        podTestResult: testPods?.resultOf,
+        hasKubelet: (node) => leases.hasKubelet(node, stream),
+      },
+    };
+  }
+}

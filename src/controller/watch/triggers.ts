@@ -1,0 +1,133 @@
+/** Which change wakes which reconciler. */
+import { jsonEqual } from '../../api/json.ts';
+import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
+import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
+import type { KubeObject } from '../../api/object.ts';
+import type { WorkQueue } from '../../kube/work-queue.ts';
+import { storedStream, streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
+import { FILE_SET_TYPE, targetTypeOf, typeName } from '../../resolve/kccs.ts';
+import { entryOf, reportOf } from '../../rollout/node/states.ts';
+import type { Caches } from './caches.ts';
+import type { SourceWatches } from './sources.ts';
+import type { Statuses } from '../status/statuses.ts';
+import type { Streams } from '../deliver/streams.ts';
+import type { TypeListener, TypeWatches } from './target-types.ts';
+
+export interface Parts {
+  caches: Caches;
+  types: TypeWatches;
+  sources: SourceWatches;
+  streams: Streams;
+  statuses: Statuses;
+  stateQueue: WorkQueue;
+  cncQueue: WorkQueue;
+}
+
+type Specced = KubeObject & { spec?: unknown };
+
+/** Whether a plan could come out differently. Our own writes of status, finalizers and the hash are no edit. */
+function isEdit(previous: Specced | undefined, next: Specced | undefined): boolean {
+  const gist = ({ metadata: { uid, labels, annotations, deletionTimestamp } }: Specced): unknown => [
+    [uid, labels, deletionTimestamp],
+    [annotations?.[PIN_ANNOTATION], annotations?.[RETRY_ANNOTATION]],
+  ];
+  return !previous || !next || previous.spec !== next.spec || !jsonEqual(gist(previous), gist(next));
+}
+
+function onType({ streams, statuses }: Parts, type: string): void {
+  const known = streams.names.filter((name) => typeNameOf(name) === type);
+  for (const name of type === FILE_SET_TYPE ? known : [type]) streams.edited(name);
+  statuses.kccs();
+}
+
+export function typeListener(parts: () => Parts): TypeListener {
+  return {
+    onType: (type) => onType(parts(), type),
+    onTarget(type, previous, next) {
+      const { streams, statuses } = parts();
+      for (const name of new Set(
+        [previous, next].flatMap((target) => (target ? streamOfTarget(type, target) : [])),
+      )) {
+        if (isEdit(previous, next)) streams.edited(name, !previous && !next?.spec?.ephemeralSelector);
+        else statuses.stream(name);
+      }
+    },
+  };
+}
+
+/** The streams in which the node stands otherwise than before. */
+function affectedStreams(previous: NodeConfigState | undefined, next: NodeConfigState | undefined): string[] {
+  const entries = [previous, next].flatMap((state) => state?.spec?.streams ?? []);
+  const names = new Set(
+    [...entries, ...[previous, next].flatMap((state) => state?.status?.streams ?? [])].map(
+      ({ name }) => name,
+    ),
+  );
+  const heard = previous?.status?.observedGeneration !== next?.status?.observedGeneration;
+  return [...names].filter(
+    (name) =>
+      entryOf(previous, name) !== entryOf(next, name) ||
+      reportOf(previous, name) !== reportOf(next, name) ||
+      (heard && entryOf(next, name)?.missed !== undefined),
+  );
+}
+
+function watchNodes({ caches, streams, stateQueue, cncQueue }: Parts): void {
+  const pokeAll = (): void => streams.names.forEach((name) => streams.poke(name));
+  caches.nodes.subscribe((name, previous, next) => {
+    if (previous?.uid !== next?.uid) stateQueue.add(name);
+    if (previous?.uid !== next?.uid || previous?.facts !== next?.facts) cncQueue.add(name);
+    pokeAll();
+  });
+  caches.states.subscribe((name, previous, next) => {
+    const replaced = previous?.metadata.uid !== next?.metadata.uid;
+    if (replaced) stateQueue.add(name);
+    if (replaced || !jsonEqual(previous?.status?.agent, next?.status?.agent)) pokeAll();
+    for (const stream of affectedStreams(previous, next)) streams.poke(stream);
+  });
+  caches.cncs.subscribe((name) => cncQueue.add(name));
+}
+
+function watchDefinitions(parts: Parts): void {
+  const { caches, types, sources, streams, statuses, cncQueue } = parts;
+  caches.configStreams.subscribe((name, previous, next) => {
+    if (!isEdit(previous, next)) return statuses.stream(name);
+    sources.sync();
+    streams.edited(name);
+  });
+  caches.policies.subscribe((_, previous, next) => {
+    if (isEdit(previous, next)) streams.names.forEach((name) => streams.edited(name));
+    statuses.policies();
+  });
+  caches.kccs.subscribe((_, previous, next) => {
+    if (!isEdit(previous, next)) return statuses.kccs();
+    types.sync();
+    for (const kcc of [previous, next]) if (kcc) onType(parts, typeName(targetTypeOf(kcc)));
+    if (!previous || !next) for (const node of caches.nodes.keys()) cncQueue.add(node);
+  });
+}
+
+function watchStore({ caches, types, streams }: Parts): void {
+  const onStored = (_: string, previous: KubeObject | undefined, next: KubeObject | undefined): void => {
+    const stream = [next, previous].flatMap((object) => (object && storedStream(object)) ?? [])[0];
+    if (stream !== undefined) streams.poke(stream);
+  };
+  caches.records.subscribe((_, previous, next) => (previous && next ? undefined : types.sync()));
+  for (const cache of [caches.records, caches.revisions, caches.bundles]) cache.subscribe(onStored);
+}
+
+export function connectTriggers(parts: Parts): void {
+  const { caches, streams, statuses, stateQueue, cncQueue } = parts;
+  watchNodes(parts);
+  watchDefinitions(parts);
+  watchStore(parts);
+  // Whatever was put off for want of a cache is taken up again.
+  caches.onState = () => {
+    if (caches.problem !== undefined) return;
+    streams.names.forEach((name) => streams.poke(name));
+    statuses.kccs();
+    statuses.policies();
+    for (const name of [...caches.nodes.keys(), ...caches.states.keys()]) stateQueue.add(name);
+    for (const name of [...caches.nodes.keys(), ...caches.cncs.keys()]) cncQueue.add(name);
+  };
+}

@@ -1,0 +1,140 @@
+/** Puts a target's releases together: a revision, with the policies, input values and handling that apply. */
+import { digest } from '../../api/go-json.ts';
+import type { JsonObject } from '../../api/json.ts';
+import type { ConfigStreamSpec, Unsatisfied } from '../../api/kinds/config-stream.ts';
+import { byIdentity } from '../../api/maps.ts';
+import type { NodeFacts } from '../../api/node.ts';
+import { describeRef } from '../../api/object.ts';
+import { streamRef } from '../../render/fault.ts';
+import { resolveOutputs } from '../../render/inputs/outputs.ts';
+import { policiesFor } from '../../render/policies/select.ts';
+import type { Fault, Release, ReleaseContext, Rendered, StreamSettings } from '../../render/release.ts';
+import { createRenderer } from '../../render/renderer.ts';
+import { streamProblems } from '../../render/stream-problems.ts';
+import { budgetOf } from '../../rollout/budget.ts';
+import { digestOf } from '../targets/judge.ts';
+import type { Memo } from '../memo.ts';
+import type { RecordedRelease } from './record.ts';
+import type { StreamInput } from '../stream-input.ts';
+import type { ReleasePlan, TargetPlan } from '../../plan/types.ts';
+
+/** What the ConfigStream gives to each of the stream's releases. */
+export interface StreamShare {
+  settings?: StreamSettings;
+  inputs: JsonObject;
+  problems: string[];
+  warnings: string[];
+  unsatisfied: Unsatisfied[];
+}
+
+const NO_SPEC: ConfigStreamSpec = {};
+
+const settingsOf = byIdentity((spec: ConfigStreamSpec): StreamSettings => {
+  const { rollout, consumerNamespaces, dataOutputs, ...settings } = spec;
+  return settings;
+});
+
+export function streamShareOf(
+  { configStream, typed, schema, snapshot }: StreamInput,
+  memo: Memo,
+): StreamShare {
+  const overridable = configStream !== undefined || (typed && snapshot.policies.length > 0);
+  if (!overridable) return { inputs: {}, problems: [], warnings: [], unsatisfied: [] };
+  const spec = configStream?.spec ?? NO_SPEC;
+  const key = `problems ${digestOf(spec)} ${schema && digestOf(schema)}`;
+  const { problems, warnings } = memo.get(key, () => streamProblems(spec, { typed, schema }));
+  const movable = budgetOf(spec)?.movable;
+  const unmovable = movable && !movable.ok ? [`spec.rollout.nodeLabelSelector: ${movable.error}`] : [];
+  const { values, unsatisfied } = resolveOutputs(spec, snapshot.lookup);
+  const all = [...new Set([...problems, ...unmovable])];
+  return { settings: configStream && settingsOf(spec), inputs: values, problems: all, warnings, unsatisfied };
+}
+
+/** What keeps the stream's releases from being worked out. An ephemeral target needs no inputs. */
+export function streamFault(
+  stream: string,
+  share: Pick<StreamShare, 'problems' | 'unsatisfied'>,
+  ephemeral = false,
+): Fault | undefined {
+  const by = streamRef(stream);
+  if (share.problems.length > 0) return { by, reason: 'InvalidStream', message: share.problems.join('; ') };
+  if (ephemeral || share.unsatisfied.length === 0) return undefined;
+  return {
+    by,
+    reason: 'DependencyUnsatisfied',
+    message: share.unsatisfied.map(({ reason }) => reason).join('; '),
+  };
+}
+
+export function contextOf(
+  { object }: TargetPlan,
+  ephemeral: boolean,
+  input: StreamInput,
+  share: StreamShare,
+): ReleaseContext {
+  const { settings, inputs } = share;
+  if (ephemeral) return { settings, policies: [], inputs: {}, ephemeral };
+  return {
+    settings,
+    policies: policiesFor({ ...object, stream: input.name }, input.snapshot.policies),
+    inputs,
+  };
+}
+
+export function identify(uid: string, configHash: string, context: ReleaseContext): RecordedRelease {
+  const { settings, policies, inputs, ephemeral = false } = context;
+  // A policy's labels matter only to another's conflictsWith, and GitOps tools change labels freely.
+  const labelled = policies.some(({ spec }) => spec.conflictsWith?.length);
+  const applied = policies.map(({ name, labels, spec }) => [name, digestOf(spec), labelled && labels]);
+  const base = digest([uid, configHash, settings && digestOf(settings), applied, ephemeral], 16);
+  return { id: digest([base, inputs], 16), base, configHash };
+}
+
+export function failing(fault: Fault): () => Rendered {
+  const rendered: Rendered = { ok: false, fault, policies: [] };
+  return () => rendered;
+}
+
+function rendererOf(release: Release, memo: Memo): ReleasePlan['render'] {
+  const render = createRenderer(release);
+  return byIdentity((node: NodeFacts) => {
+    memo.checkpoint();
+    return render(node);
+  });
+}
+
+export interface ReleaseParts {
+  identity: RecordedRelease;
+  context?: ReleaseContext;
+  /** Why there is no context. */
+  fault?: Fault;
+  ephemeral: boolean;
+}
+
+export function releasePlanOf(
+  target: TargetPlan,
+  parts: ReleaseParts,
+  input: StreamInput,
+  memo: Memo,
+): ReleasePlan {
+  const { identity, context, fault, ephemeral } = parts;
+  const { id, base, configHash, partsId } = identity;
+  const revision = target.revisions.find((candidate) => candidate.configHash === configHash);
+  const source = {
+    ...target.ref,
+    uid: target.uid,
+    revision: revision?.number ?? 0,
+    configHash,
+    ephemeral: ephemeral || undefined,
+  };
+  if (!context || !revision) {
+    const message = `revision ${configHash} of ${describeRef(target.ref)} was deleted: apply a valid spec`;
+    const render = failing(fault ?? { by: target.ref, reason: 'RevisionMissing', message });
+    return { id, base, configHash, partsId, source, render };
+  }
+  const { name: stream, typed, schema } = input;
+  const render = memo.get(`release ${partsId ?? id} ${schema && digestOf(schema)}`, () =>
+    rendererOf({ ...context, stream, target: target.ref, typed, schema, config: revision.config() }, memo),
+  );
+  return { id, base, configHash, partsId, source, context, render };
+}

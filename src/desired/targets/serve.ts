@@ -1,0 +1,213 @@
+/** Works out what each target serves, and brings its record and revisions up to date with that. */
+import { digest } from '../../api/go-json.ts';
+import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
+import type { FleetNode } from '../../api/node.ts';
+import { exactTime } from '../../api/object.ts';
+import type { ReleaseContext } from '../../render/release.ts';
+import { expiryOf, placementOf, type ReadSpec } from '../../resolve/target-spec.ts';
+import { outlasts } from '../releases/halt.ts';
+import type { NodeState } from '../../rollout/node/states.ts';
+import type { Judged } from './judge.ts';
+import type { Memo } from '../memo.ts';
+import type { CurrentRelease, RecordedRelease, TargetRecord } from '../releases/record.ts';
+import { contextOf, identify, releasePlanOf, streamFault, type StreamShare } from '../releases/releases.ts';
+import { latestRevision } from './revisions.ts';
+import type { StreamInput } from '../stream-input.ts';
+import type { Offer, ReleasePlan, ServingTarget, TargetPlan } from '../../plan/types.ts';
+
+/** A stream's first action belongs to the same apply as an edit that came this shortly before it. */
+const SAME_APPLY_MS = 1000;
+
+/** A target that takes part in the choice of winners. Its releases are worked out once its nodes are known. */
+export interface Contending {
+  target: TargetPlan;
+  record: TargetRecord;
+  offer: Offer;
+  configHash: string;
+  /** Whether that revision was stored before this plan. */
+  isOldRevision: boolean;
+}
+
+export interface WonNode {
+  node: FleetNode;
+  state: NodeState;
+}
+
+export interface Setting {
+  input: StreamInput;
+  share: StreamShare;
+  now: number;
+  memo: Memo;
+}
+
+/** Takes a valid spec into the target's record and revisions. */
+function accept(target: TargetPlan, spec: ReadSpec, { name: stream, type, snapshot }: StreamInput): void {
+  if (!type) return;
+  const { uid, ref } = target;
+  const { revision, collisionCount } = latestRevision(target.revisions, {
+    ...spec,
+    target: { name: ref.name, uid, stream },
+    collisionCount: target.record?.collisionCount ?? 0,
+    isNameTaken: (name) =>
+      snapshot.history?.revisions.some(({ metadata }) => metadata.name === name) ?? false,
+  });
+  target.revisions = [...target.revisions.filter(({ name }) => name !== revision.name), revision];
+  const retryToken = target.object.metadata.annotations?.[RETRY_ANNOTATION];
+  const lastValid = { spec: spec.generic, configHash: spec.configHash };
+  const before = target.record ?? { attempt: 1, retryToken };
+  target.record = { ...before, uid, stream, target: ref, type, lastValid, collisionCount };
+}
+
+/** A node may have made more attempts than the record knows of, under the target's earlier name. */
+function heedRetry(record: TargetRecord, { object }: TargetPlan, won: readonly WonNode[]): TargetRecord {
+  const retryToken = object.metadata.annotations?.[RETRY_ANNOTATION];
+  if (retryToken === undefined || retryToken === record.retryToken) return record;
+  const made = won.reduce((most, { state }) => Math.max(most, state.entry?.attempt ?? 1), record.attempt);
+  const current = record.current && { ...record.current, lost: undefined };
+  return { ...record, retryToken, attempt: made + 1, current, halt: undefined };
+}
+
+const partsIdOf = ({ id, partsId }: RecordedRelease): string => partsId ?? id;
+
+/** The identity that `parts` have when they continue the release `id`. */
+function continuing(id: string, parts: RecordedRelease): RecordedRelease {
+  return { ...parts, id, partsId: parts.id === id ? undefined : parts.id };
+}
+
+function changesNoNode(from: ReleasePlan, to: ReleasePlan, won: readonly WonNode[]): boolean {
+  const isSame = ({ node }: WonNode): boolean => {
+    const [before, after] = [from.render(node.facts), to.render(node.facts)];
+    return before.ok && after.ok ? before.bundle.name === after.bundle.name : before.ok === after.ok;
+  };
+  return from.configHash === to.configHash && won.length > 0 && won.every(isSame);
+}
+
+/**
+ * One apply may edit a target, and give the stream its first action a moment later. By then the files have gone to
+ * every node, and nothing has loaded them. So that release is taken back, and the new one rolls out from the one before.
+ */
+function withRetraction(record: TargetRecord, next: CurrentRelease, now: number): TargetRecord {
+  const { current, stable, formerStable } = record;
+  const wasStable = current?.id === stable?.id;
+  const { settings } = (wasStable ? stable : current)?.context ?? {};
+  const base = wasStable ? formerStable : stable;
+  const gainsAction = next.context?.settings?.onChange?.length && !settings?.onChange?.length;
+  if (!gainsAction || !current || !base || now - Date.parse(current.since) > SAME_APPLY_MS)
+    return { ...record, current: next };
+  return { ...record, current: { ...next, retracts: current.id }, stable: base, formerStable: undefined };
+}
+
+/** Brings the record up to the release that `parts` make. An edit that changes no node is no new release. */
+function withCurrent(
+  record: TargetRecord,
+  parts: RecordedRelease,
+  context: ReleaseContext,
+  facts: {
+    isSameAs: (release: RecordedRelease, context?: ReleaseContext) => boolean;
+    isOld: boolean;
+    now: number;
+  },
+): TargetRecord {
+  const { current, stable, halt } = record;
+  const { isSameAs, isOld, now } = facts;
+  if (current && (partsIdOf(current) === parts.id || (halt && outlasts(halt, current, parts)))) return record;
+  const since = exactTime(now);
+  const restores = (isOld && current && current.configHash !== parts.configHash) || undefined;
+  if (stable && (partsIdOf(stable) === parts.id || isSameAs(stable, stable.context))) {
+    const identity = continuing(stable.id, parts);
+    const notes = current?.id === stable.id ? current : { since, restores };
+    return {
+      ...record,
+      current: { ...notes, ...identity },
+      stable: { ...stable, ...identity, context },
+      halt: undefined,
+    };
+  }
+  if (current && isSameAs(current, current.context))
+    return { ...record, current: { ...current, ...continuing(current.id, parts), context } };
+
+  // A release that was continued has left its first parts, and they may come back as a release of their own.
+  const namesake = [current, stable, record.formerStable].find(
+    (release) => release?.id === parts.id && release.partsId,
+  );
+  const id = namesake ? digest([parts.id, since], 16) : parts.id;
+  return withRetraction(
+    { ...record, halt: undefined },
+    { ...continuing(id, parts), since, context, restores },
+    now,
+  );
+}
+
+/** A pin that names no revision makes the target invalid, and then it goes on serving what it did. */
+function servedHash({ target, pin }: Judged, record: TargetRecord): string {
+  const stalePin =
+    target.invalidity !== undefined && Boolean(target.object.metadata.annotations?.[PIN_ANNOTATION]);
+  return pin ?? (stalePin ? record.current?.configHash : undefined) ?? record.lastValid.configHash;
+}
+
+function contending(judged: Judged, record: TargetRecord, { input, now }: Setting): Contending | undefined {
+  const { target, createdAt, pin } = judged;
+  const { spec } = record.lastValid;
+  const placement = placementOf(spec);
+  const expiresAt = placement.ok ? expiryOf(placement.value, createdAt) : now;
+  if (!placement.ok || expiresAt <= now) return undefined;
+  const valid = !target.invalidity;
+  const offer = { ...target.ref, placement: placement.value, valid, createdAt, spec, expiresAt, pinned: pin };
+  const configHash = servedHash(judged, record);
+  const isOldRevision = input.revisions.some(
+    (one) => one.uid === target.uid && one.configHash === configHash,
+  );
+  return { target, record, offer, configHash, isOldRevision };
+}
+
+/** Gives the target its record and revisions. Gives nothing if it serves no node. */
+export function admitTarget(judged: Judged, setting: Setting): Contending | undefined {
+  const { target, spec } = judged;
+  const { input } = setting;
+  const stored = input.records.get(target.uid);
+  if (stored && !stored.ok) {
+    // A record that a later version wrote must not be overwritten, and without it nothing is known.
+    target.invalidity = {
+      reason: 'ValidateFailed',
+      message: `${stored.error}: upgrade kcc, or delete that ConfigMap`,
+    };
+    return undefined;
+  }
+  if (target.deleted) return undefined;
+  target.record = stored && { ...stored.value, deletedAt: undefined };
+  if (target.expired || input.kccProblem) return undefined;
+  if (spec && !target.invalidity) accept(target, spec, input);
+  return target.record && contending(judged, target.record, setting);
+}
+
+/** Works out the target's current and stable releases, and notes in its record what has changed. */
+export function serveTarget(contender: Contending, won: readonly WonNode[], setting: Setting): ServingTarget {
+  const { target, offer, configHash, isOldRevision } = contender;
+  const { input, share, now, memo } = setting;
+  const ephemeral = offer.placement.kind === 'named';
+  const fault = streamFault(input.name, share, ephemeral);
+  const context = fault ? undefined : contextOf(target, ephemeral, input, share);
+  const parts = context ? identify(target.uid, configHash, context) : { id: '', base: '', configHash };
+  const planOf = (identity: RecordedRelease, context?: ReleaseContext): ReleasePlan =>
+    releasePlanOf(target, { identity, context, fault, ephemeral }, input, memo);
+  const isSameAs = (release: RecordedRelease, itsContext?: ReleaseContext): boolean =>
+    itsContext !== undefined && changesNoNode(planOf(release, itsContext), planOf(parts, context), won);
+
+  const retried = heedRetry(contender.record, target, won);
+  const record = context
+    ? withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now })
+    : retried;
+  const current = planOf(
+    record.current && partsIdOf(record.current) === parts.id ? record.current : parts,
+    context,
+  );
+  const stableOf = ({ stable }: TargetRecord): ReleasePlan | undefined =>
+    stable?.id === current.id ? current : stable && planOf(stable, stable.context);
+  const formerStable = record.stable?.watched
+    ? stableOf({ ...record, stable: record.formerStable })
+    : undefined;
+  return Object.assign(target, {
+    record,
+    serving: { ...offer, current, stable: stableOf(record), formerStable },
+  });
+}

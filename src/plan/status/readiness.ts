@@ -1,0 +1,175 @@
+/** Sums a group of nodes up in one reason and one message, which stay small however many nodes there are. */
+import type { Standing } from '../../api/conditions.ts';
+import { formatDuration } from '../../api/duration.ts';
+import { compareUtf8 } from '../../api/go-json.ts';
+import { clip, listExamples } from '../../api/limits.ts';
+import { groupBy } from '../../api/maps.ts';
+import { describeRef } from '../../api/object.ts';
+import { countOf } from '../../api/wording.ts';
+import type { Fault } from '../../render/release.ts';
+import { failureOf, hasFailed, hasFailedRemoval, whyDown } from '../../rollout/node/states.ts';
+import type { TargetRecord } from '../../desired/releases/record.ts';
+import { lossGate } from '../../rollout/release/states.ts';
+import type { NodePlan, Phase, StreamPlan, TargetPlan } from '../types.ts';
+
+/** In order of name, so that a message doesn't depend on the order in which the nodes were listed. */
+function byName(nodes: readonly NodePlan[]): NodePlan[] {
+  return nodes.toSorted((a, b) => compareUtf8(a.state.name, b.state.name));
+}
+
+/** `2 nodes (a, b)`, and the first of them. */
+export function sample(nodes: readonly NodePlan[]): { first?: NodePlan; text: string } {
+  const sorted = byName(nodes);
+  return {
+    first: sorted[0],
+    text: `${countOf(nodes.length)} (${listExamples(sorted.map(({ state }) => state.name))})`,
+  };
+}
+
+export function byPhase(nodes: Iterable<NodePlan>): (phase: Phase) => NodePlan[] {
+  const groups = groupBy(nodes, ({ phase }) => phase);
+  return (phase) => groups.get(phase) ?? [];
+}
+
+export function describeFault({ by, message }: Fault): string {
+  return message.startsWith(describeRef(by)) ? message : `${describeRef(by)}: ${message}`;
+}
+
+/** What holds the node, or will once it is past its gate. */
+export function faultOf({ goal, rendered }: NodePlan): Fault | undefined {
+  if (goal.kind === 'held') return goal.fault;
+  return rendered?.ok === false ? rendered.fault : undefined;
+}
+
+export function heldStanding(nodes: readonly NodePlan[]): Standing | undefined {
+  const { first, text } = sample(nodes);
+  const fault = first && faultOf(first);
+  return (
+    fault && { state: 'stalled', reason: fault.reason, message: `${text} held: ${describeFault(fault)}` }
+  );
+}
+
+/** What a halted release changed, which is what the user has to correct. */
+function changeOf({ current, stable, halt }: TargetRecord): string {
+  if (current?.configHash !== stable?.configHash) return `config ${current?.configHash} of`;
+  return halt?.inputsOnly
+    ? 'a new value of a data input for'
+    : 'a change of the ConfigStream or a policy for';
+}
+
+/** Names the nodes that are still on the halted release, or whose program may be down, since their way back failed. */
+function failedRollbacks(won: readonly NodePlan[]): string {
+  const { first, text } = sample(won.filter(({ state }) => state.entry?.undo && hasFailed(state)));
+  return first ? `. The rollback failed on ${text}: ${clip(failureOf(first.state), 1024)}` : '';
+}
+
+export function haltStanding({ record, ref, won }: TargetPlan, { budget }: StreamPlan): Standing | undefined {
+  const loss = budget && record && lossGate(record);
+  if (!record?.halt) return loss && { state: 'stalled', reason: 'NodesLost', message: loss.message };
+  const { failedNodes, examples } = record.halt;
+  const nodes = `${countOf(failedNodes)} (${listExamples(
+    examples.map(({ node }) => node),
+    failedNodes,
+  )})`;
+  const outcome = budget?.autoRollback ? 'is halted and rolls back' : 'is halted';
+  const message =
+    `${changeOf(record)} ${describeRef(ref)} ${outcome}, having failed on ${nodes}: ` +
+    `${examples[0]?.message}${failedRollbacks(won)}. Correct it, or run \`kcc rollout retry\``;
+  return { state: 'stalled', reason: 'Halted', message };
+}
+
+function failedStanding(failed: readonly NodePlan[], { name }: StreamPlan): Standing | undefined {
+  const { first, text } = sample(failed);
+  if (!first) return undefined;
+  const wayOut = hasFailedRemoval(first.state)
+    ? `. To try the removal again, run \`kcc rollout retry configstream/${name}\``
+    : '';
+  const message = `failed on ${text}: ${clip(failureOf(first.state), 1024)}${wayOut}`;
+  return { state: 'stalled', reason: 'NodesFailed', message };
+}
+
+function overdueStanding(nodes: readonly NodePlan[], { overdue, budget }: StreamPlan): Standing | undefined {
+  const late = new Set(overdue);
+  const { first, text } = sample(late.size === 0 ? [] : nodes.filter(({ state }) => late.has(state)));
+  if (!first || !budget) return undefined;
+  const cause = failureOf(first.state) || 'check the agent there, or delete the Node if it is gone';
+  const message = `${text} not done after ${formatDuration(budget.progressDeadlineMs)}: ${cause}`;
+  return { state: 'stalled', reason: 'ProgressDeadlineExceeded', message };
+}
+
+/** What the first node waits for, of those that wait for more than their agent. A suspect comes first. */
+function awaitedOn(moving: readonly NodePlan[]): string {
+  const suspects = sample(moving.filter(({ state }) => state.progress === 'suspect'));
+  const { first } = suspects.first
+    ? suspects
+    : sample(moving.filter(({ state }) => state.pods ?? state.awaits));
+  const count = suspects.first ? `; ${suspects.text} suspect` : '';
+  return first ? `${count}; on ${first.state.name}, ${failureOf(first.state)}` : '';
+}
+
+function installStanding(waiting: readonly NodePlan[]): Standing | undefined {
+  const { first, text } = sample(waiting.filter(({ gate }) => gate?.reason === 'VerifyNotAllowed'));
+  return (
+    first?.gate && {
+      state: 'stalled',
+      reason: first.gate.reason,
+      message: `${text} waiting: ${first.gate.message}`,
+    }
+  );
+}
+
+/** Whether no node has loaded the release that these down nodes should. */
+function isUntried(down: readonly NodePlan[], ready: readonly NodePlan[]): boolean {
+  if (down.length === 0) return false;
+  const tried = new Set(ready.map(({ state }) => state.entry?.release));
+  const isOpen = ({ goal }: NodePlan): boolean =>
+    goal.kind === 'bundle' &&
+    goal.release.id !== goal.target.record.stable?.id &&
+    !tried.has(goal.release.id);
+  return ready.length === 0 || down.some(isOpen);
+}
+
+function progressStanding(nodes: (phase: Phase) => NodePlan[]): Standing {
+  const [ready, moving, waiting] = [nodes('ready'), nodes('moving'), nodes('waiting')];
+  const silent = nodes('down').filter(({ state }) => state.ready);
+  const total = ready.length + moving.length + waiting.length + silent.length;
+  const loaded = `loaded on ${ready.length} of ${countOf(total)}`;
+  const reconciling = (reason: string, detail: string): Standing => ({
+    state: 'reconciling',
+    reason,
+    message: `${loaded}; ${detail}`,
+  });
+
+  const blocked = sample(moving.filter(({ state }) => state.pods?.state === 'blocked'));
+  if (blocked.first) return reconciling('Blocked', `${blocked.text}: ${failureOf(blocked.first.state)}`);
+  const queued = waiting.some(({ gate }) => gate?.reason === 'Budget' || gate?.reason === 'SlowStart');
+  const pause =
+    moving.length === 0 && sample(waiting.filter(({ gate }) => gate?.reason === 'SlowStart')).first?.gate;
+  if (moving.length > 0 || queued) {
+    const cause = pause ? `; ${pause.message}` : awaitedOn(moving);
+    return reconciling('RollingOut', `${moving.length} moving, ${waiting.length} waiting${cause}`);
+  }
+  const gated = sample(waiting);
+  if (gated.first?.gate)
+    return reconciling(gated.first.gate.reason, `${gated.text} waiting: ${gated.first.gate.message}`);
+  const down = sample(silent.length === 0 && isUntried(nodes('down'), ready) ? nodes('down') : silent);
+  if (down.first) return reconciling('WaitingForAgents', `${down.text} down: ${whyDown(down.first.state)}`);
+  const absent = nodes('down').length;
+  return {
+    state: 'ready',
+    reason: 'Loaded',
+    message: absent > 0 ? `${loaded}; ${absent} more not Ready` : loaded,
+  };
+}
+
+/** How the nodes of a target, or of a whole stream, stand. What needs a person comes first. */
+export function standingOf(all: readonly NodePlan[], stream: StreamPlan): Standing {
+  const nodes = byPhase(all);
+  return (
+    heldStanding(all.filter(faultOf)) ??
+    failedStanding(nodes('failed'), stream) ??
+    overdueStanding(all, stream) ??
+    installStanding(nodes('waiting')) ??
+    progressStanding(nodes)
+  );
+}

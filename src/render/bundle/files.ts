@@ -1,0 +1,108 @@
+/** Turns a node's final config into the files of its bundle. */
+import { bundleBytes, DEFAULT_MODE, type BundleFile } from '../../api/bundle.ts';
+import { getKey, type JsonObject } from '../../api/json.ts';
+import type { FileSpec } from '../../api/kinds/node-file-set.ts';
+import { MAX_BUNDLE_BYTES } from '../../api/limits.ts';
+import { ok } from '../../api/result.ts';
+import { describePath, type Path } from '../../schema/problem.ts';
+import { authorOf, enlargerOf } from '../config/blame.ts';
+import type { Edit } from '../config/draft.ts';
+import { held, streamRef, type FaultReason, type Outcome } from '../fault.ts';
+import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './file-settings.ts';
+import { sortedEntries } from '../formats/written.ts';
+import { serialise } from '../formats/formats.ts';
+import type { Release } from '../release.ts';
+import { TOO_LARGE } from '../config/size.ts';
+import { quoted } from '../../api/wording.ts';
+
+interface Source {
+  name: string;
+  spec: FileSpec;
+  /** The fault for a field of `spec`, which names where the user wrote it. */
+  refuse: (field: Path, message: string, reason?: FaultReason) => Outcome<never>;
+}
+
+function sourcesOf(
+  { typed, settings, stream, target }: Release,
+  config: JsonObject,
+  edits: readonly Edit[],
+): Source[] {
+  const inConfig = (path: Path, message: string, reason: FaultReason = 'FileInvalid'): Outcome<never> =>
+    held(authorOf(path, edits) ?? target, reason, `${describePath(path) || 'spec.config'}: ${message}`);
+  if (!typed) {
+    return sortedEntries((getKey(config, 'files') ?? {}) as JsonObject).map(([name, spec]) => ({
+      name,
+      spec: spec as FileSpec,
+      refuse: (field, message, reason) => inConfig(['files', name, ...field], message, reason),
+    }));
+  }
+  const { name = DEFAULT_FILE_NAME, ...file } = settings?.file ?? {};
+  const refuse: Source['refuse'] = (field, message) =>
+    field[0] === 'data'
+      ? inConfig(field.slice(1), message)
+      : held(streamRef(stream), 'FileInvalid', `${describePath(['file', ...field])}: ${message}`);
+  return [{ name, spec: { ...file, data: config }, refuse }];
+}
+
+function contentOf({ name, spec, refuse }: Source): Outcome<Buffer> {
+  if (spec.binary !== undefined) {
+    return spec.template
+      ? refuse(['template'], "binary can't be a template")
+      : ok(Buffer.from(spec.binary, 'base64'));
+  }
+  if (spec.data === undefined) return ok(Buffer.from(spec.content ?? ''));
+  const format = chooseFormat(name, spec, spec.data);
+  if (!format.ok) return refuse(['format'], format.error);
+  const text = serialise(spec.data, format.value);
+  return text.ok ? ok(Buffer.from(text.value)) : refuse(['data', ...text.path], text.message);
+}
+
+function checkPlacement(
+  { spec, refuse }: Source,
+  earlier: readonly BundleFile[],
+  release: Release,
+): Outcome<void> {
+  const problem = settingsProblem(spec);
+  if (problem) return refuse(problem.path, problem.message);
+  const { path } = spec;
+  if (path === undefined) return ok(undefined);
+  if (!release.settings) {
+    const message = `a path waits for its stream's safeguards: create a ConfigStream named ${release.stream}, even an empty one`;
+    return refuse(['path'], message, 'StreamMissing');
+  }
+  const encloses = (outer: string, inner: string): boolean => `${inner}/`.startsWith(`${outer}/`);
+  const rival = earlier.find((file) => file.path && (encloses(file.path, path) || encloses(path, file.path)));
+  if (!rival) return ok(undefined);
+  return refuse(
+    ['path'],
+    `${quoted(path)} collides with ${quoted(rival.path ?? '')}, the path of ${rival.name}`,
+  );
+}
+
+function fileOf({ name, spec: { path, mode, owner, inPlace } }: Source, content: Buffer): BundleFile {
+  return {
+    name,
+    ...(path !== undefined && { path }),
+    mode: mode === undefined ? DEFAULT_MODE : parseInt(mode, 8),
+    ...(mode === undefined && path !== undefined && { defaultMode: true }),
+    ...(owner !== undefined && { owner: owner.split(':').map(Number).join(':') }),
+    inPlace: inPlace === true && path !== undefined,
+    content,
+  };
+}
+
+/** A NodeFileSet's config has passed its schema by now. */
+export function filesOf(release: Release, config: JsonObject, edits: readonly Edit[]): Outcome<BundleFile[]> {
+  const files: BundleFile[] = [];
+  for (const source of sourcesOf(release, config, edits)) {
+    const placed = checkPlacement(source, files, release);
+    const content = placed.ok ? contentOf(source) : placed;
+    if (!content.ok) return content;
+    files.push(fileOf(source, content.value));
+  }
+  const excess = bundleBytes({ files }) - MAX_BUNDLE_BYTES;
+  if (excess <= 0) return ok(files);
+  const largest = files.reduce((a, b) => (b.content.length > a.content.length ? b : a));
+  const message = `the files are ${TOO_LARGE}; the largest is ${largest.name}`;
+  return held(enlargerOf(excess, edits) ?? release.target, 'LimitExceeded', message);
+}

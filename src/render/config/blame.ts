@@ -1,0 +1,27 @@
+/** Finds the object to fix when the final config is wrong. */
+import type { ObjectRef } from '../../api/object.ts';
+import type { Path } from '../../schema/problem.ts';
+import type { Edit } from './draft.ts';
+import { toPointer } from './pointer.ts';
+import { weightOf } from './size.ts';
+
+function isWithin(inner: string, outer: string): boolean {
+  return inner === outer || inner.startsWith(`${outer}/`);
+}
+
+/** Who last wrote the field. Nobody did, if it is as the target has it. */
+export function authorOf(path: Path, edits: readonly Edit[]): ObjectRef | undefined {
+  const pointer = toPointer(path);
+  return edits.findLast(({ change }) => isWithin(pointer, change.path))?.by;
+}
+
+/** Who last wrote the field or a part of it: a map can be wrong for what was put in it, or taken out. */
+export function editorOf(path: Path, edits: readonly Edit[]): ObjectRef | undefined {
+  const pointer = toPointer(path);
+  return edits.findLast(({ change }) => isWithin(pointer, change.path) || isWithin(change.path, pointer))?.by;
+}
+
+/** Who last made an edit that alone accounts for `excess` bytes. */
+export function enlargerOf(excess: number, edits: readonly Edit[]): ObjectRef | undefined {
+  return edits.findLast(({ change }) => weightOf(change.to) - weightOf(change.from) >= excess)?.by;
+}

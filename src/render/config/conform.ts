@@ -1,0 +1,65 @@
+/** Gives a changed config the defaults and checks that the API server would, had it seen it. */
+import type { StructuralSchema } from '../../api/crd.ts';
+import { getKey, isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
+import { MAX_BUNDLE_FILES } from '../../api/limits.ts';
+import { ok } from '../../api/result.ts';
+import { checkValue } from '../../schema/check/check.ts';
+import { fileSetConfigSchema } from '../../schema/config-schema.ts';
+import { applyDefaults } from '../../schema/check/defaults.ts';
+import { describePath, type Path } from '../../schema/problem.ts';
+import { editorOf } from './blame.ts';
+import { editOf, type Edit } from './draft.ts';
+import { held, type Outcome } from '../fault.ts';
+import type { Release } from '../release.ts';
+
+export function schemaOf({ typed, schema }: Pick<Release, 'typed' | 'schema'>): StructuralSchema | undefined {
+  return typed ? schema : fileSetConfigSchema();
+}
+
+/** Where defaults filled a field in, or a null was dropped. */
+function* differences(
+  from: Json | undefined,
+  to: Json | undefined,
+  path: Path,
+): Generator<[Path, Json?, Json?]> {
+  if (from === to) return;
+  if (Array.isArray(from) && Array.isArray(to)) {
+    for (const [i, item] of to.entries()) yield* differences(from[i], item, [...path, i]);
+  } else if (isJsonObject(from) && isJsonObject(to)) {
+    for (const key of Object.keys({ ...from, ...to }).sort()) {
+      yield* differences(getKey(from, key), getKey(to, key), [...path, key]);
+    }
+  } else if (to !== undefined) yield [path, from, to];
+}
+
+export function conform(
+  release: Release,
+  config: JsonObject,
+  edits: readonly Edit[],
+): Outcome<{ config: JsonObject; defaults: Edit[] }> {
+  const { typed, target } = release;
+  const schema = schemaOf(release);
+  if (!schema) return ok({ config, defaults: [] });
+  const files = typed ? undefined : getKey(config, 'files');
+  if (isJsonObject(files) && Object.keys(files).length > MAX_BUNDLE_FILES) {
+    const message = `files: ${Object.keys(files).length} files are more than the limit of ${MAX_BUNDLE_FILES}`;
+    return held(editorOf(['files'], edits) ?? target, 'LimitExceeded', message);
+  }
+  // The API server has accepted an untouched config. If its CRD grew stricter since, that holds no node.
+  const { value, problems } =
+    typed && config === release.config
+      ? { value: applyDefaults(config, schema), problems: [] }
+      : checkValue(config, schema);
+  const [first] = problems;
+  if (first) {
+    const messages = problems
+      .slice(0, 5)
+      .map(({ path, message }) => `${describePath(path) || 'spec.config'}: ${message}`);
+    return held(editorOf(first.path, edits) ?? target, 'ConfigInvalid', messages.join('; '));
+  }
+  const author = { by: target, via: 'default' };
+  const defaults = [...differences(config, value, [])].map(([path, from, to]) =>
+    editOf(author, path, from, to),
+  );
+  return ok({ config: value as JsonObject, defaults });
+}

@@ -1,0 +1,69 @@
+/** Parameters: the fields that a stream's owner has named for policies to set. */
+import { parseJson } from '../../api/json-text.ts';
+import type { Json } from '../../api/json.ts';
+import type { Parameter } from '../../api/kinds/config-stream.ts';
+import { listExamples } from '../../api/limits.ts';
+import { fail, ok, type Result } from '../../api/result.ts';
+import type { Draft } from '../config/draft.ts';
+import { held, policyRef, streamRef, type Outcome } from '../fault.ts';
+import { getField, parseFieldPath } from '../config/field-path.ts';
+import type { AppliedPolicy, Release } from '../release.ts';
+import { isWholeExpression } from '../templates/syntax.ts';
+import { isTemplated } from '../templates/compile.ts';
+import { kindOf, quoted } from '../../api/wording.ts';
+
+/**
+ * Converts where nothing can be lost. A fraction doesn't become text: YAML has made 1.1 of the version 1.10
+ * by now.
+ */
+function asTypeOf(existing: Json, value: Json): Result<Json> {
+  const wanted = kindOf(existing);
+  if (existing === null || kindOf(value) === wanted) return ok(value);
+  if (typeof value === 'string') {
+    if (wanted === 'a boolean' && /^(true|false)$/.test(value)) return ok(value === 'true');
+    if (wanted === 'a number' && /^-?(0|[1-9]\d{0,18})(\.\d+)?$/.test(value))
+      return ok(parseJson(value) as Json);
+  } else if (wanted === 'a string' && typeof value !== 'object') {
+    if (typeof value !== 'number' || Number.isSafeInteger(value)) return ok(String(value));
+  }
+  return fail(`it is ${wanted}, and the value is ${kindOf(value)}`);
+}
+
+function unknownParameter(name: string, { stream, settings }: Release): string {
+  const known = (settings?.parameters ?? []).map((parameter) => parameter.name);
+  const hint = known.length > 0 ? `it has ${listExamples(known)}` : "declare it in the stream's ConfigStream";
+  return `the stream ${stream} has no parameter ${quoted(name)}: ${hint}`;
+}
+
+export function applyParameters(draft: Draft, policy: AppliedPolicy, release: Release): Outcome<void> {
+  const by = policyRef(policy.name);
+  for (const [i, { name, value }] of (policy.spec.parameterValues ?? []).entries()) {
+    const refuse = (why: string): Outcome<void> => held(by, 'PolicyFailed', `parameterValues[${i}]: ${why}`);
+    const parameter = release.settings?.parameters?.find((candidate) => candidate.name === name);
+    if (!parameter) return refuse(unknownParameter(name, release));
+    for (const text of parameter.fieldPaths) {
+      const path = parseFieldPath(text);
+      if (!path.ok)
+        return held(streamRef(release.stream), 'ConfigInvalid', `parameter ${name}: ${path.error}`);
+      const existing = getField(draft.config, path.value) ?? null;
+      // An expression has no type until it meets a node.
+      const untyped =
+        isTemplated(release, draft.config, path.value) && [existing, value].some(isWholeExpression);
+      const typed = untyped ? ok(value) : asTypeOf(existing, value);
+      const problem = typed.ok
+        ? draft.set(path.value, typed.value, { by, via: `parameter ${name}` })
+        : typed.error;
+      if (problem !== undefined) return refuse(`${name} can't set ${text}: ${problem}`);
+    }
+  }
+  return ok(undefined);
+}
+
+/** The first required parameter that none of a node's policies sets. */
+export function missingParameter(
+  release: Release,
+  policies: readonly AppliedPolicy[],
+): Parameter | undefined {
+  const given = new Set(policies.flatMap(({ spec }) => spec.parameterValues ?? []).map(({ name }) => name));
+  return release.settings?.parameters?.find(({ name, required }) => required && !given.has(name));
+}

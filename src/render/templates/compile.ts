@@ -1,0 +1,108 @@
+/** Finds the strings of a config that are templates, and compiles them. */
+import { getKey, isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
+import type { ObjectRef } from '../../api/object.ts';
+import { fail, ok, type Result } from '../../api/result.ts';
+import type { NodeExpression } from '../../schema/rules/expression.ts';
+import { describePath, type Path } from '../../schema/problem.ts';
+import { authorOf } from '../config/blame.ts';
+import type { Draft } from '../config/draft.ts';
+import { held, type Outcome } from '../fault.ts';
+import { getField } from '../config/field-path.ts';
+import { DEFAULT_FILE_NAME } from '../bundle/file-settings.ts';
+import { formatOf } from '../formats/formats.ts';
+import type { Release } from '../release.ts';
+import { describeExpression, MARKER, parseTemplate } from './syntax.ts';
+
+export interface Hole {
+  source: string;
+  expression: NodeExpression;
+}
+
+/** A string that holds expressions. */
+export interface Slot {
+  path: Path;
+  text: string;
+  parts: (string | Hole)[];
+  /** Who wrote it. */
+  by: ObjectRef;
+  /** It is one expression in `data`, and takes that value's type. */
+  whole: boolean;
+  /** It reaches the file as it is, with no serialiser to quote it. */
+  unquoted: boolean;
+}
+
+/** A part of the config whose strings are templates. */
+interface Region {
+  path: Path;
+  kind: 'content' | 'keyvalue' | 'structured';
+}
+
+export function isTemplated({ typed, settings }: Release, config: JsonObject, path: Path): boolean {
+  return (typed ? settings?.file?.template : getField(config, [...path.slice(0, 2), 'template'])) === true;
+}
+
+function regionsOf({ typed, settings }: Release, config: JsonObject): Region[] {
+  const dataKind = (name: string, format: unknown): Region['kind'] =>
+    (format ?? formatOf(name)) === 'keyvalue' ? 'keyvalue' : 'structured';
+  if (typed) {
+    const { template, name = DEFAULT_FILE_NAME, format } = settings?.file ?? {};
+    return template ? [{ path: [], kind: dataKind(name, format) }] : [];
+  }
+  const files = getKey(config, 'files');
+  return Object.keys(isJsonObject(files) ? files : {})
+    .sort()
+    .filter((name) => getField(config, ['files', name, 'template']) === true)
+    .flatMap((name): Region[] => [
+      { path: ['files', name, 'content'], kind: 'content' },
+      { path: ['files', name, 'data'], kind: dataKind(name, getField(config, ['files', name, 'format'])) },
+    ]);
+}
+
+/** Each string with a marker, and each key with one, which has no `text`. */
+function* marked(value: Json | undefined, path: Path): Generator<{ path: Path; text?: string }> {
+  if (typeof value === 'string') {
+    if (value.includes(MARKER)) yield { path, text: value };
+  } else if (Array.isArray(value)) {
+    for (const [i, item] of value.entries()) yield* marked(item, [...path, i]);
+  } else if (isJsonObject(value)) {
+    for (const key of Object.keys(value).sort()) {
+      if (key.includes(MARKER)) yield { path: [...path, key] };
+      yield* marked(value[key], [...path, key]);
+    }
+  }
+}
+
+export type Compile = (source: string) => Result<NodeExpression>;
+
+function compileParts(text: string, compile: Compile): Result<Slot['parts']> {
+  const parsed = parseTemplate(text);
+  if (!parsed.ok) return parsed;
+  const parts: Slot['parts'] = [];
+  for (const part of parsed.value) {
+    if ('text' in part) {
+      parts.push(part.text);
+      continue;
+    }
+    const compiled = compile(part.expression);
+    if (!compiled.ok) return fail(`${describeExpression(part.expression)}: ${compiled.error}`);
+    parts.push({ source: part.expression, expression: compiled.value });
+  }
+  return ok(parts);
+}
+
+export function findSlots(release: Release, { config, edits }: Draft, compile: Compile): Outcome<Slot[]> {
+  const slots: Slot[] = [];
+  for (const { path: root, kind } of regionsOf(release, config)) {
+    for (const { path, text } of marked(getField(config, root), root)) {
+      const by = authorOf(path, edits) ?? release.target;
+      const refuse = (why: string): Outcome<Slot[]> =>
+        held(by, 'TemplateFailed', `${describePath(path)}: ${why}`);
+      if (text === undefined) return refuse("a key can't be a template: add it with a NodeOverridePolicy");
+      const parts = compileParts(text, compile);
+      if (!parts.ok) return refuse(parts.error);
+      const whole = kind !== 'content' && parts.value.length === 1;
+      slots.push({ path, text, parts: parts.value, by, whole, unquoted: kind !== 'structured' });
+    }
+  }
+  return ok(slots);
+}

@@ -1,0 +1,73 @@
+/** Evaluates a config's templates for a node, and puts the values in. */
+import { nestsDeeperThan, type Json, type JsonObject } from '../../api/json.ts';
+import { MAX_NESTING } from '../../api/limits.ts';
+import type { NodeFacts } from '../../api/node.ts';
+import { fail, ok, type Result } from '../../api/result.ts';
+import { describePath } from '../../schema/problem.ts';
+import { held, type Outcome } from '../fault.ts';
+import { setField, type Copies } from '../config/field-path.ts';
+import { syntaxFromNode } from './node-text.ts';
+import { MAX_WEIGHT, TOO_DEEP, TOO_LARGE, weightOf } from '../config/size.ts';
+import { describeExpression } from './syntax.ts';
+import type { Hole, Slot } from './compile.ts';
+import { kindOf, quoted } from '../../api/wording.ts';
+
+/** The value of each expression, by its source. */
+export type Values = Map<string, Json>;
+
+function problemOf(value: Json, { expression }: Hole, slot: Slot, node: NodeFacts): string | undefined {
+  if (typeof value === 'object') {
+    if (!slot.whole) return `${kindOf(value)} can't stand in text`;
+    if (nestsDeeperThan(value, MAX_NESTING - slot.path.length)) return `the result ${TOO_DEEP}`;
+  }
+  const syntax = slot.unquoted ? syntaxFromNode(value, expression, node) : undefined;
+  if (syntax === undefined) return undefined;
+  const way = 'use data in JSON, YAML or TOML, where it is quoted';
+  return `the node's text holds ${quoted(syntax)}, which could change the file's structure: ${way}`;
+}
+
+function evaluateHole(hole: Hole, slot: Slot, node: NodeFacts, values: Values): Result<Json> {
+  const known = values.get(hole.source);
+  const result = known === undefined ? hole.expression.evaluate(node) : ok(known);
+  if (!result.ok) return result;
+  values.set(hole.source, result.value);
+  const problem = problemOf(result.value, hole, slot, node);
+  return problem === undefined ? result : fail(problem);
+}
+
+export function evaluateSlots(slots: readonly Slot[], node: NodeFacts): Outcome<Values> {
+  const values: Values = new Map();
+  let weight = 0;
+  for (const slot of slots) {
+    for (const hole of slot.parts) {
+      if (typeof hole === 'string') continue;
+      const value = evaluateHole(hole, slot, node, values);
+      if (!value.ok) {
+        return held(
+          slot.by,
+          'TemplateFailed',
+          `${describePath(slot.path)}: ${describeExpression(hole.source)}: ${value.error}`,
+        );
+      }
+      weight += weightOf(value.value);
+      if (weight > MAX_WEIGHT) {
+        return held(slot.by, 'LimitExceeded', `${describePath(slot.path)}: the result is ${TOO_LARGE}`);
+      }
+    }
+  }
+  return ok(values);
+}
+
+export function valueOfSlot({ parts, whole }: Slot, values: Values): Json {
+  const filled = parts.map((part) => (typeof part === 'string' ? part : (values.get(part.source) ?? null)));
+  return whole ? (filled[0] ?? null) : filled.map(String).join('');
+}
+
+export function fillSlots(config: JsonObject, slots: readonly Slot[], values: Values): JsonObject {
+  const copies: Copies = new Set();
+  return slots.reduce((filled, slot) => {
+    const next = setField(filled, slot.path, valueOfSlot(slot, values), copies);
+    if (!next.ok) throw new Error(`a template was found where no value can go: ${next.error}`);
+    return next.value;
+  }, config);
+}

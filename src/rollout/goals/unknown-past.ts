@@ -1,0 +1,30 @@
+/** Holds the nodes whose files came from a past that kcc has no record of: Katalyst's, or an earlier install's. */
+import { describeRef } from '../../api/object.ts';
+import type { Goal, NodePlan, TargetPlan } from '../../plan/types.ts';
+
+/** An invalid target serves as it last was when valid, and nothing says how that was. */
+export function holdForInvalid(target: TargetPlan | undefined): Goal | undefined {
+  if (!target?.invalidity || target.record || target.expired || target.deleted) return undefined;
+  const message = `${describeRef(target.ref)} is invalid, and kcc has no record of it: ${target.invalidity.message}`;
+  return { kind: 'held', fault: { by: target.ref, reason: 'LastValidUnknown', message } };
+}
+
+export function holdBehindGate({ ref }: TargetPlan): Goal {
+  const message = 'it has an earlier config, which kcc has no copy of: widen the canary, or resume';
+  return { kind: 'held', fault: { by: ref, reason: 'RevisionUnknown', message } };
+}
+
+/**
+ * A node that reports files and has no entry may have them from a target that it would now pass over: an invalid one,
+ * or its winner behind a gate. It must not be moved to another target's files for that.
+ */
+export function holdUnrecorded(
+  { state, winner }: NodePlan,
+  goal: Goal,
+  forInvalid: Goal | undefined,
+): Goal | undefined {
+  const { progress, report } = state;
+  if (progress !== 'unasked' || !report?.bundle || goal.kind !== 'bundle') return undefined;
+  if (goal.rendered.bundle.hash === report.loadedHash || goal.release.source.ephemeral) return undefined;
+  return forInvalid ?? (winner && winner !== goal.target ? holdBehindGate(winner) : undefined);
+}

@@ -1,0 +1,96 @@
+/** What the nodes that took a release say of it: whether it may spread, stalls or halts. */
+import { clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
+import { timestamp } from '../../api/object.ts';
+import { amountOf, FIRST_NODE_MS, type Budget } from '../budget.ts';
+import type { Gate } from '../gate.ts';
+import type { Halt } from '../../desired/releases/halt.ts';
+import { failureOf, hasFailed, wentDown, type NodeState } from '../node/states.ts';
+import type { Clock } from '../round.ts';
+import { isWatchOver } from '../node/watch.ts';
+
+/** Once this many nodes have passed `watchFor`, one that goes down is taken for chance. */
+const ENOUGH_NODES = 10;
+/** So is this share of the changed nodes. */
+const CHANCE_SHARE = 0.01;
+
+export interface ReleaseHealth {
+  /** How many nodes have proved it. It has no more nodes in flight than that, and at least one. */
+  proofs: number;
+  /** Whether a first node has shown that the restart leaves a node alive. */
+  survived: boolean;
+  /** The first node that has yet to show that. */
+  firstNode?: string;
+  /** How many nodes have passed `watchFor`. */
+  passed: number;
+  /** Whether so few nodes went down that they neither halt nor stall it. */
+  tolerant: boolean;
+  /** The nodes whose failure counts against it. */
+  failed: NodeState[];
+  /** What keeps it from further nodes, besides a halt. */
+  gate?: Gate;
+}
+
+export interface Trial {
+  /** The nodes that the release has changed. */
+  changed: readonly NodeState[];
+  /** Failures of earlier attempts are forgiven. */
+  attempt: number;
+}
+
+/** The nodes that get a release when it is stable already are judged apart from those that made it so. */
+export function trialId(release: string | undefined, late: boolean | undefined): string {
+  return late ? `${release} late` : `${release}`;
+}
+
+export function isProof({ progress, ready, entry }: NodeState): boolean {
+  return progress === 'loaded' && ready && entry?.watch?.result !== 'Inconclusive';
+}
+
+function hasSurvived({ progress, ready, entry }: NodeState, clock: Clock): boolean {
+  const { first, loadedAt, recoveredAt = loadedAt } = entry?.watch ?? {};
+  if (progress !== 'loaded' || !ready || recoveredAt === undefined) return false;
+  const restarted = first ?? entry?.hash !== entry?.previous?.hash;
+  return first === false || (restarted && clock.hasLasted(recoveredAt, FIRST_NODE_MS));
+}
+
+export function healthOf({ changed, attempt }: Trial, budget: Budget, clock: Clock): ReleaseHealth {
+  const passed = changed.filter(
+    ({ entry }) => entry?.watch && isWatchOver(entry.watch, budget, clock),
+  ).length;
+  const isChance = (down: number): boolean =>
+    down <= changed.length * CHANCE_SHARE || (down < 2 && passed >= ENOUGH_NODES);
+  const counted = changed.filter((node) => !hasFailed(node) || (node.entry?.attempt ?? 1) >= attempt);
+  const failed = counted.filter(hasFailed);
+  const survived = !budget.awaitsFirstNode || changed.some((node) => hasSurvived(node, clock));
+  const awaited = survived
+    ? undefined
+    : changed.find((node) => node.entry?.watch?.first && !hasFailed(node) && node.progress !== 'given');
+  return {
+    proofs: changed.filter(isProof).length,
+    survived,
+    firstNode: awaited?.name,
+    passed,
+    tolerant: isChance(counted.filter(wentDown).length),
+    failed: isChance(failed.filter(wentDown).length) ? failed.filter((node) => !wentDown(node)) : failed,
+  };
+}
+
+/** A node whose pod crashes can't revert by itself, so it halts the release whatever the threshold. */
+export function hasTooManyFailed({ failed }: ReleaseHealth, budget: Budget, nodes: number): boolean {
+  const crashed = failed.some(({ progress }) => progress === 'crashed');
+  return crashed || failed.length >= amountOf(budget.failureThreshold, nodes);
+}
+
+export function haltOn({ failed }: ReleaseHealth, inputsOnly: boolean, now: number): Halt {
+  const isNewRevision = ({ entry }: NodeState): boolean =>
+    entry?.source?.configHash !== entry?.previous?.source?.configHash;
+  return {
+    at: timestamp(now),
+    inputsOnly,
+    blamesRevision: failed.some(isNewRevision),
+    failedNodes: failed.length,
+    examples: failed
+      .slice(0, MAX_EXAMPLE_NODES)
+      .map((node) => ({ node: node.name, bundle: node.entry?.bundle, message: clip(failureOf(node), 1024) })),
+  };
+}
