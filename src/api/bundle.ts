@@ -8,18 +8,30 @@ import { STREAM_ANNOTATION, TYPE_LABEL } from './names.ts';
 import { hashedName, isKnownFormat, pack, unpack, type ControllerRevision } from './packed.ts';
 import { messageOf, ok } from './result.ts';
 
+/** How a fragment goes into the file that the node has. Each entry of `append` and `remove` is a path of keys. */
+export interface Merge {
+  /** `block` is text in no format, which goes between two marker lines. */
+  format: 'toml' | 'yaml' | 'json' | 'ini' | 'keyvalue' | 'env' | 'block';
+  append?: string[][];
+  remove?: string[][];
+}
+
 export interface BundleFile {
   name: string;
   path?: string;
   mode: number;
   /**
-   * Nobody asked for `mode`, so at `path` the file allows no more than the one that it replaces. This is in neither the
-   * content hash nor the name, which must stay as version 0.1.0 computed them.
+   * Nobody asked for `mode`, so at `path` the file allows no more than the one that it replaces. Unless the file is
+   * merged, this is in neither the content hash nor the name, which must stay as version 0.1.0 computed them.
    */
   defaultMode?: true;
   /** `uid:gid`. */
   owner?: string;
   inPlace: boolean;
+  /** `content` is then a fragment, as text in this format, to merge into the file at `path`. */
+  merge?: Merge;
+  /** Nothing may stand at `path`. `content` is then empty. */
+  absent?: true;
   content: Buffer;
 }
 
@@ -68,6 +80,14 @@ function decodeFile({ modeGiven, ...file }: StoredFile): BundleFile {
   return { ...file, content: Buffer.from(file.content, 'base64'), ...(defaultMode && { defaultMode }) };
 }
 
+/** Empty for a file that replaces, so its hash stays as it always was. A merged file keeps its mode unless one is given. */
+function placingOf(file: BundleFile): string {
+  const { merge, absent } = file;
+  if (!merge) return absent ? ' absent' : '';
+  const keepsMode = mayHaveDefaultMode(file) && file.defaultMode === true;
+  return ` merge ${JSON.stringify([merge.format, merge.append ?? [], merge.remove ?? [], keepsMode])}`;
+}
+
 /**
  * Changing what goes into the content hash restarts every node of every fleet. object-hash gets a flat list of
  * strings, since shared references and `undefined` would change its result.
@@ -79,7 +99,7 @@ export function makeBundle(stream: string, unsorted: readonly BundleFile[], hand
     file.path ?? '',
     file.mode.toString(8).padStart(4, '0'),
     file.owner ?? '',
-    createHash('sha256').update(file.content).digest('hex'),
+    createHash('sha256').update(file.content).digest('hex') + placingOf(file),
   ]);
   const hash = objectHash(facts, { algorithm: 'sha256', respectType: false }).slice(0, 16);
   const identity = digest([stream, facts, files.map((file) => file.inPlace), handling], 20);

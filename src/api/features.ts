@@ -17,6 +17,8 @@ const IS_USED = new Map<string, (bundle: Contents) => boolean>([
   ['onRemove', ({ handling }) => handling.onRemove !== undefined],
   ['signal.hostOnly', (bundle) => actionsOf(bundle).some(({ signal }) => signal?.hostOnly)],
   ['systemd.enable', (bundle) => actionsOf(bundle).some(({ systemd }) => systemd?.enable)],
+  ['merge', ({ files }) => files.some(({ merge }) => merge)],
+  ['absent', ({ files }) => files.some(({ absent }) => absent)],
 ]);
 
 /** The features of this version's agent. */

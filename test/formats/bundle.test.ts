@@ -42,3 +42,25 @@ it('counts the formats of each stored kind apart', () => {
     false,
   ]);
 });
+
+it('hashes the way in which a file is placed, and needs the feature for it', () => {
+  const plain = { name: 'a', path: '/etc/a', mode: 0o644, inPlace: false, content: Buffer.alloc(0) };
+  const ways = [
+    {},
+    { absent: true },
+    { merge: { format: 'toml' } },
+    { merge: { format: 'toml' }, defaultMode: true },
+    { merge: { format: 'yaml' } },
+    { merge: { format: 'toml', append: [['a']] } },
+    { merge: { format: 'toml', remove: [['a']] } },
+  ];
+  const bundles = ways.map((way) => makeBundle('app', [{ ...plain, ...way }], {}));
+  expect(new Set(bundles.map(({ hash }) => hash)).size).toBe(ways.length);
+  const objects = bundles.map((bundle) => encodeBundle(bundle, 'kcc-system'));
+  expect(objects.map((object) => decodeBundle(object).value)).toEqual(bundles);
+  expect(objects.slice(0, 3).map((object) => unpack(object, 'bundle').value.needs)).toEqual([
+    undefined,
+    ['absent'],
+    ['merge'],
+  ]);
+});
