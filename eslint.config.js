@@ -2,20 +2,21 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const PURE = ['api', 'resolve', 'schema', 'render', 'rollout', 'plan'];
+const PURE = ['api', 'edit', 'resolve', 'schema', 'render', 'rollout', 'plan'];
 const EFFECTFUL = ['controller', 'agent', 'install', 'sandbox', 'folder'];
 
 /** The folders of src/ that each folder may import from. */
 const MAY_IMPORT = {
   api: [],
+  edit: ['api'],
   resolve: ['api'],
   schema: ['api'],
-  render: ['api', 'resolve', 'schema'],
+  render: ['api', 'edit', 'resolve', 'schema'],
   rollout: ['api', 'resolve'],
   plan: PURE,
   kube: ['api'],
   folder: PURE,
-  agent: ['api', 'kube'],
+  agent: ['api', 'edit', 'kube'],
   controller: [...PURE, 'kube'],
   install: [...PURE, 'kube'],
   sandbox: [...PURE, 'kube', 'install'],

@@ -5,6 +5,8 @@ export const MAX_BUNDLE_BYTES = MIB;
 export const MAX_BUNDLE_FILES = 256;
 export const MAX_RELEASE_BYTES = 256 * MIB;
 export const MAX_NESTING = 100;
+/** The largest file whose keys are read or edited. */
+export const MAX_EDITED_BYTES = 2 * MIB;
 export const MAX_MANIFEST_BYTES = 128 * MIB;
 /** How many nodes a status names as examples. */
 export const MAX_EXAMPLE_NODES = 10;

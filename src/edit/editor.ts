@@ -1,20 +1,23 @@
 /**
  * Edits the keys of a config file, and leaves every other byte alone. Everything here is pure: text in, text out.
  * Keep a byte order mark in the text, as U+FEFF. Each result is read back by a second parser, and is refused unless
- * exactly the intended keys differ. Time is linear in the text, and values nest at most `MAX_NESTING` deep.
+ * exactly the intended keys differ. A text has at most `MAX_EDITED_BYTES`, and nests at most `MAX_NESTING` deep.
  *
  * | format     | its value |
  * |------------|-----------|
- * | `toml`, `json` (comments too), `yaml` (1.1, one document) | Maps, lists and scalars. |
+ * | `toml`, `json` (comments too), `yaml` (1.1) | Maps, lists and scalars. |
  * | `ini`      | `{Section: {Key: text}}`. A repeated key is a list, and a list of one is the same as its item. |
  * | `keyvalue` | One flat map of text. A longer path is joined by dots. Of a repeated key, the last counts. |
  * | `env`      | One flat map of text, without its quotes. Of a repeated key, the last counts. |
  *
  * The last three hold only text, so a number or boolean that is set there reads back as a string.
  *
- * `loadEditor` loads one format, `EDITORS` in editors.ts has them all, and `blockMerger` in block.ts merges text
- * that has no format. value.ts has `toJson`, `keyName` and `clashOf`. `writeIni` in ini.ts and `writeEnv` in env.ts
- * make whole files from data. This module loads none of them until asked.
+ * A YAML file of several documents reads as a list of them. A fragment is one document, and merges into the one
+ * that has its `kind`.
+ *
+ * `loadEditor` loads one format, `EDITORS` in editors.ts has them all, and `loadBlockMerger` is for text
+ * that has no format. value.ts has `toJson`, `keyName` and `clashOf`. To make a whole file from data,
+ * edit the empty text: `edit('', [{ op: 'set', path: [], value }])`. This module loads no format until asked.
  */
 import type { KeyPath, Value } from './value.ts';
 
@@ -39,7 +42,10 @@ export interface Fragment {
   remove?: readonly KeyPath[];
 }
 
-/** What a merge replaced. It is plain JSON, to be stored as it is and handed back. */
+/**
+ * What a merge replaced. It is plain JSON, to be stored as it is and handed back. Only `sha256` is for callers to
+ * read: it tells whether a merge that was cut short reached the disk.
+ */
 export interface Undo {
   version: 1;
   /** Each key that the merge changed, with what it held before and after, encoded. A missing side was absent. */
@@ -95,15 +101,14 @@ export interface Editor extends Merger {
   edit(text: string, edits: readonly Edit[]): Edited<string>;
 }
 
-const LOADERS: Record<EditFormat, () => Promise<{ editor: Editor }>> = {
-  toml: () => import('./toml.ts'),
-  yaml: () => import('./yaml.ts'),
-  json: () => import('./json.ts'),
-  ini: () => import('./ini.ts'),
-  keyvalue: () => import('./keyvalue.ts'),
-  env: () => import('./env.ts'),
-};
+export function loadEditor(format: EditFormat): Promise<Editor> {
+  return Promise.reject(new Error(`${format} can't be edited yet`));
+}
 
-export async function loadEditor(format: EditFormat): Promise<Editor> {
-  return (await LOADERS[format]()).editor;
+/**
+ * Keeps a fragment's text between the lines `# BEGIN kcc OWNER` and `# END kcc OWNER`. Its one key, in `changed`
+ * and in claims, is `['# BEGIN kcc OWNER']`. It takes neither `append` nor `remove`.
+ */
+export function loadBlockMerger(owner: string): Promise<Merger> {
+  return Promise.reject(new Error(`the block of ${owner} can't be edited yet`));
 }

@@ -108,7 +108,8 @@ export function differences(a: Value | undefined, b: Value | undefined): string[
       for (const key of Object.keys(from)) {
         if (from[key] !== getKey(to, key)) visit(from[key], getKey(to, key), [...path, key]);
       }
-      for (const key of Object.keys(to)) if (!Object.hasOwn(from, key)) visit(undefined, to[key], [...path, key]);
+      for (const key of Object.keys(to))
+        if (!Object.hasOwn(from, key)) visit(undefined, to[key], [...path, key]);
       if (found.length === count && (x === undefined || y === undefined)) found.push(path);
     } else if (!same(x, y)) found.push(path);
   }
@@ -133,7 +134,8 @@ export function keyName(path: KeyPath): string {
 export function clashOf(a: readonly Claim[], b: readonly Claim[]): KeyPath | undefined {
   function within(inner: readonly Claim[], outer: readonly Claim[]): KeyPath | undefined {
     const owned = new Set(outer.filter(({ how }) => how !== 'map').map(({ path }) => JSON.stringify(path)));
-    return inner.find(({ path }) => path.some((_, i) => owned.has(JSON.stringify(path.slice(0, i + 1)))))?.path;
+    return inner.find(({ path }) => path.some((_, i) => owned.has(JSON.stringify(path.slice(0, i + 1)))))
+      ?.path;
   }
   return within(a, b) ?? within(b, a);
 }
