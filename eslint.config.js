@@ -1,51 +1,31 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
+import { LAYERS, layersRule } from './scripts/layers.js';
 
-const PURE = ['api', 'edit', 'resolve', 'schema', 'render', 'rollout', 'plan'];
-const EFFECTFUL = ['controller', 'agent', 'install', 'sandbox', 'folder'];
-
-/** The folders of src/ that each folder may import from. */
-const MAY_IMPORT = {
-  api: [],
-  edit: ['api'],
-  resolve: ['api'],
-  schema: ['api'],
-  render: ['api', 'edit', 'resolve', 'schema'],
-  rollout: ['api', 'resolve'],
-  plan: PURE,
-  kube: ['api'],
-  folder: PURE,
-  agent: ['api', 'edit', 'kube'],
-  controller: [...PURE, 'kube'],
-  install: [...PURE, 'kube'],
-  sandbox: [...PURE, 'kube', 'install'],
+const message = 'Pure folders touch no clock, disk or network.';
+const PURITY = {
+  'no-restricted-globals': [
+    'error',
+    'process',
+    'console',
+    'fetch',
+    'performance',
+    'setTimeout',
+    'setInterval',
+  ],
+  'no-restricted-syntax': [
+    'error',
+    { selector: 'MemberExpression[object.name="Date"][property.name="now"]', message },
+    { selector: 'MemberExpression[object.name="Math"][property.name="random"]', message },
+    { selector: 'NewExpression[callee.name="Date"][arguments.length=0]', message },
+  ],
 };
-
-function layer([folder, allowed]) {
-  const banned = [...PURE, ...EFFECTFUL, 'kube', 'cli'].filter((f) => f !== folder && !allowed.includes(f));
-  const patterns = [{ regex: `^(\\.\\./)+(${banned.join('|')})/`, message: 'Imports point one way.' }];
-  const rules = { 'no-restricted-imports': ['error', { patterns }] };
-  if (PURE.includes(folder)) {
-    const message = 'Pure folders touch no clock, disk or network.';
-    patterns.push({ regex: '^(node:(?!(crypto|zlib|util|buffer)$)|chokidar|pino|@kubernetes)', message });
-    rules['no-restricted-globals'] = [
-      'error',
-      'process',
-      'fetch',
-      'performance',
-      'setTimeout',
-      'setInterval',
-    ];
-    rules['no-restricted-syntax'] = [
-      'error',
-      { selector: 'MemberExpression[object.name="Date"][property.name="now"]', message },
-      { selector: 'MemberExpression[object.name="Math"][property.name="random"]', message },
-      { selector: 'NewExpression[callee.name="Date"][arguments.length=0]', message },
-    ];
-  }
-  return { files: [`src/${folder}/**`], rules };
-}
+const layers = Object.entries(LAYERS);
+const pureFolders = layers.flatMap(([path, { pure }]) => (pure ? `src/${path}/**` : []));
+const effectfulFiles = layers.flatMap(([path, { pure }]) =>
+  !pure && path.endsWith('.ts') ? `src/${path}` : [],
+);
 
 export default defineConfig(
   { ignores: ['dist', 'out'] },
@@ -65,5 +45,10 @@ export default defineConfig(
       ],
     },
   },
-  Object.entries(MAY_IMPORT).map(layer),
+  {
+    files: ['src/**/*.ts'],
+    plugins: { kcc: { rules: { layers: layersRule } } },
+    rules: { 'kcc/layers': 'error' },
+  },
+  { files: pureFolders, ignores: effectfulFiles, rules: PURITY },
 );
