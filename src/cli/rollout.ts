@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { configHash } from '../api/go-json.ts';
 import { CONFIG_STREAMS } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
 import type { Found } from '../fleet/model/fleet.ts';
