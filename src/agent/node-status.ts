@@ -1,4 +1,4 @@
-import { mergeConditions, standingConditions, type Standing } from '../api/conditions.ts';
+import { mergeConditions, readinessConditions, type Readiness } from '../api/conditions.ts';
 import { FEATURES } from '../api/features.ts';
 import type { NodeConfigState, NodeConfigStateStatus, StreamReport } from '../api/kinds/node-config-state.ts';
 import { listExamples } from '../api/limits.ts';
@@ -13,12 +13,12 @@ export function statusOf(
   return {
     agent: { version: VERSION, features: FEATURES },
     observedGeneration: object.metadata.generation,
-    conditions: mergeConditions(object.status?.conditions, standingConditions(standingOf(reports)), now),
+    conditions: mergeConditions(object.status?.conditions, readinessConditions(readinessOf(reports)), now),
     streams: [...reports],
   };
 }
 
-function standingOf(reports: readonly StreamReport[]): Standing {
+function readinessOf(reports: readonly StreamReport[]): Readiness {
   const failures = reports.filter(({ phase }) => phase === 'Failed');
   const failure = failures.find(({ retrying }) => !retrying) ?? failures[0];
   if (failure) {

@@ -2,7 +2,7 @@ import { clip } from './limits.ts';
 import { timestamp, type Condition } from './object.ts';
 
 /** How an object stands, from which `Ready`, `Reconciling` and `Stalled` follow as kstatus defines them. */
-export interface Standing {
+export interface Readiness {
   state: 'ready' | 'reconciling' | 'stalled';
   reason: string;
   message: string;
@@ -11,7 +11,7 @@ export interface Standing {
 const KSTATUS_TYPES = ['Ready', 'Reconciling', 'Stalled'];
 
 /** `Ready`, and `Reconciling` or `Stalled` while that holds: kstatus wants those two absent otherwise. */
-export function standingConditions({ state, reason, message }: Standing): Condition[] {
+export function readinessConditions({ state, reason, message }: Readiness): Condition[] {
   const ready: Condition = { type: 'Ready', status: state === 'ready' ? 'True' : 'False', reason, message };
   if (state === 'ready') return [ready];
   return [ready, { type: state === 'stalled' ? 'Stalled' : 'Reconciling', status: 'True', reason, message }];

@@ -28,7 +28,7 @@ const wide = (narrow: PrinterColumn): PrinterColumn => ({ ...narrow, priority: 1
 const condition = (type: string, field: string): string =>
   `.status.conditions[?(@.type=="${type}")].${field}`;
 const AGE = column('Age', '.metadata.creationTimestamp', 'date');
-const standing = (type: string): PrinterColumn[] => [
+const readiness = (type: string): PrinterColumn[] => [
   column(type, condition(type, 'status')),
   column('Reason', condition(type, 'reason')),
   AGE,
@@ -47,7 +47,7 @@ export const TARGET_COLUMNS: PrinterColumn[] = [
   column('Updated', '.status.updatedTargetNodes', 'integer'),
   column('Hash', '.status.currentHash'),
   column('Valid', condition('Valid', 'status')),
-  ...standing('Ready'),
+  ...readiness('Ready'),
 ];
 
 export const KINDS: KindDefinition[] = [
@@ -73,7 +73,7 @@ export const KINDS: KindDefinition[] = [
       column('Waiting', '.status.waitingNodes', 'integer'),
       column('Held', '.status.heldNodes', 'integer'),
       column('Failed', '.status.failedNodes', 'integer'),
-      ...standing('Ready'),
+      ...readiness('Ready'),
     ],
   },
   {
@@ -86,7 +86,7 @@ export const KINDS: KindDefinition[] = [
       column('Stream', '.spec.stream'),
       column('Priority', '.spec.priority', 'integer'),
       column('Nodes', '.status.matchedNodes', 'integer'),
-      ...standing('Ready'),
+      ...readiness('Ready'),
     ],
   },
   {
@@ -96,7 +96,7 @@ export const KINDS: KindDefinition[] = [
       "Mounts a stream or a Secret into workloads, and restarts a pod when its node's config changes.",
     spec: configBindingSpec,
     status: awaited(configBindingStatus),
-    columns: standing('Ready'),
+    columns: readiness('Ready'),
   },
   {
     resource: names.NODE_CONFIG_STATES,
@@ -105,7 +105,7 @@ export const KINDS: KindDefinition[] = [
       'What one node should have, written by the controller, and what it has, written by its agent.',
     spec: nodeConfigStateSpec.optional(),
     status: nodeConfigStateStatus,
-    columns: [wide(column('Agent', '.status.agent.version')), ...standing('Ready')],
+    columns: [wide(column('Agent', '.status.agent.version')), ...readiness('Ready')],
   },
   {
     resource: names.KCCS,
@@ -117,7 +117,7 @@ export const KINDS: KindDefinition[] = [
       wide(column('Group', '.spec.targetType.group')),
       column('Resource', '.spec.targetType.resource'),
       column('Invalid', '.status.invalidTargetConfigList'),
-      ...standing('Valid'),
+      ...readiness('Valid'),
     ],
   },
   {

@@ -1,6 +1,6 @@
 /** The controller's own metrics. Their labels are streams and fixed words, never nodes. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { targetStanding } from '../plan/status/target.ts';
+import { targetReadiness } from '../plan/status/target.ts';
 import { byPhase } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
 import { nodeStateOf } from '../rollout/node/states.ts';
@@ -36,7 +36,7 @@ export function measurePlans(registry: Registry, plans: () => StreamPlan[]): voi
   });
   planGauge(registry, plans, 'kcc_targets', "A stream's targets, by state.", 'state', (plan) => {
     const states = plan.targets.map((target) =>
-      target.invalidity ? 'invalid' : target.record?.halt ? 'halted' : targetStanding(target, plan).state,
+      target.invalidity ? 'invalid' : target.record?.halt ? 'halted' : targetReadiness(target, plan).state,
     );
     return ['ready', 'reconciling', 'stalled', 'halted', 'invalid'].map((state) => [
       state,

@@ -4,11 +4,11 @@
  */
 import { budgetOf } from '../rollout/budget.ts';
 import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node/states.ts';
-import { Clock } from '../rollout/round.ts';
+import { Clock } from '../rollout/types.ts';
 import { GoalChooser } from '../rollout/goals/choose.ts';
 import { judgeTargets } from '../desired/targets/judge.ts';
 import { Memo } from '../desired/memo.ts';
-import { goesBack, planMoves } from '../rollout/goals/wants.ts';
+import { goesBack, planMoves } from '../rollout/goals/pending.ts';
 import { isServing, rankNodes } from '../desired/targets/rank.ts';
 import { streamShareOf } from '../desired/releases/releases.ts';
 import { departedRecords } from './retention.ts';

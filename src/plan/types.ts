@@ -11,7 +11,7 @@ import type { Budget } from '../rollout/budget.ts';
 import type { Gate } from '../rollout/gate.ts';
 import type { NodeState } from '../rollout/node/states.ts';
 import type { PodTest } from '../rollout/pod-test.ts';
-import type { Move } from '../rollout/round.ts';
+import type { Move } from '../rollout/types.ts';
 import type { RecordedRelease, TargetRecord } from '../desired/releases/record.ts';
 import type { Revision } from '../desired/targets/revisions.ts';
 import type { StreamInput } from '../desired/stream-input.ts';

@@ -5,7 +5,7 @@ import { amountOf, FIRST_NODE_MS, OFFER_AGAIN_MS, type Budget } from './budget.t
 import type { Gate } from './gate.ts';
 import { isMissing, isOnHold, whyDown } from './node/states.ts';
 import { trialId } from './release/health.ts';
-import { isEphemeral, type Queued, type Rollout } from './round.ts';
+import { isEphemeral, type Queued, type Rollout } from './types.ts';
 import type { Slots } from './schedule/slots.ts';
 
 export class Gatekeeper {

@@ -3,14 +3,14 @@ import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { timestamp, type ObjectRef } from '../api/object.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { fleetFor, type LabelEdits } from '../fleet/model/what-if.ts';
-import { candidatesOf, type Candidate } from '../plan/candidates.ts';
-import { faultOf, haltStanding } from '../plan/status/readiness.ts';
+import { candidatesOf, type Candidate } from '../desired/targets/candidates.ts';
+import { faultOf, haltReadiness } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
 import type { Change, Fault } from '../render/release.ts';
 import type { Labels } from '../resolve/selector.ts';
 import type { Gate } from '../rollout/gate.ts';
 import { failureOf, whyDown, type PodVerdict } from '../rollout/node/states.ts';
-import { atRest, deliveryOf, due, type Delivery } from './delivery.ts';
+import { atRest, deliveryOf, due, type Delivery } from '../plan/delivery.ts';
 
 export interface Version {
   /** The target that the files come from, which at a gate may not be the winner. */
@@ -84,7 +84,7 @@ export function explanationOf(stream: StreamPlan, plan: NodePlan, whatIf: boolea
     pinned: winner?.serving.pinned ?? null,
     expiresAt: expiresAt < Infinity ? timestamp(expiresAt) : null,
     gate: gate && (real || LASTING_GATES.has(gate.reason)) ? gate : null,
-    halt: (winner && haltStanding(winner, stream)?.message) ?? null,
+    halt: (winner && haltReadiness(winner, stream)?.message) ?? null,
     held: faultOf(plan) ?? null,
     down: (real && plan.phase !== 'none' ? whyDown(state) : undefined) ?? null,
     pods: (real ? state.pods : undefined) ?? null,

@@ -4,7 +4,7 @@ import { groupBy } from '../api/maps.ts';
 import { describeRef } from '../api/object.ts';
 import type { Found } from '../fleet/model/fleet.ts';
 import type { Revision } from '../desired/targets/revisions.ts';
-import { given } from './delivery.ts';
+import { given } from '../plan/delivery.ts';
 
 export interface RevisionRow {
   revision: number;

@@ -6,7 +6,7 @@ import { jsonEqual } from '../api/json.ts';
 import { snapshotOfFleet, type Fleet, type Found } from '../fleet/model/fleet.ts';
 import { planStream } from '../plan/plan.ts';
 import type { TargetRecord } from '../desired/releases/record.ts';
-import { targetStanding } from '../plan/status/target.ts';
+import { targetReadiness } from '../plan/status/target.ts';
 import type { StreamPlan, TargetPlan } from '../plan/types.ts';
 import { countsOf, type Counts } from './status.ts';
 
@@ -56,7 +56,7 @@ function refusalOf({ object: { status, metadata } }: TargetPlan): string | undef
 
 export function progressOf(target: TargetPlan, stream: StreamPlan): Progress {
   const counts = countsOf(target.won);
-  const { state, reason, message } = targetStanding(target, stream);
+  const { state, reason, message } = targetReadiness(target, stream);
   const { ready, nodes, failed, moving } = counts;
   const [observed, refusal] = [isObserved(target, stream), refusalOf(target)];
   if (target.deleted) return { end: 'failed', message: 'it is being deleted', counts };

@@ -5,7 +5,7 @@ import { compareUtf8 } from '../api/go-json.ts';
 import type { ObjectRef } from '../api/object.ts';
 import type { Fleet, Warn } from '../fleet/model/fleet.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
-import { atRest, bundleFinder } from './delivery.ts';
+import { atRest, bundleFinder } from '../plan/delivery.ts';
 
 /** Undefined for a binary file. */
 export function textOf({ content }: BundleFile): string | undefined {

@@ -1,11 +1,11 @@
 /** The fleet at a glance. This is the shape of `kcc status -o json`. */
-import type { Standing } from '../api/conditions.ts';
+import type { Readiness } from '../api/conditions.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { describeRef, timestamp, type ObjectRef } from '../api/object.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { byPhase } from '../plan/status/readiness.ts';
-import { streamStanding } from '../plan/status/stream.ts';
-import { targetStanding } from '../plan/status/target.ts';
+import { streamReadiness } from '../plan/status/stream.ts';
+import { targetReadiness } from '../plan/status/target.ts';
 import type { NodePlan, StreamPlan, TargetPlan } from '../plan/types.ts';
 
 export interface Counts {
@@ -32,12 +32,12 @@ export function countsOf(plans: Iterable<NodePlan>): Counts {
   return { nodes: Object.values(counts).reduce((sum, count) => sum + count), ...counts };
 }
 
-export interface TargetRow extends ObjectRef, Counts, Standing {
+export interface TargetRow extends ObjectRef, Counts, Readiness {
   revision?: number;
   configHash?: string;
 }
 
-export interface StreamRow extends Counts, Standing {
+export interface StreamRow extends Counts, Readiness {
   name: string;
   targets: TargetRow[];
 }
@@ -55,9 +55,9 @@ export interface Overview {
 }
 
 /** With no history, nothing has been loaded, and all that can be said is whether it could be. */
-function inEndState(standing: Standing, { input }: StreamPlan): Standing {
-  if (input.snapshot.history || standing.reason !== 'Loaded') return standing;
-  return { ...standing, reason: 'Rendered', message: 'each of its nodes has a bundle' };
+function inEndState(readiness: Readiness, { input }: StreamPlan): Readiness {
+  if (input.snapshot.history || readiness.reason !== 'Loaded') return readiness;
+  return { ...readiness, reason: 'Rendered', message: 'each of its nodes has a bundle' };
 }
 
 function targetRow(target: TargetPlan, stream: StreamPlan): TargetRow {
@@ -67,7 +67,7 @@ function targetRow(target: TargetPlan, stream: StreamPlan): TargetRow {
     revision: stream.input.snapshot.history && source?.revision,
     configHash: source?.configHash,
     ...countsOf(target.won),
-    ...inEndState(targetStanding(target, stream), stream),
+    ...inEndState(targetReadiness(target, stream), stream),
   };
 }
 
@@ -76,7 +76,7 @@ function streamRow(stream: StreamPlan): StreamRow {
   return {
     name: stream.name,
     ...countsOf(stream.nodes.values()),
-    ...inEndState(streamStanding(stream), stream),
+    ...inEndState(streamReadiness(stream), stream),
     targets: targets.sort((a, b) => compareUtf8(describeRef(a), describeRef(b))),
   };
 }

@@ -67,8 +67,8 @@ function warningsOf(fleet: Fleet, { snapshot, streams }: FleetPlan): Finding[] {
       ...stream.targets.flatMap((target) => about(target.ref, targetWarnings(target, stream))),
     ]),
     ...pathClashes(streams),
-    ...policies.flatMap(({ policy, standing }) =>
-      about(refOf(policy), standing.reason === 'NoMatch' ? ['it matches no node'] : []),
+    ...policies.flatMap(({ policy, readiness }) =>
+      about(refOf(policy), readiness.reason === 'NoMatch' ? ['it matches no node'] : []),
     ),
     ...[...strays].flatMap(([stream, [first]]) =>
       first ? about(first.object, [`no KatalystCustomConfig registers ${stream}, so it serves no node`]) : [],

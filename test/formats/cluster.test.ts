@@ -13,7 +13,7 @@ import { retentionOf } from '../../src/plan/retention.ts';
 import { decodeRevision } from '../../src/desired/targets/revisions.ts';
 import { decodeScope } from '../../src/desired/scope.ts';
 import { snapshotOf } from '../../src/desired/snapshot.ts';
-import { targetStanding } from '../../src/plan/status/target.ts';
+import { targetReadiness } from '../../src/plan/status/target.ts';
 
 const lines = readFileSync(new URL('fixtures/cluster-1.jsonl', import.meta.url), 'utf8')
   .trim()
@@ -48,10 +48,10 @@ describe('a cluster in format 1', () => {
         expect(record).toEqual(stream.input.records.get(uid).value);
       expect(retentionOf(stream).pruned).toEqual([]);
     }
-    const standings = streams.flatMap((stream) =>
-      stream.targets.map((target) => [target.ref.name, targetStanding(target, stream).reason]),
+    const readinesses = streams.flatMap((stream) =>
+      stream.targets.map((target) => [target.ref.name, targetReadiness(target, stream).reason]),
     );
-    expect(Object.fromEntries(standings.filter(([, reason]) => reason !== 'Loaded'))).toEqual({
+    expect(Object.fromEntries(readinesses.filter(([, reason]) => reason !== 'Loaded'))).toEqual({
       'containerd-gpu': 'ValidateFailed',
       motd: 'Halted',
       'sysctl-default': 'Canary',

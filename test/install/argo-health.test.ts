@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { standingConditions } from '../../src/api/conditions.ts';
+import { readinessConditions } from '../../src/api/conditions.ts';
 import { runProgram } from '../support/cli.ts';
 import { REPO } from '../support/environment.ts';
 import { describeIf, programPath } from '../support/suites.ts';
@@ -27,9 +27,9 @@ async function healthOf(group, status) {
   return stdout + stderr;
 }
 
-const standing = (state, reason, observedGeneration = 2) => ({
+const readiness = (state, reason, observedGeneration = 2) => ({
   observedGeneration,
-  conditions: standingConditions({ state, reason, message: 'why' }),
+  conditions: readinessConditions({ state, reason, message: 'why' }),
 });
 const UNSEEN = 'Progressing: waiting for the kcc controller';
 
@@ -37,13 +37,13 @@ describeIf('lua5.1', "Argo CD's health check", () => {
   it.each([
     ['no status', undefined, UNSEEN],
     ['a new object', { observedGeneration: -1 }, UNSEEN],
-    ['an older Ready', standing('ready', 'Loaded', 1), UNSEEN],
-    ['an older failure', standing('stalled', 'Halted', 1), UNSEEN],
-    ['a rollout', standing('reconciling', 'RollingOut'), 'Progressing: why'],
-    ['a canary', standing('reconciling', 'Canary'), 'Suspended: why'],
-    ['a pause', standing('reconciling', 'Paused'), 'Suspended: why'],
-    ['a halt', standing('stalled', 'Halted'), 'Degraded: why'],
-    ['a loaded target', standing('ready', 'Loaded'), 'Healthy: why'],
+    ['an older Ready', readiness('ready', 'Loaded', 1), UNSEEN],
+    ['an older failure', readiness('stalled', 'Halted', 1), UNSEEN],
+    ['a rollout', readiness('reconciling', 'RollingOut'), 'Progressing: why'],
+    ['a canary', readiness('reconciling', 'Canary'), 'Suspended: why'],
+    ['a pause', readiness('reconciling', 'Paused'), 'Suspended: why'],
+    ['a halt', readiness('stalled', 'Halted'), 'Degraded: why'],
+    ['a loaded target', readiness('ready', 'Loaded'), 'Healthy: why'],
   ])('judges %s', async (_, status, expected) => {
     expect(await healthOf('nodeconfig.dev', status)).toBe(expected);
   });

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { RETRY_ANNOTATION } from '../../src/api/names.ts';
 import { streamStatus } from '../../src/plan/status/stream.ts';
-import { fleet, moved, restarts, standing, waves } from './scenes.ts';
+import { fleet, moved, restarts, readiness, waves } from './scenes.ts';
 import { files, World } from './world.ts';
 
 const SIGNAL = { onChange: [{ signal: { process: 'app' } }] };
@@ -32,7 +32,7 @@ describe('a policy in the middle of a rollout', () => {
     const { id } = world.record('main').current;
     world.setPolicy('p', policy(nodes));
     world.fails = (text, node) => text.startsWith('v2') && world.agents.get(node).content === 'v1';
-    expect(standing(world.settle()).reason).toBe('Halted');
+    expect(readiness(world.settle()).reason).toBe('Halted');
     expect([versions(world), world.record('main').current.id === id]).toEqual([
       Array(6).fill('v1'),
       isSameRelease,
@@ -62,7 +62,7 @@ describe('a policy in the middle of a rollout', () => {
     world.settle();
     world.policies.clear();
     world.fails = () => true;
-    expect(standing(world.settle()).reason).toBe('Halted');
+    expect(readiness(world.settle()).reason).toBe('Halted');
   });
 
   it('stops when the target is paused', () => {
@@ -70,7 +70,7 @@ describe('a policy in the middle of a rollout', () => {
     world.setPolicy('p', policy(undefined, '/files/app.conf/content', 'tuned'));
     advance(world, 2);
     world.edit('main', { paused: true });
-    expect([standing(world.pass(700_000)).reason, world.count('tuned')]).toEqual(['Paused', 2]);
+    expect([readiness(world.pass(700_000)).reason, world.count('tuned')]).toEqual(['Paused', 2]);
     world.edit('main', { paused: false });
     world.settle();
     expect(world.count('tuned')).toBe(5);
@@ -87,7 +87,7 @@ describe('a stable release that reaches more nodes', () => {
     world[what === 'probe' ? 'fails' : 'kills'] = (text, node) => text === 'a1' && names.indexOf(node) >= 10;
     world.edit('pool', { nodeLabelSelector: 'pool' });
     for (let i = 0; i < 30; i++) [world.pass(20_000), world.noticeAll()];
-    expect(standing(world.settle(), 1).reason).toBe('NodesFailed');
+    expect(readiness(world.settle(), 1).reason).toBe('NodesFailed');
     expect([restarts(world).filter((text) => text === 'a1').length, world.count('a1')]).toEqual([11, 10]);
 
     world.fails = world.kills = () => false;
@@ -105,12 +105,12 @@ it.each([1, 3])(
     const full = world.agents.get(moved(world.reconcile())[0]);
     full.diskFull = true;
     world.settle();
-    expect([standing(world.pass(6000)).message, world.count('v2')]).toEqual([
+    expect([readiness(world.pass(6000)).message, world.count('v2')]).toEqual([
       expect.stringContaining('no room'),
       3,
     ]);
     full.diskFull = false;
-    expect(standing(world.settle()).state).toBe('ready');
+    expect(readiness(world.settle()).state).toBe('ready');
   },
 );
 
@@ -136,7 +136,7 @@ it('needs one retry for a node that failed three attempts before its target was 
   world.targets.delete('main');
   world.edit('renamed', { config: files('bad') });
   world.settle();
-  expect([standing(world.pass(60_000)).reason, restarts(world).length]).toEqual(['Halted', 6]);
+  expect([readiness(world.pass(60_000)).reason, restarts(world).length]).toEqual(['Halted', 6]);
   world.fails = () => false;
   world.edit('renamed', {}, { [RETRY_ANNOTATION]: 'now' });
   world.settle();
@@ -150,7 +150,7 @@ it('names and counts a node whose rollback fails, and tries it again after a ret
   advance(world, 1);
   world.fails = () => true;
   const plan = world.settle();
-  expect(standing(plan).message).toContain(`The rollback failed on 1 node (${first}): Unhealthy`);
+  expect(readiness(plan).message).toContain(`The rollback failed on 1 node (${first}): Unhealthy`);
   expect(streamStatus(plan).failedNodes).toBe(2);
   world.fails = (text) => text === 'v2';
   world.edit('main', {}, { [RETRY_ANNOTATION]: 'now' });
@@ -165,7 +165,7 @@ it("counts a node as failed whose revert's action failed", () => {
     reason: 'RevertFailed',
     message: 'exit 1',
   };
-  expect(standing(world.settle()).message).toContain('failed on 1 node (n01): RevertFailed: exit 1');
+  expect(readiness(world.settle()).message).toContain('failed on 1 node (n01): RevertFailed: exit 1');
 });
 
 describe("a stream's first action", () => {
@@ -202,13 +202,13 @@ describe('an agent that is too old', () => {
     world.settle();
     world.setStream({ onRemove: [] });
     world.edit('main', { config: files('v2') });
-    expect(standing(world.settle())).toMatchObject({
+    expect(readiness(world.settle())).toMatchObject({
       reason: 'AgentTooOld',
       message: expect.stringContaining('(n02) waiting: its agent lacks onRemove'),
     });
     expect(world.contents()).toEqual(['v2', 'v1', 'v2']);
     world.agents.get('n02').features = ['onRemove'];
-    expect(standing(world.settle()).state).toBe('ready');
+    expect(readiness(world.settle()).state).toBe('ready');
   });
 
   it('is not what a joining node is taken for, once its agent has reported', () => {

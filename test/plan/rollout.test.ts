@@ -4,7 +4,7 @@ import { Memo } from '../../src/desired/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
 import { streamStatus } from '../../src/plan/status/stream.ts';
 import { targetStatuses } from '../../src/plan/status/target.ts';
-import { ephemeral, fleet, moved, restarts, standing, waves } from './scenes.ts';
+import { ephemeral, fleet, moved, restarts, readiness, waves } from './scenes.ts';
 import { files, STREAM, World } from './world.ts';
 
 describe('the budget', () => {
@@ -52,7 +52,7 @@ describe('the budget', () => {
     const world = fleet(3);
     world.setStream({ rollout: { nodeLabelSelector: 'drained' } });
     world.edit('main', { config: files('v2') });
-    expect(standing(world.settle()).reason).toBe('NotSelected');
+    expect(readiness(world.settle()).reason).toBe('NotSelected');
     world.label('n02', { drained: '' });
     world.settle();
     expect(world.contents()).toEqual(['v1', 'v2', 'v1']);
@@ -176,7 +176,7 @@ describe('a release that one node of five has loaded', () => {
     world.step(first);
     [1, 2].forEach(() => world.reconcile());
     expect(isStable()).toBe(false);
-    expect(standing(world.settle()).reason).toBe('Halted');
+    expect(readiness(world.settle()).reason).toBe('Halted');
     expect(restarts(world).filter((content) => content === 'v2')).toHaveLength(2);
   });
 
@@ -215,7 +215,7 @@ describe('after etcd is restored', () => {
   it('takes the nodes back within the budget', () => {
     const world = restored(fleet(5, { maxUnavailable: 2 }));
     world.reconcile();
-    expect([moved(world.plan()), standing(world.plan()).state]).toEqual([[], 'reconciling']);
+    expect([moved(world.plan()), readiness(world.plan()).state]).toEqual([[], 'reconciling']);
     world.stepAll();
     expect(waves(world)).toEqual([1, 1, 2, 1]);
     expect(world.count('v1')).toBe(5);
@@ -224,7 +224,7 @@ describe('after etcd is restored', () => {
   it('restarts nothing if the lost edit is made again in time', () => {
     const world = restored(fleet(5));
     world.edit('main', { config: files('v2') });
-    expect(standing(world.settle()).reason).toBe('Loaded');
+    expect(readiness(world.settle()).reason).toBe('Loaded');
     expect(restarts(world)).toEqual(Array(5).fill(['v1', 'v2']).flat());
   });
 
@@ -243,7 +243,7 @@ describe('down and silent nodes', () => {
     world.agents.get('n01').alive = false;
     world.setReady('n01', false);
     world.edit('main', { config: files('v2') });
-    expect(standing(world.settle())).toMatchObject({
+    expect(readiness(world.settle())).toMatchObject({
       state: 'ready',
       message: 'loaded on 2 of 2 nodes; 1 more not Ready',
     });
@@ -295,7 +295,7 @@ describe('down and silent nodes', () => {
     world.step(silent);
     world.agents.get(silent).alive = false;
     const plan = world.pass(700_000);
-    expect(standing(plan)).toMatchObject({
+    expect(readiness(plan)).toMatchObject({
       reason: 'ProgressDeadlineExceeded',
       message: expect.stringContaining(silent),
     });
@@ -312,7 +312,7 @@ describe('down and silent nodes', () => {
     world.step('n01');
     world.agents.get('n01').alive = false;
     world.setReady('n01', false);
-    expect(standing(world.settle()).reason).toBe('RollingOut');
+    expect(readiness(world.settle()).reason).toBe('RollingOut');
   });
 
   it('stalls on a node that goes down while its bound pod is replaced, and names it', () => {
@@ -322,7 +322,7 @@ describe('down and silent nodes', () => {
     const [lost] = moved(world.reconcile());
     world.settle();
     world.setReady(lost, false);
-    expect(standing(world.pass(700_000))).toMatchObject({
+    expect(readiness(world.pass(700_000))).toMatchObject({
       reason: 'ProgressDeadlineExceeded',
       message: expect.stringContaining(lost),
     });
@@ -336,7 +336,7 @@ describe('a failure', () => {
     world.pods.set('v2', { state: 'blocked', message: 'a disruption budget refuses' });
     world.edit('main', { config: files('v2') });
     world.settle();
-    expect(standing(world.pass(3_600_000))).toMatchObject({ state: 'reconciling', reason: 'Blocked' });
+    expect(readiness(world.pass(3_600_000))).toMatchObject({ state: 'reconciling', reason: 'Blocked' });
     expect(world.count('v2')).toBe(1);
   });
 
@@ -347,7 +347,7 @@ describe('a failure', () => {
     world.memo = new Memo();
     const plan = world.pass(3_600_000);
     expect(restarts(world).filter((text) => text === 'bad')).toHaveLength(1);
-    expect(standing(plan)).toMatchObject({
+    expect(readiness(plan)).toMatchObject({
       state: 'stalled',
       reason: 'Halted',
       message: expect.stringContaining('Unhealthy: no answer'),
@@ -363,7 +363,7 @@ describe('a failure', () => {
     world.edit('main', { config: files('v2') });
     world.settle();
     world.setStream({});
-    expect([standing(world.settle()).reason, restarts(world).length]).toEqual(['Halted', 5]);
+    expect([readiness(world.settle()).reason, restarts(world).length]).toEqual(['Halted', 5]);
     world.fails = () => false;
     world.edit('main', {}, { [RETRY_ANNOTATION]: 'now' });
     world.settle();
@@ -393,7 +393,7 @@ describe('a failure', () => {
     for (const store of [world.records, world.revisions, world.bundles]) store.clear();
     world.fails = (content) => content === 'v2' && world.count('v2') === 2;
     world.edit('main', { config: files('v2') });
-    expect(standing(world.settle()).reason).toBe('Halted');
+    expect(readiness(world.settle()).reason).toBe('Halted');
     expect(world.contents().sort()).toEqual(['v1', 'v1', 'v2', 'v2']);
   });
 
@@ -401,7 +401,7 @@ describe('a failure', () => {
     const world = failingLate({ maxUnavailable: 1 });
     world.fails = () => false;
     world.edit('main', {}, { [RETRY_ANNOTATION]: 'now' });
-    expect(standing(world.settle()).state).toBe('ready');
+    expect(readiness(world.settle()).state).toBe('ready');
     expect(world.count('v2')).toBe(6);
   });
 
@@ -410,7 +410,7 @@ describe('a failure', () => {
     world.edit('main', { config: files('bad') });
     world.settle();
     world.edit('main', { config: files('v1') });
-    expect(standing(world.settle())).toMatchObject({ state: 'ready', message: 'loaded on 4 of 4 nodes' });
+    expect(readiness(world.settle())).toMatchObject({ state: 'ready', message: 'loaded on 4 of 4 nodes' });
     expect(restarts(world)).toHaveLength(5);
   });
 
@@ -429,9 +429,9 @@ describe('a failure', () => {
     world.agents.get(failed).alive = false;
     world.edit('main', { config: files('v3') });
     const plan = world.reconcile();
-    expect(standing(plan).reason).toBe('RollingOut');
+    expect(readiness(plan).reason).toBe('RollingOut');
     expect(streamStatus(plan)).toMatchObject({ movingNodes: 1, waitingNodes: 5, failedNodes: 0 });
-    expect(standing(world.settle()).state).toBe('ready');
+    expect(readiness(world.settle()).state).toBe('ready');
   });
 
   it('of a new target sends its nodes back to the one that they came from', () => {
@@ -451,7 +451,7 @@ describe('a failure', () => {
     world.edit('debug', ephemeral('n01'));
     world.settle();
     world.edit('main', { config: files('bad') });
-    expect(standing(world.settle()).reason).toBe('Halted');
+    expect(readiness(world.settle()).reason).toBe('Halted');
     world.pass(700_000);
     expect(world.contents()).toEqual(['n01', 'n02', undefined]);
   });
@@ -470,7 +470,7 @@ describe('a failure', () => {
       world.fails = (content) => content === 'v2' && world.count('v2') > 0;
       const entries = [];
       world.onMove = ({ move }) => move.entry && !move.isNote && entries.push(move.entry);
-      expect(standing(world.settle()).reason).toBe('Halted');
+      expect(readiness(world.settle()).reason).toBe('Halted');
       expect(entries.map(({ undo }) => undo)).toEqual([undefined, undefined, true]);
       expect(entries[2]).toMatchObject(entry);
       expect(world.count('v2')).toBe(0);
@@ -486,7 +486,7 @@ describe('a failure', () => {
     const streams = [{ ...status.streams[0], phase: 'Failed', reason: 'PathConflict' }];
     world.states.set(first, { ...state, status: { ...status, streams } });
     const plan = world.reconcile();
-    expect([moved(plan), standing(plan).reason]).toEqual([[], 'NodesFailed']);
+    expect([moved(plan), readiness(plan).reason]).toEqual([[], 'NodesFailed']);
     world.settle();
     expect(world.count('v2')).toBe(3);
   });
@@ -495,7 +495,7 @@ describe('a failure', () => {
     const world = fleet(2);
     const plaintext = [{ path: '/files/app.conf/content', operator: 'replace', value: 'bad' }];
     world.setPolicy('p', { overriders: { plaintext } });
-    expect(standing(world.settle()).message).toMatch(
+    expect(readiness(world.settle()).message).toMatch(
       /^a change of the ConfigStream or a policy for NodeFileSet.main is halted/,
     );
   });
@@ -530,7 +530,7 @@ describe('a failure', () => {
     const world = fleet(4);
     world.fails = (_, node) => node === 'odd';
     world.addNode('odd');
-    expect(standing(world.settle()).reason).toBe('NodesFailed');
+    expect(readiness(world.settle()).reason).toBe('NodesFailed');
     world.targets.delete('main');
     world.edit('renamed', { config: files('v1') });
     world.pass(60_000);
@@ -542,7 +542,7 @@ describe('a failure', () => {
     const world = fleet(4, { failureThreshold: 3 });
     world.pods.set('v2', { state: 'failed', message: 'the pod crash-loops' });
     world.edit('main', { config: files('v2') });
-    expect(standing(world.settle()).message).toContain('the pod crash-loops');
+    expect(readiness(world.settle()).message).toContain('the pod crash-loops');
     expect([...world.agents.values()].map((agent) => agent.restarts.join()).sort()).toEqual([
       'v1',
       'v1',
@@ -570,7 +570,7 @@ describe('a failure', () => {
       world.edit('main', { config: files('bad') });
       world.settle();
       world.source = { data: { mode: '0640' } };
-      expect(standing(world.settle()).reason).toBe('Halted');
+      expect(readiness(world.settle()).reason).toBe('Halted');
       expect(restarts(world)).toHaveLength(5);
     });
 
@@ -578,9 +578,9 @@ describe('a failure', () => {
       const world = fed();
       world.fails = () => world.source.data.mode === '0000';
       world.source = { data: { mode: '0000' } };
-      expect(standing(world.settle()).reason).toBe('Halted');
+      expect(readiness(world.settle()).reason).toBe('Halted');
       world.source = { data: { mode: '0640' } };
-      expect(standing(world.settle()).state).toBe('ready');
+      expect(readiness(world.settle()).state).toBe('ready');
     });
 
     it('holds the stream while the source is missing, and lets an override through', () => {
@@ -588,7 +588,7 @@ describe('a failure', () => {
       world.source = undefined;
       world.edit('main', { config: files('v2') });
       world.edit('debug', ephemeral('n01'));
-      expect(standing(world.settle()).reason).toBe('DependencyUnsatisfied');
+      expect(readiness(world.settle()).reason).toBe('DependencyUnsatisfied');
       expect(world.contents()).toEqual(['debug', 'v1', 'v1', 'v1']);
     });
   });
@@ -600,7 +600,7 @@ describe('a failure', () => {
     for (const { status } of world.states.values()) status.streams[0].message = 'x'.repeat(20_000);
     const plan = world.reconcile();
     expect(streamStatus(plan).failedNodes).toBe(1000);
-    expect(standing(plan).message).toContain('and 990 more');
+    expect(readiness(plan).message).toContain('and 990 more');
     for (const status of [streamStatus(plan), ...targetStatuses(plan).values()])
       expect(JSON.stringify(status).length).toBeLessThan(4000);
   });
@@ -678,10 +678,10 @@ describe('revisions', () => {
     world.edit('main', { config: files('v2'), ...canary(2) });
     world.settle();
     world.edit('main', { paused: true, ...canary(3) });
-    expect(standing(world.settle()).reason).toBe('Paused');
+    expect(readiness(world.settle()).reason).toBe('Paused');
     expect(world.contents()).toEqual(['v2', 'v2', 'v1']);
     world.edit('main', {}, { [PIN_ANNOTATION]: configHash });
-    expect(standing(world.settle()).reason).toBe('Pinned');
+    expect(readiness(world.settle()).reason).toBe('Pinned');
     expect(world.contents()).toEqual(['v1', 'v1', 'v1']);
   });
 
@@ -691,7 +691,7 @@ describe('revisions', () => {
     world.edit('main', { config: files('v2') }, { [PIN_ANNOTATION]: configHash });
     world.settle();
     world.edit('main', {}, { [PIN_ANNOTATION]: 'typo' });
-    expect(standing(world.settle()).message).toContain('no revision has that config hash');
+    expect(readiness(world.settle()).message).toContain('no revision has that config hash');
     expect(world.contents()).toEqual(['v1']);
   });
 
@@ -770,7 +770,7 @@ describe('work follows the change', () => {
     world.edit('main', { config: files(`${'x'.repeat(2 ** 20 - 5)}\${{ node.name }}`, { template: true }) });
     const plan = planStream({ ...world.snapshot(), history: undefined }, STREAM, world.now);
     expect(new Set([...plan.nodes.values()].map((node) => node.phase))).toEqual(new Set([phase]));
-    if (phase === 'held') expect(standing(plan).message).toContain('limit of 256 MiB');
+    if (phase === 'held') expect(readiness(plan).message).toContain('limit of 256 MiB');
   });
 });
 

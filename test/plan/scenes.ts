@@ -1,5 +1,5 @@
 /** Ways to set a world up and to look at it, which the planner's tests share. */
-import { targetStanding } from '../../src/plan/status/target.ts';
+import { targetReadiness } from '../../src/plan/status/target.ts';
 import { files, World } from './world.ts';
 
 /** A fleet that has settled on `v1` of the global target `main`, and is no longer watched. */
@@ -12,7 +12,7 @@ export function fleet(count, rollout = {}, more = {}) {
 
 export const moved = (plan) =>
   [...plan.nodes.values()].filter(({ move }) => move && !move.isNote).map(({ state }) => state.name);
-export const standing = (plan, index = 0) => targetStanding(plan.targets[index], plan);
+export const readiness = (plan, index = 0) => targetReadiness(plan.targets[index], plan);
 export const restarts = (world) => [...world.agents.values()].flatMap((agent) => agent.restarts);
 export const ephemeral = (...nodeNames) => ({
   ephemeralSelector: { nodeNames, lastDuration: '10m' },

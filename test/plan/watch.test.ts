@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/names.ts';
 import { Memo } from '../../src/desired/memo.ts';
-import { ephemeral, fleet, moved, restarts, standing } from './scenes.ts';
+import { ephemeral, fleet, moved, restarts, readiness } from './scenes.ts';
 import { files, World } from './world.ts';
 
 const SYSTEMD = { onChange: [{ systemd: { unit: 'containerd' } }] };
@@ -30,10 +30,10 @@ describe('a change that turns its Node not Ready', () => {
   it('reaches one node after a restart by systemd, which is sent back', () => {
     const world = fleet(20, {}, SYSTEMD);
     world.hasKubelets = true;
-    expect(standing(rollOut(world, 'kills')).message).toContain('must stay Ready for 1m30s');
+    expect(readiness(rollOut(world, 'kills')).message).toContain('must stay Ready for 1m30s');
     const first = holder(world, 'kills');
-    expect(standing(run(world, 20)).message).toContain(`1 node (${first}) suspect`);
-    expect(standing(run(world, 40))).toMatchObject({
+    expect(readiness(run(world, 20)).message).toContain(`1 node (${first}) suspect`);
+    expect(readiness(run(world, 40))).toMatchObject({
       reason: 'Halted',
       message: expect.stringContaining(`(${first}): NodeNotReady: the Node was not Ready for 30s`),
     });
@@ -45,8 +45,8 @@ describe('a change that turns its Node not Ready', () => {
     const world = fleet(6);
     const { stable } = world.record('main');
     world.kills = (content, node) => content === 'v2' && node === 'n03';
-    expect(standing(rollOut(world, 'v2')).state).toBe('ready');
-    expect(standing(run(world, 60)).reason).toBe('Halted');
+    expect(readiness(rollOut(world, 'v2')).state).toBe('ready');
+    expect(readiness(run(world, 60)).reason).toBe('Halted');
     world.addNode('new');
     world.settle();
     expect([world.count('v1'), world.record('main').stable.id]).toEqual([7, stable.id]);
@@ -55,14 +55,14 @@ describe('a change that turns its Node not Ready', () => {
   it('takes a first delivery back', () => {
     const world = new World(3, { rollout: { minReady: '1m' } });
     rollOut(world, 'kills');
-    expect(standing(run(world, 60)).reason).toBe('Halted');
+    expect(readiness(run(world, 60)).reason).toBe('Halted');
     expect([reached(world, 'kills'), world.count(undefined)]).toEqual([1, 3]);
   });
 
   it('is taken off a node that an override gave it to', () => {
     const world = fleet(2);
     world.edit('debug', { ...ephemeral('n01'), config: files('kills') });
-    expect(standing(run(world, 60), 1).reason).toBe('Halted');
+    expect(readiness(run(world, 60), 1).reason).toBe('Halted');
     expect(world.agents.get('n01').restarts).toEqual(['v1', 'kills', 'v1']);
   });
 
@@ -72,7 +72,7 @@ describe('a change that turns its Node not Ready', () => {
     run(world, 60);
     world.kills = () => false;
     world.edit('main', {}, { [RETRY_ANNOTATION]: 'now' });
-    expect(standing(run(world, 80)).state).toBe('ready');
+    expect(readiness(run(world, 80)).state).toBe('ready');
     expect(world.count('kills')).toBe(3);
   });
 
@@ -82,7 +82,7 @@ describe('a change that turns its Node not Ready', () => {
     for (const expected of ['RollingOut', 'NodesLost']) {
       run(world, 10);
       world.deleteNode(holder(world, 'kills'));
-      expect(standing(world.settle()).reason).toBe(expected);
+      expect(readiness(world.settle()).reason).toBe(expected);
     }
     run(world, 700);
     expect(world.count('v1')).toBe(3);
@@ -105,7 +105,7 @@ describe('a good change', () => {
     rollOut(world, 'v2');
     world.pass(89_000);
     expect(world.count('v2')).toBe(early);
-    expect(standing(world.pass(1000)).state).toBe('ready');
+    expect(readiness(world.pass(1000)).state).toBe('ready');
   });
 
   it('has each node stay Ready for minReady, from its last blip', () => {
@@ -117,7 +117,7 @@ describe('a good change', () => {
       world.setReady(first, ready);
       world.settle();
     }
-    expect([standing(world.pass(899_000)).reason, world.count('v2')]).toEqual(['RollingOut', 1]);
+    expect([readiness(world.pass(899_000)).reason, world.count('v2')]).toEqual(['RollingOut', 1]);
     world.pass(1000);
     expect(world.count('v2')).toBe(2);
   });
@@ -127,7 +127,7 @@ describe('a good change', () => {
     rollOut(world, 'v2');
     world.pass(60_000);
     world.setReady('n01', false);
-    expect([standing(run(world, 700)).state, world.count('v2')]).toEqual(['ready', 3]);
+    expect([readiness(run(world, 700)).state, world.count('v2')]).toEqual(['ready', 3]);
   });
 
   it('stalls on a node that stays down, and goes on if that recovers before its agent has gone back', () => {
@@ -136,11 +136,11 @@ describe('a good change', () => {
     const dead = holder(world, 'v2');
     world.agents.get(dead).alive = false;
     world.setReady(dead, false);
-    expect([standing(run(world, 700)).reason, world.count('v2')]).toEqual(['ProgressDeadlineExceeded', 1]);
+    expect([readiness(run(world, 700)).reason, world.count('v2')]).toEqual(['ProgressDeadlineExceeded', 1]);
     world.setReady(dead, true);
     world.settle();
     world.agents.get(dead).alive = true;
-    expect(standing(run(world, 200)).state).toBe('ready');
+    expect(readiness(run(world, 200)).state).toBe('ready');
     expect(world.agents.get(dead).restarts).toEqual(['v1', 'v2']);
   });
 
@@ -153,7 +153,7 @@ describe('a good change', () => {
     run(world, 40);
     if (fate === 'deleted') world.deleteNode(spot);
     else world.patchNode(spot, { leaving: true });
-    expect(standing(run(world, 60)).state).toBe('ready');
+    expect(readiness(run(world, 60)).state).toBe('ready');
     expect(world.record('main').stable.id).toBe(world.record('main').current.id);
   });
 
@@ -166,7 +166,7 @@ describe('a good change', () => {
     for (const name of world.nodes.keys()) if (name !== first) world.setReady(name, true);
     run(world, 10);
     world.setReady(first, true);
-    expect(standing(run(world, 400)).state).toBe('ready');
+    expect(readiness(run(world, 400)).state).toBe('ready');
     expect(restarts(world)).toEqual(Array(5).fill(['v1', 'v2']).flat());
   });
 
@@ -176,7 +176,7 @@ describe('a good change', () => {
     world.setReady('n03', false);
     world.pass(3_600_000);
     rollOut(world, 'kills');
-    expect([standing(run(world, 100)).reason, world.count('v1')]).toEqual(['Halted', 3]);
+    expect([readiness(run(world, 100)).reason, world.count('v1')]).toEqual(['Halted', 3]);
   });
 
   it.each([
@@ -188,7 +188,7 @@ describe('a good change', () => {
     run(world, 130);
     world.kills = (content, node) => content === 'v2' && ['n19', 'n20'].slice(0, count).includes(node);
     world.edit('main', { updateStrategy: undefined });
-    expect([standing(run(world, 200)).reason, world.count('v2')]).toEqual([reason, kept]);
+    expect([readiness(run(world, 200)).reason, world.count('v2')]).toEqual([reason, kept]);
   });
 });
 
@@ -206,15 +206,15 @@ describe('nodes that are not Ready', () => {
     const { world, configHash } = killed();
     if (way === 'pin') world.edit('main', {}, { [PIN_ANNOTATION]: configHash });
     else world.edit('main', { config: files('v1') });
-    expect(standing(world.settle()).reason).toBe('RollingOut');
+    expect(readiness(world.settle()).reason).toBe('RollingOut');
     for (const agent of world.agents.values()) agent.alive = true;
-    expect([standing(world.settle()).state, world.count('v1')]).toEqual(['ready', 3]);
+    expect([readiness(world.settle()).state, world.count('v1')]).toEqual(['ready', 3]);
   });
 
   it('do not make a release done by all being down', () => {
     const { world } = killed();
     rollOut(world, 'v3');
-    expect(standing(run(world, 200))).toMatchObject({ state: 'reconciling', reason: 'WaitingForAgents' });
+    expect(readiness(run(world, 200))).toMatchObject({ state: 'reconciling', reason: 'WaitingForAgents' });
   });
 
   it('do not make a policy stable that only they get', () => {
@@ -223,7 +223,7 @@ describe('nodes that are not Ready', () => {
     world.setReady('n01', false);
     const plaintext = [{ path: '/files/app.conf/content', operator: 'replace', value: 'tuned' }];
     world.setPolicy('tune', { targetNodes: { nodeNames: ['n01'] }, overriders: { plaintext } });
-    expect(standing(run(world, 100)).state).toBe('reconciling');
+    expect(readiness(run(world, 100)).state).toBe('reconciling');
     expect(world.record('main').stable.id).not.toBe(world.record('main').current.id);
   });
 
@@ -257,10 +257,12 @@ describe('verify', () => {
 
   it('keeps a change on which no pod starts to one node', () => {
     const world = fleet(5, POD);
-    expect(standing(rollOut(world, 'no pods')).message).toContain(
+    expect(readiness(rollOut(world, 'no pods')).message).toContain(
       'its test pod has yet to finish: no sandbox',
     );
-    expect(standing(run(world, 40)).message).toContain("VerifyFailed: its test pod didn't finish within 30s");
+    expect(readiness(run(world, 40)).message).toContain(
+      "VerifyFailed: its test pod didn't finish within 30s",
+    );
     expect([reached(world, 'no pods'), world.count('v1'), world.testPods.size]).toEqual([1, 5, 0]);
   });
 
@@ -270,22 +272,22 @@ describe('verify', () => {
     let most = 0;
     world.onMove = (_, plan) => (most = Math.max(most, moved(plan).length));
     rollOut(world, 'v2');
-    expect([standing(run(world, 400)).state, world.count('v2'), most]).toEqual(['ready', 4, 1]);
+    expect([readiness(run(world, 400)).state, world.count('v2'), most]).toEqual(['ready', 4, 1]);
   });
 
   it('takes a pod that finds no room for no verdict, and waits for one that cannot be created', () => {
     const world = fleet(2, POD);
     world.podResult = () => ({ outcome: 'uncreated', message: 'no such RuntimeClass' });
     rollOut(world, 'v2');
-    expect(standing(run(world, 700)).message).toContain("can't be created: no such RuntimeClass");
+    expect(readiness(run(world, 700)).message).toContain("can't be created: no such RuntimeClass");
     world.podResult = () => ({ outcome: 'refused', message: 'OutOfpods' });
-    expect([standing(world.settle()).state, restarts(world).length]).toEqual(['ready', 4]);
+    expect([readiness(world.settle()).state, restarts(world).length]).toEqual(['ready', 4]);
   });
 
   it('holds the rollout where the install permits no pod, and names the flag', () => {
     const world = fleet(2, POD);
     world.verifyPods = false;
-    expect(standing(rollOut(world, 'v2'))).toMatchObject({
+    expect(readiness(rollOut(world, 'v2'))).toMatchObject({
       state: 'stalled',
       message: expect.stringContaining('--verify-pods'),
     });
@@ -302,6 +304,6 @@ describe('verify', () => {
       world.patchNode(name, { conditions: { KernelDeadlock: name === 'n01' ? before : 'False' } });
     rollOut(world, 'v2');
     world.patchNode('n01', { conditions: { KernelDeadlock: 'True' } });
-    expect([standing(run(world, 60)).reason, world.count('v2')]).toEqual([reason, kept]);
+    expect([readiness(run(world, 60)).reason, world.count('v2')]).toEqual([reason, kept]);
   });
 });

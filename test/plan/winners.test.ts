@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { candidatesOf } from '../../src/plan/candidates.ts';
+import { candidatesOf } from '../../src/desired/targets/candidates.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { snapshotOf } from '../../src/desired/snapshot.ts';
 import { canaryCutoff } from '../../src/resolve/count.ts';

@@ -3,7 +3,7 @@ import { stringify } from 'lossless-json';
 import { jsonEqual, type Json } from '../../api/json.ts';
 import { clip } from '../../api/limits.ts';
 import { describeRef } from '../../api/object.ts';
-import type { Candidate } from '../../plan/candidates.ts';
+import type { Candidate } from '../../desired/targets/candidates.ts';
 import type { Change } from '../../render/release.ts';
 import { describeFault } from '../../views/findings.ts';
 import { colors, field, FIELD_INDENT, WIDTH, wrap } from './layout.ts';

@@ -4,7 +4,7 @@ import { describeRef } from '../../api/object.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { nodesByName, textOf, type NodeFiles } from '../../views/render.ts';
 import { type Cell, colors, paragraphs, table } from './layout.ts';
-import { atRest } from '../../views/delivery.ts';
+import { atRest } from '../../plan/delivery.ts';
 import { oneLine, printable } from './terminal.ts';
 
 function rowOf(plan: NodePlan, stream: StreamPlan): Cell[] {

@@ -1,4 +1,4 @@
-import type { Standing } from '../../api/conditions.ts';
+import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { clip, listExamples } from '../../api/limits.ts';
 import { keyOf } from '../../api/object.ts';
@@ -11,7 +11,7 @@ const MAX_NAME_LENGTH = 25;
 const DAY_SECONDS = 86_400;
 
 /** A node that is down counts as waiting, as in a ConfigStream's status. */
-function cellsOf(row: Counts & Standing): Cell[] {
+function cellsOf(row: Counts & Readiness): Cell[] {
   const count = (value: number, paint: (text: string) => string): Cell => ({
     text: String(value),
     paint: value > 0 ? paint : colors.dim,
@@ -63,10 +63,10 @@ function overridesTable({ overrides }: Overview): string[] {
 
 /** What needs a person, or says why nothing moves. */
 function causesOf(stream: StreamRow): string[] {
-  const telling = ({ state, reason }: Standing): boolean => state !== 'ready' && reason !== 'RollingOut';
+  const telling = ({ state, reason }: Readiness): boolean => state !== 'ready' && reason !== 'RollingOut';
   const targets = stream.targets.filter(telling);
   const own = telling(stream) && !targets.some(({ reason }) => reason === stream.reason);
-  const describe = (subject: string, { message }: Standing): string[] =>
+  const describe = (subject: string, { message }: Readiness): string[] =>
     wrap(`${subject}: ${clip(message.trim(), 600)}`, '', 2);
   return [
     ...(own ? describe(stream.name, stream) : []),

@@ -1,5 +1,5 @@
 /** Reconciles one ConfigBinding: its finalizer, its workloads' templates and its status. */
-import { standingConditions, type Standing } from '../../api/conditions.ts';
+import { readinessConditions, type Readiness } from '../../api/conditions.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import type { ConfigBinding, WorkloadKind } from '../../api/kinds/config-binding.ts';
 import { listExamples } from '../../api/limits.ts';
@@ -20,16 +20,16 @@ import { selects, type Workload } from '../../bindings/workload.ts';
 const UNWATCHED_CAUSES = ['Forbidden', 'Rejected', 'PodSecurity', 'Contested'];
 const RECHECK_MS = 5000;
 
-const stalled = ({ reason, message }: Refusal): Standing => ({ state: 'stalled', reason, message });
+const stalled = ({ reason, message }: Refusal): Readiness => ({ state: 'stalled', reason, message });
 
 const isSameKind = (a: WorkloadKind, b: WorkloadKind): boolean =>
   a.kind === b.kind && groupOf(a.apiVersion) === groupOf(b.apiVersion);
 
 /** Why the workloads can't be seen. Undefined while they are simply being listed. */
-function unlistedStanding(
+function unlistedReadiness(
   { metadata, spec }: ConfigBinding,
   { state, error }: WorkloadWatch,
-): Standing | undefined {
+): Readiness | undefined {
   const { apiVersion, kind } = spec.application;
   if (state === 'denied') return stalled(refusalOf(error, metadata.namespace));
   if (state === 'unserved') {
@@ -41,7 +41,7 @@ function unlistedStanding(
   );
 }
 
-function missingStanding({ metadata: { namespace }, spec: { application } }: ConfigBinding): Standing {
+function missingReadiness({ metadata: { namespace }, spec: { application } }: ConfigBinding): Readiness {
   const { kind, name } = application;
   const message =
     name === undefined
@@ -78,15 +78,20 @@ export class Binder {
     const binding = cache.get(key);
     if (!binding) return;
     const { uid, generation, deletionTimestamp } = binding.metadata;
-    const standing = await (deletionTimestamp ? this.#unbind(binding) : this.#bind(binding));
+    const readiness = await (deletionTimestamp ? this.#unbind(binding) : this.#bind(binding));
     const current = cache.get(key);
-    if (!standing || current?.metadata.uid !== uid || current?.metadata.generation !== generation || !current)
+    if (
+      !readiness ||
+      current?.metadata.uid !== uid ||
+      current?.metadata.generation !== generation ||
+      !current
+    )
       return;
     await writeStatus(this.#context, cache, current, {
       observedGeneration: generation,
-      conditions: standingConditions(standing),
+      conditions: readinessConditions(readiness),
     });
-    if (UNWATCHED_CAUSES.includes(standing.reason)) this.queue.addAfter(key, RECHECK_MS);
+    if (UNWATCHED_CAUSES.includes(readiness.reason)) this.queue.addAfter(key, RECHECK_MS);
   }
 
   /** Undoes the binding in the kind that it was last put into. */
@@ -101,7 +106,7 @@ export class Binder {
     }
   }
 
-  async #unbind(binding: ConfigBinding): Promise<Standing | undefined> {
+  async #unbind(binding: ConfigBinding): Promise<Readiness | undefined> {
     const { caches, client } = this.#context;
     if (!binding.metadata.finalizers?.includes(BINDING_FINALIZER)) return undefined;
     // When its CRD goes, the workload keeps its mount and its pods, as after `kcc uninstall`.
@@ -139,17 +144,17 @@ export class Binder {
     return current() !== undefined;
   }
 
-  async #bind(binding: ConfigBinding): Promise<Standing | undefined> {
+  async #bind(binding: ConfigBinding): Promise<Readiness | undefined> {
     const problem = this.problemOf(binding);
     if (problem) return stalled(problem);
     const watch = this.#watches.workloadsOf(binding);
-    if (watch?.state !== 'synced' || !watch.informer) return watch && unlistedStanding(binding, watch);
+    if (watch?.state !== 'synced' || !watch.informer) return watch && unlistedReadiness(binding, watch);
 
     const { application } = binding.spec;
     const all = watch.values().sort((a, b) => compareUtf8(a.metadata.name, b.metadata.name));
     const selected = all.filter((workload) => selects(binding, workload));
     // A misspelt name must not take the files away from the workload that has them.
-    if (selected.length === 0 && application.name !== undefined) return missingStanding(binding);
+    if (selected.length === 0 && application.name !== undefined) return missingReadiness(binding);
     const before = binding.status?.boundKind;
     const leftOver = before && !isSameKind(before, application) ? await this.#clear(binding) : undefined;
     if (leftOver) return stalled(leftOver);
@@ -165,10 +170,10 @@ export class Binder {
       const more = others.length > 0 ? ` (and ${countOf(others.length, 'more workload')})` : '';
       return stalled({ ...first, message: first.message + more });
     }
-    return selected.length > 0 ? this.#boundStanding(binding, selected) : missingStanding(binding);
+    return selected.length > 0 ? this.#boundReadiness(binding, selected) : missingReadiness(binding);
   }
 
-  #boundStanding(binding: ConfigBinding, workloads: readonly Workload[]): Standing | undefined {
+  #boundReadiness(binding: ConfigBinding, workloads: readonly Workload[]): Readiness | undefined {
     const { metadata, spec } = binding;
     const restarts = spec.binding.stream !== undefined && spec.restart !== 'Never';
     const pods = restarts ? this.#watches.podsIn(metadata.namespace) : undefined;

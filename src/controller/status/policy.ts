@@ -1,4 +1,4 @@
-import { standingConditions } from '../../api/conditions.ts';
+import { readinessConditions } from '../../api/conditions.ts';
 import { policyOutcomes } from '../../plan/status/policy.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import type { Context } from '../context.ts';
@@ -10,11 +10,11 @@ export async function reconcilePolicies(context: Context, plans: readonly Stream
   const specs = plans.map(({ input }) => new Set(input.snapshot.policies.map(({ spec }) => spec)));
   const planned = [...cache.values()].filter(({ spec }) => specs.every((seen) => seen.has(spec)));
   await allOf(
-    policyOutcomes(planned, plans).map(({ policy, matchedNodes, standing }) => {
+    policyOutcomes(planned, plans).map(({ policy, matchedNodes, readiness }) => {
       const status = {
         observedGeneration: policy.metadata.generation,
         matchedNodes,
-        conditions: standingConditions(standing),
+        conditions: readinessConditions(readiness),
       };
       return writeStatus(context, cache, policy, status);
     }),

@@ -1,5 +1,5 @@
 /** Writes back to a stream's targets: finalizers, the hash annotation and the status. It deletes those that expire. */
-import { standingConditions } from '../../api/conditions.ts';
+import { readinessConditions } from '../../api/conditions.ts';
 import { servedVersion, type Crd } from '../../api/crd.ts';
 import type { NodeFileSetStatus } from '../../api/kinds/node-file-set.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
@@ -47,7 +47,7 @@ function isLetGo({ uid }: TargetPlan, { plan, cncsLag }: TargetWork): boolean {
 
 function withRefusal(status: NodeFileSetStatus, refusal: string | undefined): NodeFileSetStatus {
   if (refusal === undefined) return status;
-  const stalled = standingConditions({
+  const stalled = readinessConditions({
     state: 'stalled',
     reason: 'WriteRefused',
     message: `the API server refuses to store it: ${refusal}`,

@@ -8,7 +8,7 @@ import { keepsFiles } from '../../desired/stream-input.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { bundleChange, type BundleChange } from '../../views/diff/bundle-change.ts';
 import { overlaid, planFleet, typeOf, type Fleet } from '../../fleet/model/fleet.ts';
-import { bundleFinder, given } from '../../views/delivery.ts';
+import { bundleFinder, given } from '../../plan/delivery.ts';
 import { manifestOf, type Draft } from './draft.ts';
 
 export interface Checked extends Draft {

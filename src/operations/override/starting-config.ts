@@ -5,7 +5,7 @@ import { Memo } from '../../desired/memo.ts';
 import { identify, releasePlanOf } from '../../desired/releases/releases.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Rendered } from '../../render/release.ts';
-import { due, type Delivery } from '../../views/delivery.ts';
+import { due, type Delivery } from '../../plan/delivery.ts';
 import { overrideOf } from './draft.ts';
 
 /**

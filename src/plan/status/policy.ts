@@ -1,22 +1,22 @@
 /** How each NodeOverridePolicy stands, over all streams. */
-import type { Standing } from '../../api/conditions.ts';
+import type { Readiness } from '../../api/conditions.ts';
 import type { NodeOverridePolicy } from '../../api/kinds/node-override-policy.ts';
 import { append } from '../../api/maps.ts';
 import { POLICIES } from '../../api/names.ts';
 import { countOf } from '../../api/wording.ts';
 import { policyProblems } from '../../render/policies/select.ts';
-import { faultOf, heldStanding } from './readiness.ts';
+import { faultOf, heldReadiness } from './readiness.ts';
 import type { NodePlan, StreamPlan } from '../types.ts';
 
 export interface PolicyOutcome {
   policy: NodeOverridePolicy;
   matchedNodes: number;
-  standing: Standing;
+  readiness: Readiness;
 }
 
-function standingOf(policy: NodeOverridePolicy, matched: number, held: readonly NodePlan[]): Standing {
+function readinessOf(policy: NodeOverridePolicy, matched: number, held: readonly NodePlan[]): Readiness {
   const problems = policyProblems(policy);
-  const stalled = heldStanding(held);
+  const stalled = heldReadiness(held);
   if (stalled) return stalled;
   if (problems.length > 0) return { state: 'stalled', reason: 'InvalidPolicy', message: problems.join('; ') };
   if (matched > 0) return { state: 'ready', reason: 'Applied', message: `it applies to ${countOf(matched)}` };
@@ -40,6 +40,6 @@ export function policyOutcomes(
   return policies.map((policy) => {
     const { name } = policy.metadata;
     const matchedNodes = matched.get(name)?.size ?? 0;
-    return { policy, matchedNodes, standing: standingOf(policy, matchedNodes, held.get(name) ?? []) };
+    return { policy, matchedNodes, readiness: readinessOf(policy, matchedNodes, held.get(name) ?? []) };
   });
 }

@@ -1,5 +1,5 @@
 /** Sums a group of nodes up in one reason and one message, which stay small however many nodes there are. */
-import type { Standing } from '../../api/conditions.ts';
+import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import { clip, listExamples } from '../../api/limits.ts';
@@ -41,7 +41,7 @@ export function faultOf({ goal, rendered }: NodePlan): Fault | undefined {
   return rendered?.ok === false ? rendered.fault : undefined;
 }
 
-export function heldStanding(nodes: readonly NodePlan[]): Standing | undefined {
+export function heldReadiness(nodes: readonly NodePlan[]): Readiness | undefined {
   const { first, text } = sample(nodes);
   const fault = first && faultOf(first);
   return (
@@ -63,7 +63,10 @@ function failedRollbacks(won: readonly NodePlan[]): string {
   return first ? `. The rollback failed on ${text}: ${clip(failureOf(first.state), 1024)}` : '';
 }
 
-export function haltStanding({ record, ref, won }: TargetPlan, { budget }: StreamPlan): Standing | undefined {
+export function haltReadiness(
+  { record, ref, won }: TargetPlan,
+  { budget }: StreamPlan,
+): Readiness | undefined {
   const loss = budget && record && lossGate(record);
   if (!record?.halt) return loss && { state: 'stalled', reason: 'NodesLost', message: loss.message };
   const { failedNodes, examples } = record.halt;
@@ -78,7 +81,7 @@ export function haltStanding({ record, ref, won }: TargetPlan, { budget }: Strea
   return { state: 'stalled', reason: 'Halted', message };
 }
 
-function failedStanding(failed: readonly NodePlan[], { name }: StreamPlan): Standing | undefined {
+function failedReadiness(failed: readonly NodePlan[], { name }: StreamPlan): Readiness | undefined {
   const { first, text } = sample(failed);
   if (!first) return undefined;
   const wayOut = hasFailedRemoval(first.state)
@@ -88,7 +91,10 @@ function failedStanding(failed: readonly NodePlan[], { name }: StreamPlan): Stan
   return { state: 'stalled', reason: 'NodesFailed', message };
 }
 
-function overdueStanding(nodes: readonly NodePlan[], { overdue, budget }: StreamPlan): Standing | undefined {
+function overdueReadiness(
+  nodes: readonly NodePlan[],
+  { overdue, budget }: StreamPlan,
+): Readiness | undefined {
   const late = new Set(overdue);
   const { first, text } = sample(late.size === 0 ? [] : nodes.filter(({ state }) => late.has(state)));
   if (!first || !budget) return undefined;
@@ -107,7 +113,7 @@ function awaitedOn(moving: readonly NodePlan[]): string {
   return first ? `${count}; on ${first.state.name}, ${failureOf(first.state)}` : '';
 }
 
-function installStanding(waiting: readonly NodePlan[]): Standing | undefined {
+function installReadiness(waiting: readonly NodePlan[]): Readiness | undefined {
   const { first, text } = sample(waiting.filter(({ gate }) => gate?.reason === 'VerifyNotAllowed'));
   return (
     first?.gate && {
@@ -129,12 +135,12 @@ function isUntried(down: readonly NodePlan[], ready: readonly NodePlan[]): boole
   return ready.length === 0 || down.some(isOpen);
 }
 
-function progressStanding(nodes: (phase: Phase) => NodePlan[]): Standing {
+function progressReadiness(nodes: (phase: Phase) => NodePlan[]): Readiness {
   const [ready, moving, waiting] = [nodes('ready'), nodes('moving'), nodes('waiting')];
   const silent = nodes('down').filter(({ state }) => state.ready);
   const total = ready.length + moving.length + waiting.length + silent.length;
   const loaded = `loaded on ${ready.length} of ${countOf(total)}`;
-  const reconciling = (reason: string, detail: string): Standing => ({
+  const reconciling = (reason: string, detail: string): Readiness => ({
     state: 'reconciling',
     reason,
     message: `${loaded}; ${detail}`,
@@ -163,13 +169,13 @@ function progressStanding(nodes: (phase: Phase) => NodePlan[]): Standing {
 }
 
 /** How the nodes of a target, or of a whole stream, stand. What needs a person comes first. */
-export function standingOf(all: readonly NodePlan[], stream: StreamPlan): Standing {
+export function readinessOf(all: readonly NodePlan[], stream: StreamPlan): Readiness {
   const nodes = byPhase(all);
   return (
-    heldStanding(all.filter(faultOf)) ??
-    failedStanding(nodes('failed'), stream) ??
-    overdueStanding(all, stream) ??
-    installStanding(nodes('waiting')) ??
-    progressStanding(nodes)
+    heldReadiness(all.filter(faultOf)) ??
+    failedReadiness(nodes('failed'), stream) ??
+    overdueReadiness(all, stream) ??
+    installReadiness(nodes('waiting')) ??
+    progressReadiness(nodes)
   );
 }

@@ -1,23 +1,23 @@
 /** A ConfigStream's status, as its plan has it. */
-import { standingConditions, type Standing } from '../../api/conditions.ts';
+import { readinessConditions, type Readiness } from '../../api/conditions.ts';
 import type { ConfigStreamStatus } from '../../api/kinds/config-stream.ts';
 import { describeRef } from '../../api/object.ts';
 import { streamFault } from '../../desired/releases/releases.ts';
-import { byPhase, haltStanding, standingOf } from './readiness.ts';
+import { byPhase, haltReadiness, readinessOf } from './readiness.ts';
 import type { StreamPlan } from '../types.ts';
 
-export function streamStanding(stream: StreamPlan): Standing {
+export function streamReadiness(stream: StreamPlan): Readiness {
   const fault = streamFault(stream.name, stream);
   if (fault) return { state: 'stalled', reason: fault.reason, message: fault.message };
   const targets = stream.targets.toSorted((a, b) => (describeRef(a.ref) < describeRef(b.ref) ? -1 : 1));
-  const halted = targets.map((target) => target.serving && haltStanding(target, stream)).find(Boolean);
-  const standing = halted ?? standingOf([...stream.nodes.values()], stream);
+  const halted = targets.map((target) => target.serving && haltReadiness(target, stream)).find(Boolean);
+  const readiness = halted ?? readinessOf([...stream.nodes.values()], stream);
   const { kccProblem } = stream.input;
   // With no node to hold, it may be no more than the order in which things are applied.
-  if (standing.state === 'ready' && kccProblem)
+  if (readiness.state === 'ready' && kccProblem)
     return { state: 'reconciling', reason: 'MatchMoreOrLessThanOneKCC', message: kccProblem.message };
-  if (standing.state !== 'ready' || stream.warnings.length === 0) return standing;
-  return { ...standing, message: `${standing.message}. Warning: ${stream.warnings.join('; ')}` };
+  if (readiness.state !== 'ready' || stream.warnings.length === 0) return readiness;
+  return { ...readiness, message: `${readiness.message}. Warning: ${stream.warnings.join('; ')}` };
 }
 
 /** Conditions come without times. */
@@ -33,6 +33,6 @@ export function streamStatus(stream: StreamPlan): ConfigStreamStatus {
     heldNodes: nodes('held').length,
     failedNodes: nodes('failed').length,
     dependency: stream.unsatisfied.length > 0 ? { unsatisfied: stream.unsatisfied } : undefined,
-    conditions: standingConditions(streamStanding(stream)),
+    conditions: readinessConditions(streamReadiness(stream)),
   };
 }

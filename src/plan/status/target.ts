@@ -1,15 +1,15 @@
 /** A target's status, as its stream's plan has it. */
-import { standingConditions, type Standing } from '../../api/conditions.ts';
+import { readinessConditions, type Readiness } from '../../api/conditions.ts';
 import type { NodeFileSetStatus } from '../../api/kinds/node-file-set.ts';
 import { MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { timestamp, type Condition } from '../../api/object.ts';
 import { canaryCutoff } from '../../resolve/count.ts';
-import { canaryOf } from '../../rollout/canary.ts';
-import { haltStanding, standingOf } from './readiness.ts';
+import { canaryOf } from '../../rollout/goals/canary.ts';
+import { haltReadiness, readinessOf } from './readiness.ts';
 import type { NodePlan, StreamPlan, TargetPlan } from '../types.ts';
 
-export function targetStanding(target: TargetPlan, stream: StreamPlan): Standing {
+export function targetReadiness(target: TargetPlan, stream: StreamPlan): Readiness {
   const { invalidity, serving, won } = target;
   if (target.deleted)
     return { state: 'reconciling', reason: 'Terminating', message: 'its nodes are being reassigned' };
@@ -24,11 +24,11 @@ export function targetStanding(target: TargetPlan, stream: StreamPlan): Standing
     const meanwhile = serving ? '. It keeps serving as it last was when valid' : '';
     return { state: 'stalled', reason: invalidity.reason, message: invalidity.message + meanwhile };
   }
-  const standing = haltStanding(target, stream) ?? standingOf(won, stream);
-  if (standing.state !== 'ready') return standing;
-  if (won.length === 0) return { ...standing, reason: 'NoNodes', message: 'it wins no node' };
-  if (!serving?.pinned) return standing;
-  return { ...standing, reason: 'Pinned', message: `pinned to ${serving.pinned}; ${standing.message}` };
+  const readiness = haltReadiness(target, stream) ?? readinessOf(won, stream);
+  if (readiness.state !== 'ready') return readiness;
+  if (won.length === 0) return { ...readiness, reason: 'NoNodes', message: 'it wins no node' };
+  if (!serving?.pinned) return readiness;
+  return { ...readiness, reason: 'Pinned', message: `pinned to ${serving.pinned}; ${readiness.message}` };
 }
 
 function validCondition({ invalidity }: TargetPlan): Condition {
@@ -59,7 +59,7 @@ function statusOf(target: TargetPlan, given: readonly NodePlan[], stream: Stream
       .map(([configHash, nodes]) => ({ revision: numberOf(configHash), configHash, nodes: nodes.length }))
       .sort((a, b) => (b.revision ?? 0) - (a.revision ?? 0))
       .slice(0, MAX_EXAMPLE_NODES),
-    conditions: [validCondition(target), ...standingConditions(targetStanding(target, stream))],
+    conditions: [validCondition(target), ...readinessConditions(targetReadiness(target, stream))],
   };
 }
 

@@ -6,7 +6,7 @@ import { keyOf } from '../../api/object.ts';
 import type { Rendered } from '../../render/release.ts';
 import { typeName } from '../../resolve/kccs.ts';
 import type { Budget } from '../budget.ts';
-import { canaryLimit, type CanaryLimit } from '../canary.ts';
+import { canaryLimit, type CanaryLimit } from './canary.ts';
 import type { Gate } from '../gate.ts';
 import { isServing } from '../../desired/targets/rank.ts';
 import type { StreamInput } from '../../desired/stream-input.ts';

@@ -3,7 +3,7 @@ import type { FleetNode } from '../../api/node.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
 import { nodeStateOf, wentDown, type NodeState } from './states.ts';
 import type { PodTest } from '../pod-test.ts';
-import type { Clock } from '../round.ts';
+import type { Clock } from '../types.ts';
 import { isWatched, watchNode, type WatchSetting } from './watch.ts';
 import type { StreamInput } from '../../desired/stream-input.ts';
 

@@ -6,7 +6,7 @@ import type { Verification } from '../../api/kinds/config-stream.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import type { FleetNode } from '../../api/node.ts';
 import type { PodTest, PodTestResult } from '../pod-test.ts';
-import type { Clock } from '../round.ts';
+import type { Clock } from '../types.ts';
 
 /** An `inconclusive` test isn't held against the change, but proves nothing either. */
 export type TestOutcome =

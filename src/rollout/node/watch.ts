@@ -19,7 +19,7 @@ import { exactTime } from '../../api/object.ts';
 import type { Budget } from '../budget.ts';
 import { assignmentOf, filesProgress, progressOf, type NodeState } from './states.ts';
 import type { PodTest, PodTestResult } from '../pod-test.ts';
-import type { Clock } from '../round.ts';
+import type { Clock } from '../types.ts';
 import { asStored } from '../sent-back.ts';
 import {
   judgeCondition,

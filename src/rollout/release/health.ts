@@ -5,7 +5,7 @@ import { amountOf, FIRST_NODE_MS, type Budget } from '../budget.ts';
 import type { Gate } from '../gate.ts';
 import type { Halt } from '../../desired/releases/halt.ts';
 import { failureOf, hasFailed, wentDown, type NodeState } from '../node/states.ts';
-import type { Clock } from '../round.ts';
+import type { Clock } from '../types.ts';
 import { isWatchOver } from '../node/watch.ts';
 
 /** Once this many nodes have passed `watchFor`, one that goes down is taken for chance. */

@@ -18,7 +18,7 @@ import {
   trialId,
   type ReleaseHealth,
 } from './health.ts';
-import type { Clock } from '../round.ts';
+import type { Clock } from '../types.ts';
 import type { CurrentRelease, StableRelease, TargetRecord } from '../../desired/releases/record.ts';
 import type { NodePlan, ReleasePlan, ServingTarget } from '../../plan/types.ts';
 

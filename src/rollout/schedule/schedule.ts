@@ -17,7 +17,7 @@ import {
   type NodeState,
 } from '../node/states.ts';
 import { trialId } from '../release/health.ts';
-import { isEphemeral, type Mover, type Queued, type Rollout, type Round, type Want } from '../round.ts';
+import { isEphemeral, type Mover, type Queued, type Rollout, type Round, type Want } from '../types.ts';
 import { asStored } from '../sent-back.ts';
 import { Slots } from './slots.ts';
 import { unmetConditions } from '../node/verify.ts';

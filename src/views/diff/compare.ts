@@ -10,7 +10,7 @@ import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Fault } from '../../render/release.ts';
 import type { Gate } from '../../rollout/gate.ts';
 import type { Fleet, FleetPlan } from '../../fleet/model/fleet.ts';
-import { atRest, bundleFinder, given, type Delivery } from '../delivery.ts';
+import { atRest, bundleFinder, given, type Delivery } from '../../plan/delivery.ts';
 import { heldNodes, invalidObjects, type Finding, type Held } from '../findings.ts';
 import { nodesByName } from '../render.ts';
 import { bundleChange, type BundleChange } from './bundle-change.ts';

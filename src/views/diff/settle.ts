@@ -9,7 +9,7 @@ import { encodeRevision } from '../../desired/targets/revisions.ts';
 import { asStable, mayBecomeStable } from '../../rollout/release/states.ts';
 import type { NodePlan, ServingTarget, StreamPlan } from '../../plan/types.ts';
 import { overlaid, planFleet, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
-import { atRest } from '../delivery.ts';
+import { atRest } from '../../plan/delivery.ts';
 
 function becomesStable(target: ServingTarget, stream: StreamPlan): boolean {
   const { current } = target.serving;

@@ -1,7 +1,7 @@
-import { compareUtf8 } from '../api/go-json.ts';
-import type { TargetSpec } from '../api/kinds/target.ts';
-import { canaryCutoff } from '../resolve/count.ts';
-import type { Gate } from './gate.ts';
+import { compareUtf8 } from '../../api/go-json.ts';
+import type { TargetSpec } from '../../api/kinds/target.ts';
+import { canaryCutoff } from '../../resolve/count.ts';
+import type { Gate } from '../gate.ts';
 
 export function canaryOf(spec: TargetSpec): number | string | undefined {
   return spec.updateStrategy?.rollingUpdate?.canary;

@@ -9,7 +9,7 @@ import { DELETION_DELAY_MS } from '../budget.ts';
 import { planRound } from '../schedule/schedule.ts';
 import type { NodeState } from '../node/states.ts';
 import type { ReleaseHealth } from '../release/health.ts';
-import type { Clock, Mover, Round, Want } from '../round.ts';
+import type { Clock, Mover, Round, Want } from '../types.ts';
 import { goalFrom, type GoalChooser } from './choose.ts';
 import { keepsFiles } from '../../desired/stream-input.ts';
 import type { Goal, NodePlan, StreamPlan } from '../../plan/types.ts';

@@ -1,7 +1,7 @@
 /** Why each of a stream's targets won or lost one node. */
-import { timestamp, type ObjectRef } from '../api/object.ts';
-import { whyLost, whyUnmatched, whyWon } from '../resolve/winner.ts';
-import type { NodePlan, StreamPlan, TargetPlan } from './types.ts';
+import { timestamp, type ObjectRef } from '../../api/object.ts';
+import { whyLost, whyUnmatched, whyWon } from '../../resolve/winner.ts';
+import type { NodePlan, StreamPlan, TargetPlan } from '../../plan/types.ts';
 
 const OUTCOMES = ['won', 'lost', 'invalid', 'expired', 'unmatched'] as const;
 

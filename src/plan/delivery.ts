@@ -1,7 +1,7 @@
 /** Reads from a node's plan what it has, what it should have by now, and where it will come to rest. */
 import type { Bundle } from '../api/bundle.ts';
 import type { Assignment } from '../api/kinds/node-config-state.ts';
-import type { NodePlan, ReleasePlan, RenderedBundle, StreamPlan } from '../plan/types.ts';
+import type { NodePlan, ReleasePlan, RenderedBundle, StreamPlan } from './types.ts';
 import { matches } from '../resolve/selector.ts';
 import { lastWorking } from '../rollout/node/states.ts';
 import type { Fleet } from '../fleet/model/fleet.ts';
