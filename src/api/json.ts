@@ -43,3 +43,11 @@ export function jsonEqual(a: unknown, b: unknown): boolean {
     Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
   );
 }
+
+/** Roughly the length of a value when written. The caller has bounded its nesting. */
+export function weightOf(value: Json): number {
+  if (typeof value === 'string') return value.length + 1;
+  if (typeof value !== 'object' || value === null) return 1;
+  if (Array.isArray(value)) return value.reduce<number>((sum, item) => sum + weightOf(item), 1);
+  return Object.entries(value).reduce((sum, [key, member]) => sum + key.length + weightOf(member), 1);
+}

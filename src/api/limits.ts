@@ -13,6 +13,15 @@ export const MAX_EXAMPLE_NODES = 10;
 /** The longest message in a status, in characters. */
 const MAX_MESSAGE_LENGTH = 2048;
 
+/**
+ * One value can be put in thousands of places, so a small input can stand for gigabytes. Rendering stops once it has
+ * written this much, as `weightOf` counts. That is well above any config whose files would fit.
+ */
+export const MAX_WEIGHT = 16 * MAX_BUNDLE_BYTES;
+
+export const TOO_LARGE = `larger than the limit of ${MAX_BUNDLE_BYTES / MIB} MiB for a node's files in one stream`;
+export const TOO_DEEP = `nests deeper than the limit of ${MAX_NESTING} levels`;
+
 /** Cuts text to `length` characters, marking the cut. */
 export function clip(text: string, length: number = MAX_MESSAGE_LENGTH): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;

@@ -1,6 +1,8 @@
+/** How rendering says what is wrong, and which object is to be fixed. */
 import { clip } from '../api/limits.ts';
 import { CONFIG_STREAMS, POLICIES } from '../api/names.ts';
 import type { ObjectRef } from '../api/object.ts';
+import type { Result } from '../api/result.ts';
 import type { Fault } from './release.ts';
 
 export type FaultReason =
@@ -31,4 +33,20 @@ export function streamRef(name: string): ObjectRef {
 
 export function policyRef(name: string): ObjectRef {
   return { kind: POLICIES.kind, name };
+}
+
+export function errorOf(result: Result<unknown> | undefined): string | undefined {
+  return result?.ok === false ? result.error : undefined;
+}
+
+/** The problems of a list in a spec, each under its field and index. */
+export function problemsIn<T>(
+  field: string,
+  list: readonly T[] = [],
+  check: (item: T) => string | undefined,
+): string[] {
+  return list.flatMap((item, i) => {
+    const problem = check(item);
+    return problem === undefined ? [] : [`${field}[${i}]: ${problem}`];
+  });
 }

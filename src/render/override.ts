@@ -1,6 +1,6 @@
 /** The steps before templates: data inputs, then the policies that match a node. */
 import { nestsDeeperThan } from '../api/json.ts';
-import { MAX_NESTING } from '../api/limits.ts';
+import { MAX_NESTING, TOO_DEEP } from '../api/limits.ts';
 import { ok } from '../api/result.ts';
 import { checkConflicts } from './policies/conflicts.ts';
 import { Draft } from './config/draft.ts';
@@ -9,7 +9,6 @@ import { applyInputs } from './inputs/inputs.ts';
 import { applyOverriders } from './policies/overriders.ts';
 import { applyParameters, missingParameter } from './policies/parameters.ts';
 import type { AppliedPolicy, Release } from './release.ts';
-import { TOO_DEEP } from './config/size.ts';
 
 export interface CheckedPolicy extends AppliedPolicy {
   problems: readonly string[];

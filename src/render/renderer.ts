@@ -7,6 +7,7 @@
 import { makeBundle } from '../api/bundle.ts';
 import { digest } from '../api/go-json.ts';
 import type { JsonObject } from '../api/json.ts';
+import { WeakMemo } from '../api/maps.ts';
 import type { NodeFacts } from '../api/node.ts';
 import { describeRef } from '../api/object.ts';
 import { ok, type Result } from '../api/result.ts';
@@ -24,7 +25,6 @@ import { policyProblems } from './policies/select.ts';
 import type { Fault, Release, Rendered } from './release.ts';
 import { compileTargetNodes } from './policies/target-nodes.ts';
 import { findSlots, type Compile, type Slot } from './templates/compile.ts';
-import { WeakMemo } from './weak-memo.ts';
 
 interface Overridden {
   draft: Draft;

@@ -2,14 +2,15 @@
 import type { StructuralSchema } from '../api/crd.ts';
 import { getKey } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
+import { valuesSchema } from '../schema/fields.ts';
 import { describePath, describeProblem, type Path } from '../schema/problem.ts';
+import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules.ts';
 import { compileStreamRules } from '../schema/rules/stream-rules.ts';
 import { schemaOf } from './config/conform.ts';
 import { parseFieldPath } from './config/field-path.ts';
 import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './bundle/file-settings.ts';
+import { errorOf, problemsIn } from './fault.ts';
 import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
-import { errorOf, problemsIn } from './problem-list.ts';
-import { skippedRules } from './policies/skipped-rules.ts';
 import { conditionProblem } from './inputs/conditions.ts';
 import { quoted } from '../api/wording.ts';
 
@@ -72,6 +73,22 @@ function fileProblems({ file = {} }: ConfigStreamSpec): string[] {
   return [
     ...(problem ? [`file.${describeProblem(problem)}`] : []),
     ...(format.ok ? [] : [`file.format: ${format.error}`]),
+  ];
+}
+
+/** A warning for each of a CRD's rules that an overridden config won't be checked against. */
+function skippedRules(schema: StructuralSchema, at = 'spec.config'): string[] {
+  const own = compiledRules(schema).flatMap((rule) => {
+    const test = runnable(rule);
+    return test.ok ? [] : [`${at}: overrides skip the rule ${describeRule(rule.source.rule)}: ${test.error}`];
+  });
+  const elements = schema.items ?? valuesSchema(schema);
+  return [
+    ...own,
+    ...(elements ? skippedRules(elements, `${at}[*]`) : []),
+    ...Object.entries(schema.properties ?? {}).flatMap(([name, inner]) =>
+      skippedRules(inner, `${at}.${name}`),
+    ),
   ];
 }
 

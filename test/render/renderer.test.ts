@@ -3,8 +3,8 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { WeakMemo } from '../../src/api/maps.ts';
 import { createRenderer } from '../../src/render/renderer.ts';
-import { WeakMemo } from '../../src/render/weak-memo.ts';
 import { dataOf, deepFreeze, faultOf, fileSet, node, plaintext, render, SEED, typed } from './releases.ts';
 
 describe('schemas and rules', () => {

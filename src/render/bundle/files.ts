@@ -2,7 +2,7 @@
 import { bundleBytes, DEFAULT_MODE, type BundleFile } from '../../api/bundle.ts';
 import { getKey, type JsonObject } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
-import { MAX_BUNDLE_BYTES } from '../../api/limits.ts';
+import { MAX_BUNDLE_BYTES, TOO_LARGE } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 import { authorOf, enlargerOf } from '../config/blame.ts';
@@ -12,7 +12,6 @@ import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './file-setting
 import { sortedEntries } from '../formats/written.ts';
 import { serialise } from '../formats/formats.ts';
 import type { Release } from '../release.ts';
-import { TOO_LARGE } from '../config/size.ts';
 import { quoted } from '../../api/wording.ts';
 
 interface Source {

@@ -1,9 +1,9 @@
 /** Finds the object to fix when the final config is wrong. */
+import { weightOf } from '../../api/json.ts';
 import type { ObjectRef } from '../../api/object.ts';
 import type { Path } from '../../schema/problem.ts';
 import type { Edit } from './draft.ts';
 import { toPointer } from './pointer.ts';
-import { weightOf } from './size.ts';
 
 function isWithin(inner: string, outer: string): boolean {
   return inner === outer || inner.startsWith(`${outer}/`);

@@ -1,11 +1,17 @@
-import { isJsonObject, jsonEqual, nestsDeeperThan, type Json, type JsonObject } from '../../api/json.ts';
-import { MAX_NESTING } from '../../api/limits.ts';
+import {
+  isJsonObject,
+  jsonEqual,
+  nestsDeeperThan,
+  weightOf,
+  type Json,
+  type JsonObject,
+} from '../../api/json.ts';
+import { MAX_NESTING, MAX_WEIGHT, TOO_DEEP, TOO_LARGE } from '../../api/limits.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
 import type { Path } from '../../schema/problem.ts';
 import { copyOnce, getField, setField, type Copies } from './field-path.ts';
 import { toPointer } from './pointer.ts';
 import type { Change } from '../release.ts';
-import { MAX_WEIGHT, TOO_DEEP, TOO_LARGE, weightOf } from './size.ts';
 
 export interface Author {
   by: ObjectRef;

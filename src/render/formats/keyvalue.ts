@@ -1,10 +1,9 @@
 /** One `key=value` line per scalar, for sysctl and environment files. The keys of nested maps are joined by dots. */
 import { compareUtf8 } from '../../api/go-json.ts';
 import { isJsonObject, type Json } from '../../api/json.ts';
-import { MAX_BUNDLE_BYTES } from '../../api/limits.ts';
+import { MAX_BUNDLE_BYTES, TOO_LARGE } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
 import type { Path } from '../../schema/problem.ts';
-import { TOO_LARGE } from '../config/size.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
 import { sortedEntries, unfit, type Written } from './written.ts';
 

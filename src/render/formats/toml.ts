@@ -1,7 +1,7 @@
 import { stringify } from 'smol-toml';
 import { isJsonObject, type Json } from '../../api/json.ts';
+import { MAX_WEIGHT, TOO_LARGE } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
-import { MAX_WEIGHT, TOO_LARGE } from '../config/size.ts';
 import { kindOf } from '../../api/wording.ts';
 import { findUnfit, sortedEntries, unfit, type Written } from './written.ts';
 

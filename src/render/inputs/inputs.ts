@@ -2,13 +2,12 @@
 import { stringifyJson } from '../../api/json-text.ts';
 import { getKey, isJsonObject, nestsDeeperThan, type Json } from '../../api/json.ts';
 import type { DataInput } from '../../api/kinds/config-stream.ts';
-import { MAX_NESTING } from '../../api/limits.ts';
+import { MAX_NESTING, TOO_DEEP } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
 import type { Author, Draft } from '../config/draft.ts';
 import { held, streamRef, type Outcome } from '../fault.ts';
 import { getField, parseFieldPath } from '../config/field-path.ts';
 import type { Release } from '../release.ts';
-import { TOO_DEEP } from '../config/size.ts';
 import { firstUnmetCondition } from './conditions.ts';
 import { quoted } from '../../api/wording.ts';
 

@@ -1,10 +1,9 @@
 /** Data outputs: values that a ConfigStream takes from other objects. */
 import { nestsDeeperThan, setKey, type Json, type JsonObject } from '../../api/json.ts';
 import type { ConfigStreamSpec, DataOutput, Unsatisfied } from '../../api/kinds/config-stream.ts';
-import { clip, MAX_NESTING } from '../../api/limits.ts';
+import { clip, MAX_NESTING, TOO_DEEP } from '../../api/limits.ts';
 import { describeRef, groupOf, type KubeObject } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import { TOO_DEEP } from '../config/size.ts';
 import { firstUnmetCondition, isEmpty, readField } from './conditions.ts';
 
 type Source = DataOutput['from'];

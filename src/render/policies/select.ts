@@ -3,10 +3,10 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import type { NodeOverridePolicy, PolicySpec } from '../../api/kinds/node-override-policy.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { fromLabelSelector, matches } from '../../resolve/selector.ts';
+import { errorOf, problemsIn } from '../fault.ts';
 import { parseConflict } from './conflicts.ts';
 import { overrideImage } from './image.ts';
 import { parsePointer } from '../config/pointer.ts';
-import { errorOf, problemsIn } from '../problem-list.ts';
 import type { AppliedPolicy } from '../release.ts';
 import { compileTargetNodes } from './target-nodes.ts';
 

@@ -1,13 +1,12 @@
 /** Evaluates a config's templates for a node, and puts the values in. */
-import { nestsDeeperThan, type Json, type JsonObject } from '../../api/json.ts';
-import { MAX_NESTING } from '../../api/limits.ts';
+import { nestsDeeperThan, weightOf, type Json, type JsonObject } from '../../api/json.ts';
+import { MAX_NESTING, MAX_WEIGHT, TOO_DEEP, TOO_LARGE } from '../../api/limits.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { describePath } from '../../schema/problem.ts';
 import { held, type Outcome } from '../fault.ts';
 import { setField, type Copies } from '../config/field-path.ts';
 import { syntaxFromNode } from './node-text.ts';
-import { MAX_WEIGHT, TOO_DEEP, TOO_LARGE, weightOf } from '../config/size.ts';
 import { describeExpression } from './syntax.ts';
 import type { Hole, Slot } from './compile.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
