@@ -48,12 +48,14 @@ export interface Fragment {
  */
 export interface Undo {
   version: 1;
+  /** The fragment's `kind`, which picks one of several documents. */
+  kind?: string;
   /** Each key that the merge changed, with what it held before and after, encoded. A missing side was absent. */
   keys: { path: string[]; before?: string; after?: string; appended?: true }[];
   /** The SHA-256 of the merged text. While the file still has it, `hunks` alone give the original. */
   sha256: string;
   /** At offset `at` of the merged text, `now` stands for `was`, between the lines `lead` and `tail`. */
-  hunks: { at: number; was: string; now: string; lead: string; tail: string }[];
+  hunks?: { at: number; was: string; now: string; lead: string; tail: string }[];
 }
 
 export interface Rewritten {
@@ -80,8 +82,11 @@ export interface Merger {
    * Pass the record of this owner's `earlier` merge, if there is one, and keep the new record in its place. Keys
    * that the fragment has dropped then go back, and the others keep their first value to put back, unless another
    * tool has set them since: then it is that tool's value.
+   *
+   * Pass the records of `others` who merge into this file, so that a map which one of them made goes with the last
+   * key in it, whichever of them leaves first.
    */
-  merge(text: string, fragment: Fragment, earlier?: Undo): Edited<Merged>;
+  merge(text: string, fragment: Fragment, earlier?: Undo, others?: readonly Undo[]): Edited<Merged>;
   /**
    * Gives the original bytes if nobody else has edited the file. Otherwise it puts back each key that still holds
    * what the merge wrote. Maps that the merge made go if they are empty. Appended items go, and others' items stay.
@@ -101,7 +106,9 @@ export interface Editor extends Merger {
   edit(text: string, edits: readonly Edit[]): Edited<string>;
 }
 
-export function loadEditor(format: EditFormat): Promise<Editor> {
+export async function loadEditor(format: EditFormat): Promise<Editor> {
+  if (format === 'toml') return (await import('./formats/toml.ts')).editor;
+  if (format === 'json') return (await import('./formats/json.ts')).editor;
   return Promise.reject(new Error(`${format} can't be edited yet`));
 }
 

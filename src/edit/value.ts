@@ -33,6 +33,15 @@ export function isScalar(value: Value): value is Scalar {
   return typeof value !== 'object' || value === null || value instanceof Literal;
 }
 
+export function isNull(value: Value): boolean {
+  return value === null || (value instanceof Literal && value.json === null);
+}
+
+/** For messages. */
+export function shapeOf(value: Value): string {
+  return Array.isArray(value) ? 'a list' : isMap(value) ? 'a map' : 'a single value';
+}
+
 export function integer(text: string, value: bigint): Scalar {
   const json = Number.isSafeInteger(Number(value)) ? fromInteger(value) : value;
   return String(value) === text ? json : new Literal(text, json);
@@ -65,7 +74,7 @@ export function toJson(value: Value): Json {
 
 export function valueAt(root: Value | undefined, path: KeyPath): Value | undefined {
   return path.reduce<Value | undefined>((value, key) => {
-    if (Array.isArray(value)) return value[Number(key)];
+    if (Array.isArray(value)) return /^\d+$/.test(String(key)) ? value[Number(key)] : undefined;
     return isMap(value) ? getKey(value, String(key)) : undefined;
   }, root);
 }

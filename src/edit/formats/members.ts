@@ -1,0 +1,93 @@
+/** Decides what becomes of each member of a list or map that is in the text, so that few of them change. */
+import { identity, isMap, same, valueAt, type Value, type ValueMap } from '../value.ts';
+
+/** `keys` is empty for an item of a list, and longer than one for a dotted key. */
+export interface Entry {
+  keys: readonly string[];
+  value: Value;
+}
+
+export interface Step<M> {
+  member: M;
+  /** Its new value. Without one, it goes. */
+  value: Value | undefined;
+  /** New items that go before it. */
+  before: Value[];
+}
+
+export interface Plan<M> {
+  steps: Step<M>[];
+  /** What goes after the last member. */
+  added: Entry[];
+}
+
+export function planList<M extends { value: Value }>(
+  members: readonly M[],
+  items: readonly Value[],
+): Plan<M> {
+  const start = members.findIndex(({ value }, i) => !same(value, items[i]));
+  const settled = start < 0 ? members.length : start;
+  const oldIds = members.slice(settled).map(({ value }) => identity(value));
+  const newIds = items.slice(settled).map(identity);
+  const [had, wanted] = [new Set(oldIds), new Set(newIds)];
+  let next = 0;
+  const steps = members.map((member, index): Step<M> => {
+    const [i, before] = [index - settled, [] as Value[]];
+    const id = oldIds[i];
+    if (id === undefined) return { member, value: member.value, before };
+    for (let nextId; (nextId = newIds[next]) !== undefined; next++) {
+      const surplus = oldIds.length - i - (newIds.length - next);
+      // Above 0 the member goes, below 0 the item comes in before it, and at 0 the member becomes the item.
+      const lean =
+        id === nextId
+          ? 0
+          : Number(had.has(nextId)) - Number(wanted.has(id)) || (had.has(nextId) ? surplus : 0);
+      if (lean > 0) break;
+      if (lean === 0) return { member, value: items[settled + next++], before };
+      before.push(items[settled + next] as Value);
+    }
+    // Items that were to go before a member that goes wait for the next one.
+    next -= before.length;
+    return { member, value: undefined, before: [] };
+  });
+  return { steps, added: items.slice(settled + next).map((value) => ({ keys: [], value })) };
+}
+
+/** The keys of `map` that none of `kept` writes. */
+function missing(kept: readonly Entry[], map: ValueMap, prefix: readonly string[]): Entry[] {
+  const groups = new Map<string | undefined, Entry[]>();
+  for (const entry of kept) {
+    const key = entry.keys[prefix.length];
+    if (!groups.get(key)?.push(entry)) groups.set(key, [entry]);
+  }
+  return Object.keys(map).flatMap((key) => {
+    const [group, value] = [groups.get(key), map[key] as Value];
+    if (!group) return { keys: [...prefix, key], value };
+    const isDotted = group.some(({ keys }) => keys.length > prefix.length + 1);
+    return isDotted && isMap(value) ? missing(group, value, [...prefix, key]) : [];
+  });
+}
+
+/** Of a repeated key, the last is changed, and all are removed. */
+export function planMap<M extends Entry>(members: readonly M[], map: ValueMap): Plan<M> {
+  const last = new Map(members.map((member) => [member.keys.length === 1 && member.keys[0], member]));
+  const steps = members.map((member): Step<M> => {
+    const { keys } = member;
+    const isDotted = keys.length > 1;
+    const value = isDotted && !isMap(valueAt(map, keys.slice(0, -1))) ? undefined : valueAt(map, keys);
+    const isShadowed = value !== undefined && !isDotted && last.get(keys[0] ?? '') !== member;
+    return { member, value: isShadowed ? member.value : value, before: [] };
+  });
+  const kept = steps.filter(({ value }) => value !== undefined).map(({ member }) => member);
+  return { steps, added: missing(kept, map, []) };
+}
+
+/** The plan that gives a collection a new value, if that is a collection of the same shape. */
+export function planFor<M extends Entry>(
+  old: Value,
+  members: readonly M[],
+  value: Value,
+): Plan<M> | undefined {
+  if (Array.isArray(old) && Array.isArray(value)) return planList(members, value);
+  return isMap(old) && isMap(value) ? planMap(members, value) : undefined;
+}
