@@ -1,7 +1,8 @@
 import { pino } from 'pino';
 import type { Bundle } from '../api/bundle.ts';
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
-import { startAgent, type AgentOptions } from './agent.ts';
+import { startAgent } from './agent.ts';
+import type { AgentOptions } from './context.ts';
 import type { BundleSource } from './source/source.ts';
 
 /** Runs an agent just long enough to give a node these bundles, and to remove its other streams. */

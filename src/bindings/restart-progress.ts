@@ -1,9 +1,9 @@
 /** Follows a node's bound pods through the restart that new files call for, and says how that is going. */
 import { formatDuration } from '../api/duration.ts';
-import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
+import { entryOf, reportOf, type NodeConfigState } from '../api/kinds/node-config-state.ts';
 import { keyOf, timestamp } from '../api/object.ts';
-import { entryOf, reportOf, type PodVerdict } from '../rollout/node/states.ts';
-import { storedRestartsOf, type PendingRestarts, type AwaitedDaemon } from './pending-restarts.ts';
+import type { PodVerdict } from '../desired/snapshot.ts';
+import { storedRestartsOf, type AwaitedDaemon, type PendingRestarts } from './pending-restarts.ts';
 import type { Pod } from './pod.ts';
 import type { Workload } from './workload.ts';
 

@@ -7,24 +7,25 @@ import type { Log } from '../kube/log.ts';
 import { measureQueues } from '../kube/metrics.ts';
 import { FILE_SET_TYPE } from '../resolve/kccs.ts';
 import { Bindings } from './bindings/bindings.ts';
-import { Caches } from './watch/caches.ts';
-import { CncReconciler } from './katalyst/cnc.ts';
 import { queueOf, type Context, type ControllerOptions } from './context.ts';
-import { crdDeletionQueue } from './status/crd-deletion.ts';
-import { measureDeliveries, measurePlans } from './metrics.ts';
-import { NodeLeases } from './verify/node-leases.ts';
 import { NodeStates } from './deliver/node-states.ts';
-import { Observer } from './watch/observer.ts';
-import { scopeQueue } from './status/scope.ts';
-import { SourceWatches } from './watch/sources.ts';
+import { Scheduler } from './deliver/scheduler.ts';
 import { startupTaintQueue } from './deliver/startup-taint.ts';
-import { Statuses } from './status/statuses.ts';
 import { Store } from './deliver/store.ts';
 import { Streams } from './deliver/streams.ts';
-import { TestPods } from './verify/test-pods.ts';
-import { connectTriggers, typeListener, type Parts } from './watch/triggers.ts';
-import { TypeWatches } from './watch/target-types.ts';
 import { UnwritableNodes } from './deliver/unwritable-nodes.ts';
+import { CncReconciler } from './katalyst/cnc.ts';
+import { measureDeliveries, measurePlans } from './metrics.ts';
+import { crdDeletionQueue } from './status/crd-deletion.ts';
+import { scopeQueue } from './status/scope.ts';
+import { Statuses } from './status/statuses.ts';
+import { NodeLeases } from './verify/node-leases.ts';
+import { TestPods } from './verify/test-pods.ts';
+import { Caches } from './watch/caches.ts';
+import { Observer } from './watch/observer.ts';
+import { SourceWatches } from './watch/sources.ts';
+import { TypeWatches } from './watch/target-types.ts';
+import { connectTriggers, typeListener, type Parts } from './watch/triggers.ts';
 
 export interface Controller {
   /** Why it isn't delivering, if it isn't. */
@@ -65,13 +66,8 @@ export function startController(
     ? new TestPods(context, poke, () => streams.names.forEach(poke))
     : undefined;
   const observer = new Observer({ context, types, sources, states, store, consumers, leases, testPods });
-  const streams: Streams = new Streams(observer, {
-    context,
-    store,
-    states,
-    onMoved: measureDeliveries(registry, caches),
-    underWay: new Set(),
-  });
+  const scheduler = new Scheduler({ context, store, states, onMoved: measureDeliveries(registry, caches) });
+  const streams: Streams = new Streams(context, observer, states, scheduler);
   streams.subscribe((plan) => testPods?.follow(plan));
   const cncs = new CncReconciler(context, streams, types);
   const statuses = new Statuses(context, streams, types, cncs);

@@ -8,17 +8,30 @@ import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
 import type { NodeOverridePolicy } from '../api/kinds/node-override-policy.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
 import { groupBy } from '../api/maps.ts';
-import * as names from '../api/names.ts';
 import { fleetNodeOf, type FleetNode } from '../api/node.ts';
 import { describeRef, groupOf, keyOf, type KubeObject, type Resource } from '../api/object.ts';
 import type { ControllerRevision } from '../api/packed.ts';
 import { fail, ok, type Result } from '../api/result.ts';
 import { restartsOn } from '../resolve/consumers.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../resolve/kccs.ts';
-import type { PodVerdict } from '../rollout/node/states.ts';
-import type { PodTestResult } from '../rollout/pod-test.ts';
 import type { RecordObject } from './releases/record.ts';
 import { decodeScope, inScope } from './scope.ts';
+import * as names from '../api/names.ts';
+
+/** What keeps a node's bound pods from running on the files that it has loaded. */
+export interface PodVerdict {
+  /** `waiting` for a replacement, `blocked` by a disruption budget, or `failed` on the new files. */
+  state: 'waiting' | 'blocked' | 'failed';
+  message: string;
+}
+
+/** How a test pod of `rollout.verify` stands. */
+export interface PodTestResult {
+  /** `refused` is a pod that the kubelet had no room for, and `uncreated` one that could not be created. */
+  outcome: 'passed' | 'failed' | 'pending' | 'refused' | 'uncreated';
+  /** Why it hasn't passed, as far as is known. */
+  message: string;
+}
 
 /** What a cluster remembers. Without it, a plan shows the end state. */
 export interface History {
@@ -30,6 +43,8 @@ export interface History {
   hasBundle: (name: string) => boolean;
   /** Whether the node came without a NodeConfigState, and this stream has yet to decide on it. */
   isNew?: (node: string) => boolean;
+  /** Why the node's NodeConfigState can't be written just now, if it can't. */
+  whyUnwritable?: (node: string) => string | undefined;
   podsOn?: (stream: string, node: string) => PodVerdict | undefined;
   /** How a test that an earlier plan asked for stands, by its id. */
   podTestResult?: (id: string) => PodTestResult | undefined;

@@ -1,10 +1,10 @@
 /** Reads from a node's plan what it has, what it should have by now, and where it will come to rest. */
-import type { Bundle } from '../api/bundle.ts';
 import type { Assignment } from '../api/kinds/node-config-state.ts';
-import type { NodePlan, ReleasePlan, RenderedBundle, StreamPlan } from './types.ts';
-import { matches } from '../resolve/selector.ts';
+import type { ReleasePlan, RenderedBundle } from '../desired/types.ts';
+import { isParked } from '../rollout/gates.ts';
+import { pendingMoveOf } from '../rollout/goals/pending.ts';
 import { lastWorking } from '../rollout/node/states.ts';
-import type { Fleet } from '../fleet/model/fleet.ts';
+import type { NodePlan, StreamPlan } from './types.ts';
 
 /** Empty when it stands for no files. `rendered` is absent when no release renders the bundle any more. */
 export interface Delivery extends Assignment {
@@ -33,12 +33,12 @@ export function given(plan: NodePlan): Delivery {
 }
 
 /** Whether a person, rather than the budget, keeps the node from its goal. */
-function isParked({ node, goal, state, move }: NodePlan, { budget }: StreamPlan): boolean {
-  if (!budget || (move && !move.isNote)) return false;
-  if (!budget.movable.ok || !matches(budget.movable.value, node.facts.labels)) return true;
-  const ephemeral =
-    state.entry?.source?.ephemeral || (goal.kind === 'bundle' && goal.release.source.ephemeral);
-  return budget.paused && !ephemeral && goal.kind !== 'previous';
+function waitsForPerson(plan: NodePlan, stream: StreamPlan): boolean {
+  const { node, state, move } = plan;
+  const pending = move && !move.isNote ? undefined : pendingMoveOf(plan, stream);
+  return (
+    pending !== undefined && stream.budget !== undefined && isParked({ node, state, pending }, stream.budget)
+  );
 }
 
 /** What the node has once the budget has let it move. Canaries, pauses and halts still keep it back. */
@@ -47,7 +47,7 @@ export function atRest(plan: NodePlan, stream: StreamPlan): Delivery {
   if (goal.kind === 'held' || goal.kind === 'keep') return given(plan);
   // Only an entry has files removed, and the node has none, as after its Node was registered anew.
   if (goal.kind === 'nothing' && state.progress === 'unasked') return given(plan);
-  if (stream.input.snapshot.history && isParked(plan, stream)) return given(plan);
+  if (stream.input.snapshot.history && waitsForPerson(plan, stream)) return given(plan);
   if (state.progress === 'reverted' && (!move || move.isNote) && !gate) return given(plan);
   if (goal.kind === 'previous') return withRendered(goal.assignment, plan);
   return goal.kind === 'bundle' ? deliveryOf(goal.release, goal.rendered) : {};
@@ -61,14 +61,4 @@ export function due(plan: NodePlan, stream: StreamPlan): Delivery {
   return !move || (again && state.progress === 'reverted')
     ? given(plan)
     : withRendered(move.entry ?? {}, plan);
-}
-
-/** Finds deliveries' files, and fetches each stored bundle once. */
-export function bundleFinder({ storedBundle }: Fleet): (delivery: Delivery) => Promise<Bundle | undefined> {
-  const fetched = new Map<string, Bundle | undefined>();
-  return async ({ bundle, rendered }) => {
-    if (rendered || bundle === undefined) return rendered?.bundle;
-    if (!fetched.has(bundle)) fetched.set(bundle, await storedBundle?.(bundle));
-    return fetched.get(bundle);
-  };
 }

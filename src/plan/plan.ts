@@ -1,33 +1,31 @@
 /**
  * The one resolver. The controller and every command call it, so an explanation can't disagree with a delivery.
- * For each stream it judges the targets, ranks and renders the nodes, tries the releases, and plans the moves.
+ *
+ * 1. `desired` says what each node of a stream should have.
+ * 2. `rolloutOf` looks at how the nodes fare, halts and promotes releases, and gives each node its goal.
+ * 3. `schedule` says which nodes move now, for all streams together.
  */
-import { budgetOf } from '../rollout/budget.ts';
-import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node/states.ts';
-import { Clock } from '../rollout/types.ts';
-import { GoalChooser } from '../rollout/goals/choose.ts';
-import { judgeTargets } from '../desired/targets/judge.ts';
+import { desired } from '../desired/desired.ts';
 import { Memo } from '../desired/memo.ts';
-import { goesBack, planMoves } from '../rollout/goals/pending.ts';
-import { isServing, rankNodes } from '../desired/targets/rank.ts';
-import { streamShareOf } from '../desired/releases/releases.ts';
-import { departedRecords } from './retention.ts';
-import { admitTarget } from '../desired/targets/serve.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
-import { streamInputOf, streamNames } from '../desired/stream-input.ts';
-import { stabilize, tryReleases } from '../rollout/release/states.ts';
+import { streamNames } from '../desired/stream-input.ts';
+import { goesBack } from '../rollout/goals/pending.ts';
+import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node/states.ts';
+import { rolloutOf } from '../rollout/rollout.ts';
+import { schedule } from '../rollout/schedule/schedule.ts';
+import type { GoalNode, Move, Rollout, StreamSchedule } from '../rollout/types.ts';
+import { departedRecords } from './retention.ts';
 import type { NodePlan, Phase, StreamPlan } from './types.ts';
-import { watchNodes } from '../rollout/node/observe.ts';
 
 /** `queued` is true for a node that the budget has yet to move. What it failed on is then of the past. */
-function phaseOf(plan: NodePlan, queued: boolean, budgeted: boolean): Phase {
+function phaseOf(plan: GoalNode, move: Move | undefined, queued: boolean, budgeted: boolean): Phase {
   const { goal, state, gate, winner } = plan;
-  const moves = plan.move !== undefined && !plan.move.isNote;
+  const moves = move !== undefined && !move.isNote;
   if (goal.kind === 'held') return 'held';
   if (!winner && (state.progress === 'unasked' || goal.kind === 'keep')) return 'none';
   if (!moves && !queued && (hasFailed(state) || state.progress === 'retrying')) return 'failed';
   const busy = moves || !['loaded', 'unasked', 'reverted'].includes(state.progress);
-  if (!busy && !gate) return 'ready';
+  if (!busy && !gate && !queued) return 'ready';
   // A node that isn't Ready is still waited for if the change may be the cause, or the cure.
   const awaited =
     !state.ready &&
@@ -36,68 +34,59 @@ function phaseOf(plan: NodePlan, queued: boolean, budgeted: boolean): Phase {
   return busy ? 'moving' : 'waiting';
 }
 
-function endPhaseOf({ goal }: NodePlan): Phase {
+function endPhaseOf({ goal }: GoalNode): Phase {
   return goal.kind === 'bundle' ? 'ready' : goal.kind === 'held' ? 'held' : 'none';
 }
 
-/** Pass the same `memo` for each plan of one stream, and only what changed is resolved and rendered again. */
-export function planStream(
-  snapshot: Snapshot,
-  name: string,
-  now: number,
-  memo: Memo = new Memo(),
-): StreamPlan {
-  const input = streamInputOf(snapshot, name);
-  const budget = budgetOf(input.configStream?.spec, snapshot.restartsPods(name));
-  const share = streamShareOf(input, memo);
-  const setting = { input, share, now, memo };
-  const clock = new Clock(now);
-  const judged = judgeTargets(input, now, memo);
-  const contenders = judged.flatMap((one) => admitTarget(one, setting) ?? []);
-  const { fleet, podTests } = watchNodes(input, budget, clock);
-  const nodes = rankNodes(contenders, fleet, setting);
-  const targets = judged.map(({ target }) => target);
-  const serving = targets.filter(isServing);
-
-  const health = budget && tryReleases(serving, { nodes, budget, clock });
-  const chooser = new GoalChooser(input, targets, budget);
-  for (const node of nodes.values()) node.goal = chooser.choose(node);
-  memo.turn();
-
-  const { problems, warnings, unsatisfied } = share;
-  const departed = departedRecords(input, targets, nodes, now);
-  const expiries = targets.flatMap(({ expiresAt, serving }) => [expiresAt, serving?.expiresAt ?? Infinity]);
-  const wakeAt = expiries.reduce((first, time) => (time > now ? Math.min(first, time) : first), Infinity);
-  const stream: StreamPlan = {
-    name,
-    input,
-    budget,
-    targets,
-    departed,
-    nodes,
-    problems,
-    warnings,
-    unsatisfied,
-    overdue: [],
-    podTests,
-    wakeAt,
-  };
-  if (!snapshot.history) {
-    for (const node of nodes.values()) node.phase = endPhaseOf(node);
-    return stream;
+/** Without history there is no `schedule`, and the plan shows the end state. */
+function planOf(rollout: Rollout, schedule?: StreamSchedule): StreamPlan {
+  const { input, targets, budget, clock } = rollout;
+  const nodes = new Map<string, NodePlan>();
+  for (const plan of rollout.nodes) {
+    const { node, candidates, winner, rendered, state, watched, goal, undoing } = plan;
+    const [move, queuedAt] = [schedule?.moves.get(state.name), schedule?.gates.get(state.name)];
+    const phase = schedule
+      ? phaseOf(plan, move, queuedAt !== undefined, budget !== undefined)
+      : endPhaseOf(plan);
+    const gate = plan.gate ?? queuedAt;
+    nodes.set(state.name, {
+      node,
+      candidates,
+      winner,
+      rendered,
+      state,
+      watched,
+      goal,
+      gate,
+      undoing,
+      move,
+      phase,
+    });
   }
-
-  const round = planMoves(stream, { chooser, health, clock });
-  for (const [nodeName, node] of nodes) {
-    node.move = round.moves.get(nodeName);
-    node.gate ??= round.gates.get(nodeName);
-    node.phase = phaseOf(node, round.gates.has(nodeName), budget !== undefined);
-  }
-  stabilize(serving, nodes.values(), health, clock);
-  return { ...stream, overdue: round.overdue, wakeAt: Math.min(wakeAt, clock.wakeAt) };
+  for (const { expiresAt, serving } of targets)
+    [expiresAt, serving?.expiresAt ?? 0].forEach((time) => clock.hasCome(time));
+  const departed = departedRecords(input, targets, nodes, clock.now);
+  return { ...rollout, nodes, departed, overdue: schedule?.overdue ?? [], wakeAt: clock.wakeAt };
 }
 
-/** Plans every stream, in order of name. */
-export function plan(snapshot: Snapshot, now: number): StreamPlan[] {
-  return streamNames(snapshot).map((name) => planStream(snapshot, name, now));
+/** The stages that each stream goes through on its own. */
+export function prepare(snapshot: Snapshot, name: string, now: number, memo: Memo = new Memo()): Rollout {
+  const rollout = rolloutOf(desired(snapshot, name, now, memo), now);
+  memo.turn();
+  return rollout;
+}
+
+/** Schedules the streams together. */
+export function planAll(streams: readonly Rollout[]): StreamPlan[] {
+  if (!streams[0]?.input.snapshot.history) return streams.map((rollout) => planOf(rollout));
+  return schedule(streams).map((scheduled) => planOf(...scheduled));
+}
+
+export function planStream(snapshot: Snapshot, name: string, now: number, memo?: Memo): StreamPlan {
+  return planAll([prepare(snapshot, name, now, memo)])[0] as StreamPlan;
+}
+
+/** Plans the streams of these names, or else every stream, in order of name. */
+export function plan(snapshot: Snapshot, now: number, names: string[] = streamNames(snapshot)): StreamPlan[] {
+  return planAll(names.map((name) => prepare(snapshot, name, now)));
 }

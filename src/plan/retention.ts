@@ -2,9 +2,10 @@
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import { append } from '../api/maps.ts';
 import type { TargetRecord } from '../desired/releases/record.ts';
-import { prunable, type Revision } from '../desired/targets/revisions.ts';
 import type { StreamInput } from '../desired/stream-input.ts';
-import type { NodePlan, StreamPlan, TargetPlan } from './types.ts';
+import { prunable, type Revision } from '../desired/targets/revisions.ts';
+import type { TargetPlan } from '../desired/types.ts';
+import type { NodePlan, StreamPlan } from './types.ts';
 
 const DEFAULT_HISTORY_LIMIT = 3;
 

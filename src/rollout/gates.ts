@@ -1,83 +1,216 @@
-/** Says why a node may not be granted a slot, though the budget may have room. */
+/**
+ * The gates: every reason for which a node isn't given its winner's current release just now. A node waits at the first
+ * gate of the list that stops it. Statuses and commands only print that gate's reason and message.
+ *
+ * To add a gate, add its reason to `Gate`, a rule to `GATES`, and a row to the table in docs/rollouts.md.
+ */
 import { formatDuration } from '../api/duration.ts';
+import type { FleetNode } from '../api/node.ts';
+import { keepsFiles } from '../desired/stream-input.ts';
+import type { ServingTarget } from '../desired/types.ts';
 import { matches } from '../resolve/selector.ts';
 import { amountOf, FIRST_NODE_MS, OFFER_AGAIN_MS, type Budget } from './budget.ts';
-import type { Gate } from './gate.ts';
+import type { Canary } from './goals/canary.ts';
+import { isEphemeral } from './goals/pending.ts';
 import { isMissing, isOnHold, whyDown } from './node/states.ts';
-import { trialId } from './release/health.ts';
-import { isEphemeral, type Queued, type Rollout } from './types.ts';
+import { cohortOf } from './release/health.ts';
 import type { Slots } from './schedule/slots.ts';
+import type { ObservedNode, PendingMove, QueuedNode, Rollout } from './types.ts';
 
-export class Gatekeeper {
-  /** The node that each stalled release waits for. */
-  readonly stalled = new Map<string, string>();
-  /** The first node of each release, which has to stay Ready before a second one moves. */
-  readonly firstNodes = new Map<string, string>();
-  failedRemovals = 0;
+export interface Gate {
+  reason:
+    | 'Halted'
+    | 'Paused'
+    | 'Canary'
+    | 'AgentTooOld'
+    | 'Delayed'
+    | 'Down'
+    | 'NotSelected'
+    | 'VerifyNotAllowed'
+    | 'Stalled'
+    | 'SlowStart'
+    | 'Budget';
+  message: string;
+}
+
+/** What the scheduler has found and done so far in a stream with a budget. */
+export interface SlotFacts {
+  rollout: Rollout;
+  budget: Budget;
+  /** The slots that are held. */
+  held: Slots;
+  /** Leaves out the down nodes that nothing is being done to, so that dead nodes can't block the way back. */
+  changing: Slots;
+  /** By cohort, the node that is past its deadline. */
+  stalled: Map<string, string>;
+  /** By cohort, the first node, which has to stay Ready before a second one moves. */
+  firstNodes: Map<string, string>;
+  failedRemovals: number;
   /** Whether a Ready node is changing, or is next in line. */
-  readyNodesLeft = false;
-  readonly #rollout: Rollout;
+  readyNodesLeft: boolean;
+}
 
-  constructor(rollout: Rollout) {
-    this.#rollout = rollout;
-    for (const [trial, { firstNode }] of rollout.health) if (firstNode) this.firstNodes.set(trial, firstNode);
-  }
+/** The points at which gates are checked, in order, with what a rule is told there. */
+interface Checkpoints {
+  /** When the node's goal is chosen. `canary` is absent if neither a pause nor a canary limits this node. */
+  target: [node: ObservedNode, facts: { target: ServingTarget; canary?: Canary }];
+  /** Before any move, in a stream without a budget too. */
+  move: [node: QueuedNode, facts: Rollout];
+  /** Before the node gets a slot. */
+  node: [node: QueuedNode, facts: SlotFacts];
+  /** Before a release spreads to the node, even if it holds a slot. Rollbacks and overrides skip this. */
+  release: [node: QueuedNode, facts: SlotFacts];
+  /** Last of all, for a node that needs a slot. */
+  slot: [node: QueuedNode, facts: SlotFacts];
+}
 
-  nodeGate(mover: Queued, budget: Budget): Gate | undefined {
-    const { node, state, want } = mover;
-    // The change being undone or debugged may be the very reason that the Node isn't Ready.
-    const urgent = state.ready || want.goesBack || isEphemeral(mover);
-    const missed = state.entry?.missed;
-    const offerAgain =
-      urgent &&
-      missed &&
-      isMissing(state) &&
-      !isOnHold(state) &&
-      this.#rollout.clock.hasPassed(missed.at, OFFER_AGAIN_MS);
-    const mayGo = urgent || (!this.readyNodesLeft && !state.leaving);
-    const down = offerAgain || (mayGo && !whyDown({ ...state, ready: true })) ? undefined : whyDown(state);
-    if (down) return { reason: 'Down', message: down };
-    if (budget.movable.ok && matches(budget.movable.value, node.facts.labels)) return undefined;
-    return { reason: 'NotSelected', message: "it doesn't match the stream's rollout.nodeLabelSelector" };
-  }
+interface Rule<At extends keyof Checkpoints> {
+  reason: Gate['reason'];
+  /** Gives the message if the gate stops the node. */
+  why: (...facts: Checkpoints[At]) => string | false | undefined;
+}
 
-  /** A removal has no record to store a halt in, so we count the nodes that failed on it instead. */
-  #removalGate({ failureThreshold }: Budget): Gate | undefined {
-    const { keep, fleet } = this.#rollout;
-    if (keep || this.failedRemovals < amountOf(failureThreshold, fleet.nodes)) return undefined;
-    const message =
-      'the removal failed on other nodes: retry it, set deletionPolicy: Keep, or raise failureThreshold';
-    return { reason: 'Halted', message };
-  }
+function whyNotMovable(queued: QueuedNode, { rollout, readyNodesLeft }: SlotFacts): string | undefined {
+  const { state, pending } = queued;
+  // The change being undone or debugged may be the very reason that the Node isn't Ready.
+  const urgent = state.ready || pending.goesBack || isEphemeral(queued);
+  const missed = isMissing(state) && !isOnHold(state) && !state.unwritable ? state.entry?.missed : undefined;
+  if (urgent && missed && rollout.clock.hasPassed(missed.at, OFFER_AGAIN_MS)) return undefined;
+  const mayGo = urgent || (!readyNodesLeft && !state.leaving);
+  return mayGo && !whyDown({ ...state, ready: true }) ? undefined : whyDown(state);
+}
 
-  #slowStartGate(trial: string, slots: Slots): Gate | undefined {
-    const first = this.firstNodes.get(trial);
-    if (slots.inFlight(trial) >= Math.max(1, this.#rollout.health.get(trial)?.proofs ?? 0))
-      return { reason: 'SlowStart', message: 'more nodes must load the release first' };
-    if (first === undefined) return undefined;
-    const message =
-      `${first}, the first node, must stay Ready for ${formatDuration(FIRST_NODE_MS)}: ` +
-      'rollout.minReady or a pod test in rollout.verify shortens that';
-    return { reason: 'SlowStart', message };
-  }
+function isSelected({ facts }: FleetNode, { movable }: Budget): boolean {
+  return movable.ok && matches(movable.value, facts.labels);
+}
 
-  releaseGate({ state, want }: Queued, budget: Budget, slots: Slots): Gate | undefined {
-    const { to, cause, goesBack } = want;
-    if (cause === 'rollback' || (to !== 'nothing' && to.source?.ephemeral)) return undefined;
-    if (budget.paused) return { reason: 'Paused', message: "the stream's rollout is paused" };
-    if (to === 'nothing') return this.#removalGate(budget);
-    if (to.release === undefined || (goesBack && !state.ready)) return undefined;
-    if (!this.#rollout.verifyPods && !goesBack && budget.verify.some(({ pod }) => pod)) {
-      const message =
-        'rollout.verify has a pod test, which needs an install from `kcc manifests --verify-pods`';
-      return { reason: 'VerifyNotAllowed', message };
-    }
-    const trial = trialId(to.release, want.late);
-    const silent = this.stalled.get(trial);
-    if (silent !== undefined) {
-      const message = `${silent} has not finished within ${formatDuration(budget.progressDeadlineMs)}`;
-      return { reason: 'Stalled', message };
-    }
-    return this.#rollout.health.get(trial)?.gate ?? this.#slowStartGate(trial, slots);
+/** A removal has no record to store a halt in, so we count the nodes that failed on it instead. */
+function whyRemovalHalted(
+  { pending }: QueuedNode,
+  { rollout, budget, held, failedRemovals }: SlotFacts,
+): string | false {
+  return (
+    pending.to === 'nothing' &&
+    !keepsFiles(rollout.input) &&
+    failedRemovals >= amountOf(budget.failureThreshold, held.fleet.nodes) &&
+    'the removal failed on other nodes: retry it, set deletionPolicy: Keep, or raise failureThreshold'
+  );
+}
+
+/** A rule on how a release is faring. The way back of a node that isn't Ready waits for no such rule. */
+function onCohort(
+  why: (cohort: string, facts: SlotFacts, pending: PendingMove) => string | false | undefined,
+): Rule<'release'>['why'] {
+  return ({ state, pending }, facts) => {
+    const { to, goesBack, late } = pending;
+    if (to === 'nothing' || to.release === undefined || (goesBack && !state.ready)) return undefined;
+    return why(cohortOf(to.release, late), facts, pending);
+  };
+}
+
+const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
+  target: [
+    { reason: 'Halted', why: (_, { target }) => target.record.halt && 'the release is halted' },
+    {
+      reason: 'Paused',
+      why: (_, { target, canary }) => canary && target.serving.spec.paused && 'the target is paused',
+    },
+    {
+      reason: 'Canary',
+      why: ({ state }, { canary }) =>
+        canary && !canary.admitted.has(state.name) && `the canary is ${canary.size} of ${canary.of} nodes`,
+    },
+  ],
+  move: [
+    {
+      reason: 'AgentTooOld',
+      why: ({ pending: { lacks } }) => lacks && `its agent lacks ${lacks.join(', ')}: upgrade the agent`,
+    },
+    {
+      reason: 'Delayed',
+      why: ({ pending }, { clock }) =>
+        !clock.hasCome(pending.notBefore ?? clock.now) &&
+        'its target was just deleted, and may be about to return under another name',
+    },
+    {
+      // An agent skips the bundles in between, and would then find no change to act on.
+      reason: 'Down',
+      why: ({ state: { entry, progress } }) =>
+        entry?.undo === true &&
+        !entry.slot &&
+        entry.bundle !== undefined &&
+        (progress === 'given' || progress === 'applying') &&
+        'its agent has yet to put the earlier files back',
+    },
+  ],
+  node: [
+    { reason: 'Down', why: whyNotMovable },
+    {
+      reason: 'NotSelected',
+      why: ({ node }, { budget }) =>
+        !isSelected(node, budget) && "it doesn't match the stream's rollout.nodeLabelSelector",
+    },
+  ],
+  release: [
+    { reason: 'Paused', why: (_, { budget }) => budget.paused && "the stream's rollout is paused" },
+    { reason: 'Halted', why: whyRemovalHalted },
+    {
+      reason: 'VerifyNotAllowed',
+      why: onCohort(
+        (_, { rollout, budget }, { goesBack }) =>
+          !rollout.input.snapshot.verifyPods &&
+          !goesBack &&
+          budget.verify.some(({ pod }) => pod) &&
+          'rollout.verify has a pod test, which needs an install from `kcc manifests --verify-pods`',
+      ),
+    },
+    {
+      reason: 'Stalled',
+      why: onCohort((cohort, { rollout, stalled, budget }) =>
+        stalled.has(cohort)
+          ? `${stalled.get(cohort)} has not finished within ${formatDuration(budget.progressDeadlineMs)}`
+          : rollout.health.get(cohort)?.whyStalled,
+      ),
+    },
+    { reason: 'Halted', why: onCohort((cohort, { rollout }) => rollout.health.get(cohort)?.whyStopped) },
+    {
+      reason: 'SlowStart',
+      why: onCohort(
+        (cohort, { rollout, held }) =>
+          held.inFlight(cohort) >= Math.max(1, rollout.health.get(cohort)?.proofs ?? 0) &&
+          'more nodes must load the release first',
+      ),
+    },
+    {
+      reason: 'SlowStart',
+      why: onCohort(
+        (cohort, { firstNodes }) =>
+          firstNodes.has(cohort) &&
+          `${firstNodes.get(cohort)}, the first node, must stay Ready for ${formatDuration(FIRST_NODE_MS)}: ` +
+            'rollout.minReady or a pod test in rollout.verify shortens that',
+      ),
+    },
+  ],
+  slot: [
+    {
+      reason: 'Budget',
+      why: (queued, { held, changing }) =>
+        !(queued.pending.goesBack ? changing : held).hasRoomFor(queued) &&
+        'maxUnavailable nodes are changing already',
+    },
+  ],
+};
+
+export function firstGate<At extends keyof Checkpoints>(at: At, ...facts: Checkpoints[At]): Gate | undefined {
+  for (const { reason, why } of GATES[at]) {
+    const message = why(...facts);
+    if (message) return { reason, message };
   }
+  return undefined;
+}
+
+/** Whether the node waits for a person to change the stream's `rollout`, whichever gate it is at just now. */
+export function isParked(queued: QueuedNode, budget: Budget): boolean {
+  const { node, pending } = queued;
+  return !isSelected(node, budget) || (budget.paused && pending.cause !== 'rollback' && !isEphemeral(queued));
 }

@@ -1,19 +1,62 @@
-/** What goes into one round of moves, and what comes out. */
+/** What the stages of a rollout hand on to each other. */
 import type { Assignment, StreamEntry } from '../api/kinds/node-config-state.ts';
 import type { FleetNode } from '../api/node.ts';
+import type {
+  DesiredNode,
+  DesiredStream,
+  ReleasePlan,
+  RenderedBundle,
+  ServingTarget,
+} from '../desired/types.ts';
+import type { Fault } from '../render/release.ts';
 import type { Budget } from './budget.ts';
-import type { Destination, Origin } from './schedule/entries.ts';
-import type { Gate } from './gate.ts';
+import type { Clock } from './clock.ts';
+import type { Gate } from './gates.ts';
 import type { NodeState } from './node/states.ts';
+import type { PodTest } from './node/verify.ts';
 import type { ReleaseHealth } from './release/health.ts';
-import type { FleetCounts } from './schedule/slots.ts';
 
-/** Where a node should go. */
-export interface Want {
-  to: Destination;
+export interface ObservedNode extends DesiredNode {
+  state: NodeState;
+  /** Whether its trouble would be put down to its last change. */
+  watched: boolean;
+}
+
+/** Where a node is headed, as far as targets, canaries and halts go. The budget decides when. */
+export type Goal =
+  | { kind: 'bundle'; target: ServingTarget; release: ReleasePlan; rendered: RenderedBundle }
+  /** Back to what it had before a halted release. */
+  | { kind: 'previous'; assignment: Assignment }
+  /** It keeps what it has: it waits at a gate, or its target left its files behind. */
+  | { kind: 'keep' }
+  | { kind: 'held'; fault: Fault }
+  /** It should have no files of this stream. */
+  | { kind: 'nothing' };
+
+export interface GoalNode extends ObservedNode {
+  goal: Goal;
+  /** What keeps it from its winner's current release. */
+  gate?: Gate;
+  /** Set if the goal takes the node off a release that has halted, or was retracted. */
+  undoing?: 'rollback' | 'retraction';
+}
+
+/** A stream with all decided but which nodes move now. */
+export interface Rollout extends DesiredStream<GoalNode> {
+  budget?: Budget;
+  /** By `cohortOf`. */
+  health: ReadonlyMap<string, ReleaseHealth>;
+  /** The test pods that should exist now. */
+  podTests: PodTest[];
+  clock: Clock;
+}
+
+/** The move that takes a node to its goal. The scheduler says when it is made. */
+export interface PendingMove {
+  to: Assignment | 'nothing';
   /**
-   * A joining node needs no slot, and nor does one that takes back a change which restarted nothing. A rollback needs
-   * one, but ignores pauses and slow start.
+   * A joining node needs no slot, and nor does a retraction, which takes back a change that restarted nothing. A
+   * rollback needs one, but ignores pauses and slow start.
    */
   cause?: 'join' | 'retraction' | 'rollback';
   /** Whether `to` is a way back: a rollback, an undo, a pin, or a spec put back as it was. */
@@ -27,12 +70,11 @@ export interface Want {
   stable?: Assignment;
 }
 
-export interface Mover {
+/** A node that is not yet at its goal. */
+export interface QueuedNode {
   node: FleetNode;
   state: NodeState;
-  /** A hash of the node's name. Waves follow it, which spreads them over zones. */
-  order: number;
-  want?: Want;
+  pending: PendingMove;
 }
 
 /** A write of a node's entry. Without `entry`, the entry is dropped. */
@@ -42,47 +84,11 @@ export interface Move {
   isNote?: boolean;
 }
 
-export interface Round {
+/** What happens to the nodes of one stream now. The maps are by the name of the node. */
+export interface StreamSchedule {
   moves: Map<string, Move>;
   /** Why each node that should move doesn't yet. */
   gates: Map<string, Gate>;
   /** The nodes that have held a slot for longer than the progress deadline. */
   overdue: NodeState[];
-}
-
-export interface Rollout extends Origin {
-  budget?: Budget;
-  fleet: FleetCounts;
-  /** By `trialId`. */
-  health: ReadonlyMap<string, ReleaseHealth>;
-  /** Whether the install lets the controller start test pods. */
-  verifyPods: boolean;
-  clock: Clock;
-}
-
-export type Queued = Mover & { want: Want };
-
-export const isEphemeral = ({ state, want }: Queued): boolean =>
-  Boolean(state.entry?.source?.ephemeral || (want.to !== 'nothing' && want.to.source?.ephemeral));
-
-/** A plan's view of the time. Each time that has yet to come brings another plan then. */
-export class Clock {
-  wakeAt = Infinity;
-
-  constructor(readonly now: number) {}
-
-  hasCome(time: number): boolean {
-    if (time > this.now) this.wakeAt = Math.min(this.wakeAt, time);
-    return time <= this.now;
-  }
-
-  /** No time at all has always passed, even by a command's clock, which may lag the controller's. */
-  hasLasted(since: string, ms: number): boolean {
-    return ms === 0 || this.hasCome(Date.parse(since) + ms);
-  }
-
-  /** For a time that is cut to whole seconds, so that the true one may be up to a second later. */
-  hasPassed(since: string, ms: number): boolean {
-    return this.hasCome(Date.parse(since) + 1000 + ms);
-  }
 }

@@ -1,16 +1,17 @@
 /** Why one node has what it has in one stream. This is the shape of `kcc explain -o json`. */
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { timestamp, type ObjectRef } from '../api/object.ts';
+import type { PodVerdict } from '../desired/snapshot.ts';
+import { candidatesOf, type Candidate } from '../desired/targets/candidates.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { fleetFor, type LabelEdits } from '../fleet/model/what-if.ts';
-import { candidatesOf, type Candidate } from '../desired/targets/candidates.ts';
+import { atRest, deliveryOf, due, type Delivery } from '../plan/delivery.ts';
 import { faultOf, haltReadiness } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
 import type { Change, Fault } from '../render/release.ts';
 import type { Labels } from '../resolve/selector.ts';
-import type { Gate } from '../rollout/gate.ts';
-import { failureOf, whyDown, type PodVerdict } from '../rollout/node/states.ts';
-import { atRest, deliveryOf, due, type Delivery } from '../plan/delivery.ts';
+import type { Gate } from '../rollout/gates.ts';
+import { failureOf, whyDown } from '../rollout/node/states.ts';
 
 export interface Version {
   /** The target that the files come from, which at a gate may not be the winner. */

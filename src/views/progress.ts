@@ -3,11 +3,13 @@
  * wrote before an edit, a pin or a retry can't pass for the end.
  */
 import { jsonEqual } from '../api/json.ts';
+import { wonBy } from '../desired/desired.ts';
+import type { TargetRecord } from '../desired/releases/record.ts';
+import type { TargetPlan } from '../desired/types.ts';
 import { snapshotOfFleet, type Fleet, type Found } from '../fleet/model/fleet.ts';
 import { planStream } from '../plan/plan.ts';
-import type { TargetRecord } from '../desired/releases/record.ts';
 import { targetReadiness } from '../plan/status/target.ts';
-import type { StreamPlan, TargetPlan } from '../plan/types.ts';
+import type { StreamPlan } from '../plan/types.ts';
 import { countsOf, type Counts } from './status.ts';
 
 export interface Progress {
@@ -55,7 +57,7 @@ function refusalOf({ object: { status, metadata } }: TargetPlan): string | undef
 }
 
 export function progressOf(target: TargetPlan, stream: StreamPlan): Progress {
-  const counts = countsOf(target.won);
+  const counts = countsOf(wonBy(stream, target));
   const { state, reason, message } = targetReadiness(target, stream);
   const { ready, nodes, failed, moving } = counts;
   const [observed, refusal] = [isObserved(target, stream), refusalOf(target)];
@@ -71,7 +73,7 @@ export function progressOf(target: TargetPlan, stream: StreamPlan): Progress {
 
   const atCanary =
     reason === 'Canary' &&
-    target.won.every(({ phase, gate }) => phase !== 'waiting' || gate?.reason === 'Canary');
+    wonBy(stream, target).every(({ phase, gate }) => phase !== 'waiting' || gate?.reason === 'Canary');
   if (state !== 'ready' && !atCanary) return { message, counts };
   const doubt = controllersDoubt(target, stream, reason);
   return doubt ? { message: doubt, counts } : { end: 'done', message, counts };

@@ -3,9 +3,9 @@ import { isUtf8 } from 'node:buffer';
 import type { Bundle, BundleFile } from '../api/bundle.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import type { ObjectRef } from '../api/object.ts';
-import type { Fleet, Warn } from '../fleet/model/fleet.ts';
+import { bundleFinder, type Fleet, type Warn } from '../fleet/model/fleet.ts';
+import { atRest } from '../plan/delivery.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
-import { atRest, bundleFinder } from '../plan/delivery.ts';
 
 /** Undefined for a binary file. */
 export function textOf({ content }: BundleFile): string | undefined {

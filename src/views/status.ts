@@ -2,11 +2,13 @@
 import type { Readiness } from '../api/conditions.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { describeRef, timestamp, type ObjectRef } from '../api/object.ts';
+import { wonBy } from '../desired/desired.ts';
+import type { TargetPlan } from '../desired/types.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { byPhase } from '../plan/status/readiness.ts';
 import { streamReadiness } from '../plan/status/stream.ts';
 import { targetReadiness } from '../plan/status/target.ts';
-import type { NodePlan, StreamPlan, TargetPlan } from '../plan/types.ts';
+import type { NodePlan, StreamPlan } from '../plan/types.ts';
 
 export interface Counts {
   nodes: number;
@@ -66,7 +68,7 @@ function targetRow(target: TargetPlan, stream: StreamPlan): TargetRow {
     ...target.ref,
     revision: stream.input.snapshot.history && source?.revision,
     configHash: source?.configHash,
-    ...countsOf(target.won),
+    ...countsOf(wonBy(stream, target)),
     ...inEndState(targetReadiness(target, stream), stream),
   };
 }

@@ -3,13 +3,15 @@ import { groupBy } from '../api/maps.ts';
 import { CONFIG_BINDINGS, CONFIG_STREAMS, KCCS, NODES, POLICIES } from '../api/names.ts';
 import { fleetNodeOf } from '../api/node.ts';
 import { describeRef, isKind, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { wonBy } from '../desired/desired.ts';
+import type { TargetPlan } from '../desired/types.ts';
+import { planFleet, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
 import { describeAt } from '../fleet/model/problems.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
 import { policyOutcomes } from '../plan/status/policy.ts';
 import { faultOf } from '../plan/status/readiness.ts';
-import type { StreamPlan, TargetPlan } from '../plan/types.ts';
+import type { StreamPlan } from '../plan/types.ts';
 import { streamRef } from '../render/fault.ts';
-import { planFleet, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
 import {
   describeHold,
   heldNodes,
@@ -43,8 +45,9 @@ const BLANK_NODE = fleetNodeOf({ apiVersion: 'v1', kind: NODES.kind, metadata: {
 /** The faults that another node would not mend. */
 const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
 
-function targetWarnings({ serving, won, warnings }: TargetPlan, { nodes }: StreamPlan): string[] {
-  if (!serving || won.length > 0) return warnings;
+function targetWarnings(target: TargetPlan, { nodes }: StreamPlan): string[] {
+  const { serving, warnings } = target;
+  if (!serving || wonBy({ nodes }, target).length > 0) return warnings;
   const trial = serving.current.render(BLANK_NODE);
   if (!trial.ok && OWN_FAULTS.has(trial.fault.reason)) {
     return [...warnings, `${trial.fault.message}; this will hold any node that it wins`];

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import type { AgentOptions } from '../../src/agent/agent.ts';
+import type { AgentOptions } from '../../src/agent/context.ts';
 import { tempDir } from '../support/temp-dir.ts';
 import { bootSystemd } from './real-systemd.ts';
 import { TestNode } from './test-node.ts';

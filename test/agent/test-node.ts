@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join } from 'node:path';
 import { pino } from 'pino';
 import { expect, onTestFinished } from 'vitest';
-import { startAgent, type Agent, type AgentOptions } from '../../src/agent/agent.ts';
+import { startAgent, type Agent } from '../../src/agent/agent.ts';
+import type { AgentOptions } from '../../src/agent/context.ts';
 import type { AgentEvent, BundleSource, Wanted } from '../../src/agent/source/source.ts';
 import type { Bundle } from '../../src/api/bundle.ts';
 import type { StreamEntry, StreamReport } from '../../src/api/kinds/node-config-state.ts';

@@ -1,6 +1,7 @@
 /** Random histories of one stream. KCC_HISTORIES sets how many, and KCC_SEED the first seed. */
 import { expect, it } from 'vitest';
 import { RETRY_ANNOTATION } from '../../src/api/names.ts';
+import { wonBy } from '../../src/desired/desired.ts';
 import { Memo } from '../../src/desired/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
 import { seededRandom } from '../support/random.ts';
@@ -153,9 +154,9 @@ class History {
     const holds = ({ state: { name } }) =>
       this.world.entry(name)?.source?.uid === target.uid &&
       this.world.entry(name).source.configHash === configHash;
-    const cutoff = canary === '50%' ? Math.floor(target.won.length / 2) : canary;
+    const cutoff = canary === '50%' ? Math.floor(wonBy(plan, target).length / 2) : canary;
     must(
-      node.winner === target && target.won.filter(holds).length <= cutoff,
+      node.winner === target && wonBy(plan, target).filter(holds).length <= cutoff,
       `the canary grew to ${state.name}`,
     );
     this.seen.canaries++;
@@ -212,7 +213,9 @@ class History {
       must(world.agents.get(name).loaded === goal.rendered?.bundle.hash, `${name} didn't converge`);
     }
     must(
-      last.targets.every(({ won, serving }) => won.length === 0 || serving.current === serving.stable),
+      last.targets.every(
+        (one) => wonBy(last, one).length === 0 || one.serving.current === one.serving.stable,
+      ),
       'a release is not stable',
     );
     must(world.records.size === world.targets.size, 'a record was left behind');

@@ -137,3 +137,11 @@ export interface NodeConfigState extends KubeObject {
   spec?: z.infer<typeof nodeConfigStateSpec>;
   status?: NodeConfigStateStatus;
 }
+
+export function entryOf(state: NodeConfigState | undefined, stream: string): StreamEntry | undefined {
+  return state?.spec?.streams?.find(({ name }) => name === stream);
+}
+
+export function reportOf(state: NodeConfigState | undefined, stream: string): StreamReport | undefined {
+  return state?.status?.streams?.find(({ name }) => name === stream);
+}

@@ -1,15 +1,15 @@
 /** Shows a rollout's progress until it ends, for `kcc rollout status`. */
 import { formatDuration } from '../../api/duration.ts';
 import { describeRef } from '../../api/object.ts';
-import type { TargetPlan } from '../../plan/types.ts';
+import type { TargetPlan } from '../../desired/types.ts';
 import type { Found } from '../../fleet/model/fleet.ts';
 import type { Reader } from '../../fleet/reader.ts';
 import { watchCluster } from '../../fleet/watch-cluster.ts';
+import { progressOf, replanned, type Progress } from '../../views/progress.ts';
 import type { Counts } from '../../views/status.ts';
 import { colors, wrap } from './layout.ts';
 import { printLines } from './output.ts';
 import { isLive, Screen } from './screen.ts';
-import { progressOf, replanned, type Progress } from '../../views/progress.ts';
 import { complain, oneLine, warn } from './terminal.ts';
 
 const BAR_WIDTH = 40;

@@ -2,9 +2,9 @@
 import { jsonEqual } from '../../api/json.ts';
 import { groupBy } from '../../api/maps.ts';
 import { keyOf } from '../../api/object.ts';
+import type { PodVerdict } from '../../desired/snapshot.ts';
 import { restartsOn } from '../../resolve/consumers.ts';
 import { budgetOf } from '../../rollout/budget.ts';
-import type { PodVerdict } from '../../rollout/node/states.ts';
 import type { Context } from '../context.ts';
 import type { Consumers } from '../watch/observer.ts';
 import { Binder } from './binder.ts';

@@ -5,24 +5,24 @@ import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { keyOf } from '../../api/object.ts';
-import type { WorkQueue } from '../../kube/work-queue.ts';
-import type { PodVerdict } from '../../rollout/node/states.ts';
-import { queueOf, type Context } from '../context.ts';
-import { isLeftOver } from '../deliver/node-states.ts';
-import { advance, isBehind, verdictOf, type Step } from '../../bindings/restart-progress.ts';
-import { RestartCache } from './restart-cache.ts';
 import { grantAdvice } from '../../bindings/check.ts';
-import { Evictor } from './evictor.ts';
 import {
-  storedRestarts,
   restartsPatch,
-  type PendingRestarts,
+  storedRestarts,
   type AwaitedDaemon,
+  type PendingRestarts,
 } from '../../bindings/pending-restarts.ts';
 import type { Pod } from '../../bindings/pod.ts';
-import { hasSynced, isHidden, listPods, findPods } from './node-pods.ts';
-import type { Watches } from './watches.ts';
+import { advance, isBehind, verdictOf, type Step } from '../../bindings/restart-progress.ts';
 import { streamFolder } from '../../bindings/workload.ts';
+import type { PodVerdict } from '../../desired/snapshot.ts';
+import type { WorkQueue } from '../../kube/work-queue.ts';
+import { queueOf, type Context } from '../context.ts';
+import { isLeftOver } from '../deliver/node-states.ts';
+import { Evictor } from './evictor.ts';
+import { findPods, hasSynced, isHidden, listPods } from './node-pods.ts';
+import { RestartCache } from './restart-cache.ts';
+import type { Watches } from './watches.ts';
 
 /** A stream's restarting bindings. */
 export interface BoundStream {

@@ -10,7 +10,7 @@ import type { Store } from './store.ts';
 /** Enough to keep an API server busy, and few enough that a newer plan needn't wait long. */
 export const WRITES_IN_FLIGHT = 24;
 
-export interface Courier {
+export interface Writers {
   context: Context;
   store: Store;
   states: NodeStates;
@@ -19,7 +19,7 @@ export interface Courier {
   underWay: Set<(node: string) => void>;
 }
 
-export interface Delivery {
+export interface DeliveryResult {
   /** Whether all was done. If not, the stream has to be planned again. */
   complete: boolean;
   /** The first write that failed. */
@@ -51,7 +51,7 @@ async function drain<T>(
 async function serveAll(
   due: readonly NodePlan[],
   serve: (node: NodePlan) => Promise<unknown>,
-  { underWay, store }: Courier,
+  { underWay, store }: Writers,
   isOver: () => boolean,
 ): Promise<boolean> {
   const left = new Map(due.map((node) => [node.state.name, node]));
@@ -93,24 +93,24 @@ function bundleOf({ goal, move, state, node, winner }: NodePlan): Bundle | undef
 /** No write is begun once the plan is outdated, and no node is taken up after `until`, by `performance.now()`. */
 export async function deliver(
   plan: StreamPlan,
-  courier: Courier,
+  writers: Writers,
   isOutdated: () => boolean,
   until: number,
-): Promise<Delivery> {
+): Promise<DeliveryResult> {
   const isOver = (): boolean => isOutdated() || performance.now() > until;
-  const { context, store, states } = courier;
-  const delivery: Delivery = { complete: true, refusals: new Map() };
+  const { context, store, states } = writers;
+  const result: DeliveryResult = { complete: true, refusals: new Map() };
   const noteRefusal = (error: unknown, uid?: string): void => {
-    if (uid && isRefusal(error)) delivery.refusals.set(uid, messageOf(error));
+    if (uid && isRefusal(error)) result.refusals.set(uid, messageOf(error));
   };
   /** One target's fault keeps no other from being delivered. */
   const succeeds = (write: Promise<unknown>, uid?: string): Promise<boolean> =>
     write.then(
       () => true,
       (error: Error) => {
-        delivery.error ??= error;
+        result.error ??= error;
         noteRefusal(error, uid);
-        return (delivery.complete = false);
+        return (result.complete = false);
       },
     );
   const saved = new Map([...store.save(plan)].map(([uid, saving]) => [uid, succeeds(saving, uid)]));
@@ -136,8 +136,8 @@ export async function deliver(
       unchanged &&
       !isOutdated() &&
       (await states.write(state.name, { stream: plan.name, entry: move.entry, basis: state }));
-    if (written) courier.onMoved(plan, node);
-    else delivery.complete = false;
+    if (written) writers.onMoved(plan, node);
+    else result.complete = false;
   }
 
   const due: NodePlan[] = [];
@@ -148,14 +148,14 @@ export async function deliver(
   }
   const urgency = ({ move, state }: NodePlan): number => Number(isUrgent(move?.entry, state.entry));
   due.sort((a, b) => urgency(b) - urgency(a));
-  const started = await serveAll(due, (node) => succeeds(serve(node), node.winner?.uid), courier, isOver);
+  const started = await serveAll(due, (node) => succeeds(serve(node), node.winner?.uid), writers, isOver);
   await Promise.all(saved.values());
-  delivery.complete &&= started;
+  result.complete &&= started;
 
   // Moves change what is in use, and they bring another plan.
-  if (delivery.complete && !due.some(({ move }) => move)) {
+  if (result.complete && !due.some(({ move }) => move)) {
     const pruned = await drain(store.pruning(plan).values(), (task) => succeeds(task()), isOver);
-    delivery.complete &&= pruned;
+    result.complete &&= pruned;
   }
-  return delivery;
+  return result;
 }

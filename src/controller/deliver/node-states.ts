@@ -1,13 +1,18 @@
 /** Reads and writes the nodes' NodeConfigStates. All streams of a node share one object, so its writes take turns. */
 import { jsonEqual } from '../../api/json.ts';
-import type { NodeConfigState, StreamEntry } from '../../api/kinds/node-config-state.ts';
+import {
+  entryOf,
+  reportOf,
+  type NodeConfigState,
+  type StreamEntry,
+} from '../../api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES, NODES } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { apiVersionOf, type KubeObject, type OwnerReference } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
 import { backoffMs, pause } from '../../kube/backoff.ts';
 import { hasCode, isNotFound } from '../../kube/errors.ts';
-import { entryOf, holdsSlot, nodeStateOf, reportOf, type NodeState } from '../../rollout/node/states.ts';
+import { holdsSlot, nodeStateOf, type NodeState } from '../../rollout/node/states.ts';
 import type { Context } from '../context.ts';
 import { isInDoubt, rereadState, type UnwritableNodes } from './unwritable-nodes.ts';
 

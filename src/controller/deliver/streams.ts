@@ -1,15 +1,14 @@
-/** The one worker of each stream: it plans from the caches, and carries the plan out. */
-import type { WorkQueue } from '../../kube/work-queue.ts';
+/** Decides when each stream is planned, prepares it from the caches, and hands it to the scheduler. */
 import { Memo } from '../../desired/memo.ts';
-import { planStream } from '../../plan/plan.ts';
+import type { WorkQueue } from '../../kube/work-queue.ts';
+import { prepare } from '../../plan/plan.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import { queueOf, type Context } from '../context.ts';
-import { deliver, type Courier } from './deliver.ts';
 import type { Observer } from '../watch/observer.ts';
+import type { NodeStates } from './node-states.ts';
+import type { Scheduler } from './scheduler.ts';
 import { Settling } from './settling.ts';
 
-/** A long delivery is planned anew this often, which also lets the status show its progress. */
-const SLICE_MS = 2000;
 /**
  * A plan walks all nodes. News of single nodes waits this long per node since the last plan, so that the share of
  * time spent on planning doesn't grow with the fleet.
@@ -46,16 +45,18 @@ export class Streams {
   readonly queue: WorkQueue;
   readonly #context: Context;
   readonly #observer: Observer;
-  readonly #courier: Courier;
+  readonly #states: NodeStates;
+  readonly #scheduler: Scheduler;
   readonly #streams = new Map<string, Stream>();
   readonly #listeners: ((plan: StreamPlan) => void)[] = [];
 
-  constructor(observer: Observer, courier: Courier) {
-    this.#context = courier.context;
+  constructor(context: Context, observer: Observer, states: NodeStates, scheduler: Scheduler) {
+    this.#context = context;
     this.#observer = observer;
-    this.#courier = courier;
-    this.queue = queueOf(courier.context, 'stream', (name) => this.#reconcile(name), 32);
-    courier.states.onFirst = (node) => {
+    this.#states = states;
+    this.#scheduler = scheduler;
+    this.queue = queueOf(context, 'stream', (name) => this.#reconcile(name), 32);
+    states.onFirst = (node) => {
       for (const { newNodes } of this.#streams.values()) newNodes.add(node);
     };
   }
@@ -117,7 +118,7 @@ export class Streams {
 
   async #reconcile(name: string): Promise<void> {
     const stream = this.#streamOf(name);
-    const { stateOf } = this.#courier.states;
+    const { stateOf } = this.#states;
     await this.#observer.confirmDeletions(name);
     if (this.#observer.whyUnknown(name) !== undefined) return;
     const unsettled = stream.settling.waitMs(performance.now());
@@ -126,13 +127,13 @@ export class Streams {
     const { edits } = stream;
     const decided = [...stream.newNodes];
     const snapshot = this.#observer.snapshot(name, (node) => stream.newNodes.has(node) || !stateOf(node));
-    const plan = stream.memo.within(timer(RENDER_MS), () =>
-      planStream(snapshot, name, Date.now(), stream.memo),
+    const rollout = stream.memo.within(timer(RENDER_MS), () =>
+      prepare(snapshot, name, Date.now(), stream.memo),
     );
-    if (!plan) return this.queue.add(name);
-    const started = (stream.plannedAt = performance.now());
+    if (!rollout) return this.queue.add(name);
+    stream.plannedAt = performance.now();
     const isOutdated = (): boolean => stream.edits !== edits || this.#context.signal.aborted;
-    const { complete, error, refusals } = await deliver(plan, this.#courier, isOutdated, started + SLICE_MS);
+    const { plan, complete, error, refusals } = await this.#scheduler.run(rollout, isOutdated);
 
     for (const node of decided) if (complete || !plan.nodes.get(node)?.move) stream.newNodes.delete(node);
     Object.assign(stream, { plan, refusals });

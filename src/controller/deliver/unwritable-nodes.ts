@@ -76,15 +76,12 @@ export class UnwritableNodes {
     return this.#failureOf(node, stream)?.error;
   }
 
-  /** The node's state as the stream should be planned with it. A node with no agent is granted no slot. */
+  /** The node's state, with the write that is in doubt taken as made. */
   forPlanning(node: string, stream: string, state: NodeConfigState | undefined): NodeConfigState | undefined {
-    const failure = this.#failureOf(node, stream);
-    if (!failure || !state) return state;
-    const down = { ...state, status: { ...state.status, agent: undefined } };
-    const { doubt } = failure;
-    if (!doubt || doubt.version !== this.#versionOf(node)) return down;
+    const doubt = this.#failureOf(node, stream)?.doubt;
+    if (!state || !doubt || doubt.version !== this.#versionOf(node)) return state;
     const others = (state.spec?.streams ?? []).filter(({ name }) => name !== stream);
-    return { ...down, spec: { streams: [...others, doubt.entry] } };
+    return { ...state, spec: { streams: [...others, doubt.entry] } };
   }
 
   succeeded(node: string, stream: string): void {

@@ -5,16 +5,17 @@ import type { NodeFileSetStatus } from '../../api/kinds/node-file-set.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
 import { CONFIG_HASH_ANNOTATION, TARGET_FINALIZERS } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
-import type { Informer } from '../../kube/informer.ts';
-import { Semaphore } from '../../kube/semaphore.ts';
 import { inScope } from '../../desired/scope.ts';
 import { streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
+import type { TargetPlan } from '../../desired/types.ts';
+import type { Informer } from '../../kube/informer.ts';
+import { Semaphore } from '../../kube/semaphore.ts';
 import { targetStatuses } from '../../plan/status/target.ts';
-import type { StreamPlan, TargetPlan } from '../../plan/types.ts';
+import type { StreamPlan } from '../../plan/types.ts';
 import { trackedBy } from '../../resolve/gitops.ts';
 import type { Context } from '../context.ts';
-import { allOf, finalizersWith, patchCached, writeStatus, type StatusRoom } from './object-writes.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
+import { allOf, finalizersWith, patchCached, writeStatus, type StatusRoom } from './object-writes.ts';
 
 const TARGETS_AT_ONCE = 4;
 

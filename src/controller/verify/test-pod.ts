@@ -2,7 +2,8 @@
 import { jsonEqual } from '../../api/json.ts';
 import { STREAM_ANNOTATION, TYPE_LABEL, VERIFY } from '../../api/names.ts';
 import type { KubeObject, ObjectMeta } from '../../api/object.ts';
-import type { PodTest, PodTestResult } from '../../rollout/pod-test.ts';
+import type { PodTestResult } from '../../desired/snapshot.ts';
+import type { PodTest } from '../../rollout/node/verify.ts';
 
 export const TEST_POD_SELECTOR = `${TYPE_LABEL}=verify`;
 const NOBODY = 65532;

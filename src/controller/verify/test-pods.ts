@@ -5,16 +5,24 @@
 import { AGENT, DAEMON_SETS, EVENTS, PODS, VERIFY } from '../../api/names.ts';
 import { keyOf, type KubeObject } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
+import type { PodTestResult } from '../../desired/snapshot.ts';
 import { isAlreadyExists } from '../../kube/errors.ts';
 import type { KubeEvent } from '../../kube/event-recorder.ts';
 import { Informer } from '../../kube/informer.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import type { StreamPlan } from '../../plan/types.ts';
-import type { PodTest, PodTestResult } from '../../rollout/pod-test.ts';
-import { whyStale } from '../watch/caches.ts';
+import type { PodTest } from '../../rollout/node/verify.ts';
 import { queueOf, type Context } from '../context.ts';
-import { explained, podOf, slimTestPod, TEST_POD_SELECTOR } from './test-pod.ts';
-import type { AgentPodSpec, PodObject, TestPod } from './test-pod.ts';
+import { whyStale } from '../watch/caches.ts';
+import {
+  explained,
+  podOf,
+  slimTestPod,
+  TEST_POD_SELECTOR,
+  type AgentPodSpec,
+  type PodObject,
+  type TestPod,
+} from './test-pod.ts';
 
 type DaemonSet = KubeObject & { spec: { template: { spec: AgentPodSpec } } };
 

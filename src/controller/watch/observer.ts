@@ -4,18 +4,17 @@ import type { KatalystCustomConfig } from '../../api/kinds/katalyst.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { keyOf, type KubeObject } from '../../api/object.ts';
-import type { Informer } from '../../kube/informer.ts';
 import { decodeRecord } from '../../desired/releases/record.ts';
-import type { Snapshot } from '../../desired/snapshot.ts';
+import type { PodVerdict, Snapshot } from '../../desired/snapshot.ts';
 import { storedStream, typeNameOf } from '../../desired/stream-input.ts';
+import type { Informer } from '../../kube/informer.ts';
 import { targetTypeOf, typeName } from '../../resolve/kccs.ts';
-import type { PodVerdict } from '../../rollout/node/states.ts';
 import type { Context } from '../context.ts';
-import type { NodeLeases } from '../verify/node-leases.ts';
 import type { NodeStates } from '../deliver/node-states.ts';
-import type { SourceWatches } from './sources.ts';
 import type { Store } from '../deliver/store.ts';
+import type { NodeLeases } from '../verify/node-leases.ts';
 import type { TestPods } from '../verify/test-pods.ts';
+import type { SourceWatches } from './sources.ts';
 import type { TypeWatches } from './target-types.ts';
 
 /** What ConfigBindings add to a plan. */
@@ -112,6 +111,7 @@ export class Observer {
       verifyPods: testPods !== undefined,
       history: {
         stateOf: (node) => states.unwritable.forPlanning(node, stream, states.stateOf(node)),
+        whyUnwritable: (node) => states.unwritable.errorOf(node, stream)?.message,
         cncOf: (node) => caches.cncs.get(node),
         records: [...caches.records.values()],
         revisions: [...caches.revisions.values()],

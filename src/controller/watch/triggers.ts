@@ -1,16 +1,15 @@
 /** Which change wakes which reconciler. */
 import { jsonEqual } from '../../api/json.ts';
-import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
+import { entryOf, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
-import type { WorkQueue } from '../../kube/work-queue.ts';
 import { storedStream, streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
+import type { WorkQueue } from '../../kube/work-queue.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../../resolve/kccs.ts';
-import { entryOf, reportOf } from '../../rollout/node/states.ts';
+import type { Streams } from '../deliver/streams.ts';
+import type { Statuses } from '../status/statuses.ts';
 import type { Caches } from './caches.ts';
 import type { SourceWatches } from './sources.ts';
-import type { Statuses } from '../status/statuses.ts';
-import type { Streams } from '../deliver/streams.ts';
 import type { TypeListener, TypeWatches } from './target-types.ts';
 
 export interface Parts {

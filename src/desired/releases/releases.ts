@@ -12,11 +12,11 @@ import type { Fault, Release, ReleaseContext, Rendered, StreamSettings } from '.
 import { createRenderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
 import { budgetOf } from '../../rollout/budget.ts';
-import { digestOf } from '../targets/judge.ts';
 import type { Memo } from '../memo.ts';
-import type { RecordedRelease } from './record.ts';
 import type { StreamInput } from '../stream-input.ts';
-import type { ReleasePlan, TargetPlan } from '../../plan/types.ts';
+import { digestOf } from '../targets/judge.ts';
+import type { ReleasePlan, TargetPlan } from '../types.ts';
+import type { RecordedRelease } from './record.ts';
 
 /** What the ConfigStream gives to each of the stream's releases. */
 export interface StreamShare {

@@ -1,7 +1,7 @@
 /** Why each of a stream's targets won or lost one node. */
 import { timestamp, type ObjectRef } from '../../api/object.ts';
 import { whyLost, whyUnmatched, whyWon } from '../../resolve/winner.ts';
-import type { NodePlan, StreamPlan, TargetPlan } from '../../plan/types.ts';
+import type { DesiredNode, TargetPlan } from '../types.ts';
 
 const OUTCOMES = ['won', 'lost', 'invalid', 'expired', 'unmatched'] as const;
 
@@ -10,7 +10,7 @@ export interface Candidate extends ObjectRef {
   reason: string;
 }
 
-function verdictOn(target: TargetPlan, { node, winner }: NodePlan): Pick<Candidate, 'outcome' | 'reason'> {
+function verdictOn(target: TargetPlan, { node, winner }: DesiredNode): Pick<Candidate, 'outcome' | 'reason'> {
   const { serving, invalidity } = target;
   if (target.deleted) return { outcome: 'unmatched', reason: 'is being deleted' };
   if (target.expired) return { outcome: 'expired', reason: `expired at ${timestamp(target.expiresAt)}` };
@@ -27,7 +27,7 @@ function verdictOn(target: TargetPlan, { node, winner }: NodePlan): Pick<Candida
 }
 
 /** The winner first, then those that lost in order of strength, then the rest. */
-export function candidatesOf(stream: StreamPlan, node: NodePlan): Candidate[] {
+export function candidatesOf(stream: { targets: readonly TargetPlan[] }, node: DesiredNode): Candidate[] {
   const ordered = new Set([...node.candidates, ...stream.targets]);
   return [...ordered]
     .map((target) => ({ ...target.ref, ...verdictOn(target, node) }))

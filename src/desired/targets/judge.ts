@@ -9,9 +9,9 @@ import { quoted } from '../../api/wording.ts';
 import { expiryOf, readSpec, type Invalidity, type ReadSpec } from '../../resolve/target-spec.ts';
 import { conflictsAmong, keyListProblem } from '../../resolve/validity.ts';
 import type { Memo } from '../memo.ts';
-import type { Revision } from './revisions.ts';
 import type { StreamInput } from '../stream-input.ts';
-import type { TargetPlan } from '../../plan/types.ts';
+import type { TargetPlan } from '../types.ts';
+import type { Revision } from './revisions.ts';
 
 /** A target before it has a record or a release. */
 export interface Judged {
@@ -63,7 +63,6 @@ function judgeAlone(object: TargetObject, revisions: Revision[], input: StreamIn
     expiresAt,
     deleted: object.metadata.deletionTimestamp !== undefined,
     revisions,
-    won: [],
     warnings: [],
   };
   if (input.kccProblem)

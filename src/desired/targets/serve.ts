@@ -1,19 +1,19 @@
 /** Works out what each target serves, and brings its record and revisions up to date with that. */
 import { digest } from '../../api/go-json.ts';
+import { entryOf } from '../../api/kinds/node-config-state.ts';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
 import type { ReleaseContext } from '../../render/release.ts';
 import { expiryOf, placementOf, type ReadSpec } from '../../resolve/target-spec.ts';
-import { outlasts } from '../releases/halt.ts';
-import type { NodeState } from '../../rollout/node/states.ts';
-import type { Judged } from './judge.ts';
 import type { Memo } from '../memo.ts';
+import { outlasts } from '../releases/halt.ts';
 import type { CurrentRelease, RecordedRelease, TargetRecord } from '../releases/record.ts';
 import { contextOf, identify, releasePlanOf, streamFault, type StreamShare } from '../releases/releases.ts';
-import { latestRevision } from './revisions.ts';
 import type { StreamInput } from '../stream-input.ts';
-import type { Offer, ReleasePlan, ServingTarget, TargetPlan } from '../../plan/types.ts';
+import type { Offer, ReleasePlan, ServingTarget, TargetPlan } from '../types.ts';
+import type { Judged } from './judge.ts';
+import { latestRevision } from './revisions.ts';
 
 /** A stream's first action belongs to the same apply as an edit that came this shortly before it. */
 const SAME_APPLY_MS = 1000;
@@ -28,11 +28,6 @@ export interface Contending {
   isOldRevision: boolean;
 }
 
-export interface WonNode {
-  node: FleetNode;
-  state: NodeState;
-}
-
 export interface Setting {
   input: StreamInput;
   share: StreamShare;
@@ -41,8 +36,12 @@ export interface Setting {
 }
 
 /** Takes a valid spec into the target's record and revisions. */
-function accept(target: TargetPlan, spec: ReadSpec, { name: stream, type, snapshot }: StreamInput): void {
-  if (!type) return;
+function accept(
+  target: TargetPlan,
+  spec: ReadSpec,
+  { name: stream, type, snapshot }: StreamInput,
+): TargetPlan {
+  if (!type) return target;
   const { uid, ref } = target;
   const { revision, collisionCount } = latestRevision(target.revisions, {
     ...spec,
@@ -51,18 +50,28 @@ function accept(target: TargetPlan, spec: ReadSpec, { name: stream, type, snapsh
     isNameTaken: (name) =>
       snapshot.history?.revisions.some(({ metadata }) => metadata.name === name) ?? false,
   });
-  target.revisions = [...target.revisions.filter(({ name }) => name !== revision.name), revision];
+  const revisions = [...target.revisions.filter(({ name }) => name !== revision.name), revision];
   const retryToken = target.object.metadata.annotations?.[RETRY_ANNOTATION];
   const lastValid = { spec: spec.generic, configHash: spec.configHash };
   const before = target.record ?? { attempt: 1, retryToken };
-  target.record = { ...before, uid, stream, target: ref, type, lastValid, collisionCount };
+  return {
+    ...target,
+    revisions,
+    record: { ...before, uid, stream, target: ref, type, lastValid, collisionCount },
+  };
 }
 
 /** A node may have made more attempts than the record knows of, under the target's earlier name. */
-function heedRetry(record: TargetRecord, { object }: TargetPlan, won: readonly WonNode[]): TargetRecord {
-  const retryToken = object.metadata.annotations?.[RETRY_ANNOTATION];
+function heedRetry(
+  { record, target }: Contending,
+  won: readonly FleetNode[],
+  input: StreamInput,
+): TargetRecord {
+  const retryToken = target.object.metadata.annotations?.[RETRY_ANNOTATION];
   if (retryToken === undefined || retryToken === record.retryToken) return record;
-  const made = won.reduce((most, { state }) => Math.max(most, state.entry?.attempt ?? 1), record.attempt);
+  const made = won
+    .map(({ facts }) => entryOf(input.snapshot.history?.stateOf(facts.name), input.name))
+    .reduce((most, entry) => Math.max(most, (entry?.sentBack?.from ?? entry)?.attempt ?? 1), record.attempt);
   const current = record.current && { ...record.current, lost: undefined };
   return { ...record, retryToken, attempt: made + 1, current, halt: undefined };
 }
@@ -74,8 +83,8 @@ function continuing(id: string, parts: RecordedRelease): RecordedRelease {
   return { ...parts, id, partsId: parts.id === id ? undefined : parts.id };
 }
 
-function changesNoNode(from: ReleasePlan, to: ReleasePlan, won: readonly WonNode[]): boolean {
-  const isSame = ({ node }: WonNode): boolean => {
+function changesNoNode(from: ReleasePlan, to: ReleasePlan, won: readonly FleetNode[]): boolean {
+  const isSame = (node: FleetNode): boolean => {
     const [before, after] = [from.render(node.facts), to.render(node.facts)];
     return before.ok && after.ok ? before.bundle.name === after.bundle.name : before.ok === after.ok;
   };
@@ -160,28 +169,30 @@ function contending(judged: Judged, record: TargetRecord, { input, now }: Settin
   return { target, record, offer, configHash, isOldRevision };
 }
 
-/** Gives the target its record and revisions. Gives nothing if it serves no node. */
-export function admitTarget(judged: Judged, setting: Setting): Contending | undefined {
+/** Gives the target its record and revisions, and an offer unless it can serve no node. */
+export function admitTarget(judged: Judged, setting: Setting): Contending | { target: TargetPlan } {
   const { target, spec } = judged;
   const { input } = setting;
   const stored = input.records.get(target.uid);
   if (stored && !stored.ok) {
     // A record that a later version wrote must not be overwritten, and without it nothing is known.
-    target.invalidity = {
-      reason: 'ValidateFailed',
-      message: `${stored.error}: upgrade kcc, or delete that ConfigMap`,
-    };
-    return undefined;
+    const message = `${stored.error}: upgrade kcc, or delete that ConfigMap`;
+    return { target: { ...target, invalidity: { reason: 'ValidateFailed', message } } };
   }
-  if (target.deleted) return undefined;
-  target.record = stored && { ...stored.value, deletedAt: undefined };
-  if (target.expired || input.kccProblem) return undefined;
-  if (spec && !target.invalidity) accept(target, spec, input);
-  return target.record && contending(judged, target.record, setting);
+  if (target.deleted) return { target };
+  const known = { ...target, record: stored && { ...stored.value, deletedAt: undefined } };
+  if (target.expired || input.kccProblem) return { target: known };
+  const accepted = spec && !target.invalidity ? accept(known, spec, input) : known;
+  const { record } = accepted;
+  return (record && contending({ ...judged, target: accepted }, record, setting)) ?? { target: accepted };
 }
 
 /** Works out the target's current and stable releases, and notes in its record what has changed. */
-export function serveTarget(contender: Contending, won: readonly WonNode[], setting: Setting): ServingTarget {
+export function serveTarget(
+  contender: Contending,
+  won: readonly FleetNode[],
+  setting: Setting,
+): ServingTarget {
   const { target, offer, configHash, isOldRevision } = contender;
   const { input, share, now, memo } = setting;
   const ephemeral = offer.placement.kind === 'named';
@@ -193,7 +204,7 @@ export function serveTarget(contender: Contending, won: readonly WonNode[], sett
   const isSameAs = (release: RecordedRelease, itsContext?: ReleaseContext): boolean =>
     itsContext !== undefined && changesNoNode(planOf(release, itsContext), planOf(parts, context), won);
 
-  const retried = heedRetry(contender.record, target, won);
+  const retried = heedRetry(contender, won, input);
   const record = context
     ? withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now })
     : retried;
@@ -206,8 +217,5 @@ export function serveTarget(contender: Contending, won: readonly WonNode[], sett
   const formerStable = record.stable?.watched
     ? stableOf({ ...record, stable: record.formerStable })
     : undefined;
-  return Object.assign(target, {
-    record,
-    serving: { ...offer, current, stable: stableOf(record), formerStable },
-  });
+  return { ...target, record, serving: { ...offer, current, stable: stableOf(record), formerStable } };
 }

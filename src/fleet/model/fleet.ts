@@ -3,14 +3,15 @@ import type { Bundle } from '../../api/bundle.ts';
 import { resourceOfCrd, type Crd } from '../../api/crd.ts';
 import { NODE_FILE_SETS } from '../../api/names.ts';
 import { identityOf, type KubeObject, type Resource } from '../../api/object.ts';
-import { storedVerdict } from '../../bindings/restart-progress.ts';
-import type { Loaded } from '../../manifests/admit/admit.ts';
-import { planStream } from '../../plan/plan.ts';
-import { snapshotOf, type Snapshot } from '../../desired/snapshot.ts';
-import { streamNames } from '../../desired/stream-input.ts';
-import type { StreamPlan, TargetPlan } from '../../plan/types.ts';
-import type { PodVerdict } from '../../rollout/node/states.ts';
 import { didYouMean } from '../../api/suggest.ts';
+import { storedVerdict } from '../../bindings/restart-progress.ts';
+import { snapshotOf, type PodVerdict, type Snapshot } from '../../desired/snapshot.ts';
+import { streamNames } from '../../desired/stream-input.ts';
+import type { TargetPlan } from '../../desired/types.ts';
+import type { Loaded } from '../../manifests/admit/admit.ts';
+import type { Delivery } from '../../plan/delivery.ts';
+import { plan } from '../../plan/plan.ts';
+import type { StreamPlan } from '../../plan/types.ts';
 
 export interface Fleet {
   objects: readonly KubeObject[];
@@ -62,8 +63,7 @@ export function planFleet(fleet: Fleet, only?: string): FleetPlan {
     const hint = didYouMean(only, names) || (names.length > 0 ? `: there are ${names.join(', ')}` : '');
     throw new Error(`there is no stream ${JSON.stringify(only)}${hint}`);
   }
-  const streams = (only === undefined ? names : [only]).map((name) => planStream(snapshot, name, fleet.now));
-  return { snapshot, streams };
+  return { snapshot, streams: plan(snapshot, fleet.now, only === undefined ? names : [only]) };
 }
 
 /** How a stream's targets are addressed, and a typed stream's CRD. */
@@ -72,4 +72,14 @@ export function typeOf({ name, input }: StreamPlan): { resource: Resource; crd?:
   const crd = input.snapshot.crds.get(name);
   if (!crd || !input.type) throw new Error(input.kccProblem?.message ?? `there is no CRD ${name}`);
   return { resource: resourceOfCrd(crd, input.type.version), crd };
+}
+
+/** Finds deliveries' files, and fetches each stored bundle once. */
+export function bundleFinder({ storedBundle }: Fleet): (delivery: Delivery) => Promise<Bundle | undefined> {
+  const fetched = new Map<string, Bundle | undefined>();
+  return async ({ bundle, rendered }) => {
+    if (rendered || bundle === undefined) return rendered?.bundle;
+    if (!fetched.has(bundle)) fetched.set(bundle, await storedBundle?.(bundle));
+    return fetched.get(bundle);
+  };
 }

@@ -1,14 +1,14 @@
 /** Tries overrides on the planner before any is written. */
 import type { TargetObject } from '../../api/kinds/target.ts';
 import { describeRef, refOf } from '../../api/object.ts';
+import { keepsFiles } from '../../desired/stream-input.ts';
+import { bundleFinder, overlaid, planFleet, typeOf, type Fleet } from '../../fleet/model/fleet.ts';
 import { refuse } from '../../fleet/model/problems.ts';
 import { admit } from '../../manifests/admit/admit.ts';
+import { given } from '../../plan/delivery.ts';
 import { describeFault, faultOf } from '../../plan/status/readiness.ts';
-import { keepsFiles } from '../../desired/stream-input.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { bundleChange, type BundleChange } from '../../views/diff/bundle-change.ts';
-import { overlaid, planFleet, typeOf, type Fleet } from '../../fleet/model/fleet.ts';
-import { bundleFinder, given } from '../../plan/delivery.ts';
 import { manifestOf, type Draft } from './draft.ts';
 
 export interface Checked extends Draft {

@@ -6,10 +6,11 @@ import type { TargetObject } from '../../api/kinds/target.ts';
 import { GROUP } from '../../api/names.ts';
 import { apiVersionOf, createdAt, describeRef, timestamp } from '../../api/object.ts';
 import { hashedName } from '../../api/packed.ts';
+import type { TargetPlan } from '../../desired/types.ts';
 import { typeOf } from '../../fleet/model/fleet.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode, isAlreadyExists } from '../../kube/errors.ts';
-import type { NodePlan, StreamPlan, TargetPlan } from '../../plan/types.ts';
+import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { expiryOf, readSpec } from '../../resolve/target-spec.ts';
 
 /** Marks the targets that `kcc override` made, and so may edit and delete. */

@@ -6,11 +6,13 @@ import { clip, listExamples } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
+import { wonBy } from '../../desired/desired.ts';
+import type { TargetRecord } from '../../desired/releases/record.ts';
+import type { TargetPlan } from '../../desired/types.ts';
 import type { Fault } from '../../render/release.ts';
 import { failureOf, hasFailed, hasFailedRemoval, whyDown } from '../../rollout/node/states.ts';
-import type { TargetRecord } from '../../desired/releases/record.ts';
-import { lossGate } from '../../rollout/release/states.ts';
-import type { NodePlan, Phase, StreamPlan, TargetPlan } from '../types.ts';
+import { whyNodesLost } from '../../rollout/release/states.ts';
+import type { NodePlan, Phase, StreamPlan } from '../types.ts';
 
 /** In order of name, so that a message doesn't depend on the order in which the nodes were listed. */
 function byName(nodes: readonly NodePlan[]): NodePlan[] {
@@ -63,12 +65,10 @@ function failedRollbacks(won: readonly NodePlan[]): string {
   return first ? `. The rollback failed on ${text}: ${clip(failureOf(first.state), 1024)}` : '';
 }
 
-export function haltReadiness(
-  { record, ref, won }: TargetPlan,
-  { budget }: StreamPlan,
-): Readiness | undefined {
-  const loss = budget && record && lossGate(record);
-  if (!record?.halt) return loss && { state: 'stalled', reason: 'NodesLost', message: loss.message };
+export function haltReadiness(target: TargetPlan, stream: StreamPlan): Readiness | undefined {
+  const [{ record, ref }, { budget }] = [target, stream];
+  const loss = budget && record && whyNodesLost(record);
+  if (!record?.halt) return loss ? { state: 'stalled', reason: 'NodesLost', message: loss } : undefined;
   const { failedNodes, examples } = record.halt;
   const nodes = `${countOf(failedNodes)} (${listExamples(
     examples.map(({ node }) => node),
@@ -77,7 +77,7 @@ export function haltReadiness(
   const outcome = budget?.autoRollback ? 'is halted and rolls back' : 'is halted';
   const message =
     `${changeOf(record)} ${describeRef(ref)} ${outcome}, having failed on ${nodes}: ` +
-    `${examples[0]?.message}${failedRollbacks(won)}. Correct it, or run \`kcc rollout retry\``;
+    `${examples[0]?.message}${failedRollbacks(wonBy(stream, target))}. Correct it, or run \`kcc rollout retry\``;
   return { state: 'stalled', reason: 'Halted', message };
 }
 

@@ -4,13 +4,16 @@ import type { NodeFileSetStatus } from '../../api/kinds/node-file-set.ts';
 import { MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { timestamp, type Condition } from '../../api/object.ts';
+import { wonBy } from '../../desired/desired.ts';
+import type { TargetPlan } from '../../desired/types.ts';
 import { canaryCutoff } from '../../resolve/count.ts';
 import { canaryOf } from '../../rollout/goals/canary.ts';
+import type { NodePlan, StreamPlan } from '../types.ts';
 import { haltReadiness, readinessOf } from './readiness.ts';
-import type { NodePlan, StreamPlan, TargetPlan } from '../types.ts';
 
 export function targetReadiness(target: TargetPlan, stream: StreamPlan): Readiness {
-  const { invalidity, serving, won } = target;
+  const { invalidity, serving } = target;
+  const won = wonBy(stream, target);
   if (target.deleted)
     return { state: 'reconciling', reason: 'Terminating', message: 'its nodes are being reassigned' };
   if (target.expired) {
@@ -38,7 +41,8 @@ function validCondition({ invalidity }: TargetPlan): Condition {
 }
 
 function statusOf(target: TargetPlan, given: readonly NodePlan[], stream: StreamPlan): NodeFileSetStatus {
-  const { object, record, serving, won, revisions } = target;
+  const { object, record, serving, revisions } = target;
+  const won = wonBy(stream, target);
   const currentHash = record?.lastValid.configHash;
   const byHash = groupBy(given, ({ state }) => state.entry?.source?.configHash);
   const updated = (currentHash && byHash.get(currentHash)) || [];

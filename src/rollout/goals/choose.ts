@@ -3,15 +3,16 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import type { CncEntry } from '../../api/kinds/katalyst.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { keyOf } from '../../api/object.ts';
-import type { Rendered } from '../../render/release.ts';
+import { overriddenAbove, wonBy } from '../../desired/desired.ts';
+import type { StreamInput } from '../../desired/stream-input.ts';
+import type { DesiredStream, ReleasePlan, ServingTarget, TargetPlan } from '../../desired/types.ts';
+import type { Fault, Rendered } from '../../render/release.ts';
 import { typeName } from '../../resolve/kccs.ts';
 import type { Budget } from '../budget.ts';
-import { canaryLimit, type CanaryLimit } from './canary.ts';
-import type { Gate } from '../gate.ts';
-import { isServing } from '../../desired/targets/rank.ts';
-import type { StreamInput } from '../../desired/stream-input.ts';
+import { firstGate, type Gate } from '../gates.ts';
 import { hasRelease, tookCurrent } from '../release/states.ts';
-import type { Goal, NodePlan, ReleasePlan, ServingTarget, TargetPlan } from '../../plan/types.ts';
+import type { Goal, GoalNode, ObservedNode } from '../types.ts';
+import { isLimited, pickCanary, type Canary } from './canary.ts';
 import { holdBehindGate, holdForInvalid, holdUnrecorded } from './unknown-past.ts';
 
 const KEEP: Goal = { kind: 'keep' };
@@ -26,62 +27,48 @@ const goalsOf = byIdentity((target: ServingTarget) =>
   ),
 );
 
-export function goalFrom(target: ServingTarget, release: ReleasePlan, { node }: NodePlan): Goal {
+export function goalFrom(target: ServingTarget, release: ReleasePlan, { node }: ObservedNode): Goal {
   return goalsOf(target)(release)(release.render(node.facts));
 }
 
-export class GoalChooser {
+type Choice = Pick<GoalNode, 'goal' | 'gate' | 'undoing'>;
+
+class GoalChooser {
+  readonly #stream: DesiredStream<ObservedNode>;
   readonly #input: StreamInput;
   readonly #autoRollback: boolean;
   readonly #byUid: Map<string, TargetPlan>;
   readonly #byKey: Map<string, TargetPlan>;
-  readonly #limits = new Map<TargetPlan, CanaryLimit | undefined>();
-  readonly #overridden: readonly NodePlan[];
   readonly #forInvalid?: Goal;
-  /** The nodes that are to leave a halted release. */
-  readonly rollingBack = new Set<NodePlan>();
-  /** The nodes that are to leave a retracted release. */
-  readonly retracting = new Set<NodePlan>();
 
-  constructor(input: StreamInput, targets: readonly TargetPlan[], budget: Budget | undefined) {
-    this.#input = input;
+  constructor(stream: DesiredStream<ObservedNode>, budget: Budget | undefined) {
+    const { input, targets } = stream;
+    [this.#stream, this.#input] = [stream, input];
     this.#autoRollback = budget?.autoRollback ?? false;
     this.#byUid = new Map(targets.map((target) => [target.uid, target]));
     this.#byKey = new Map(targets.map((target) => [keyOf(target.ref), target]));
-    this.#overridden = targets.flatMap(({ serving, won }) =>
-      serving?.placement.kind === 'named' ? won : [],
-    );
     const byName = targets.toSorted((a, b) => compareUtf8(keyOf(a.ref), keyOf(b.ref)));
     this.#forInvalid = byName.map(holdForInvalid).find(Boolean);
-    const beneath = new Set(this.#overridden.map(({ candidates }) => candidates[1]));
-    for (const target of targets.filter(isServing)) {
-      const limit = this.#limitOf(target);
-      this.#limits.set(target, limit);
-      target.awaitsOverridden = limit !== undefined && beneath.has(target);
-    }
   }
 
-  /** A pin is a rollback, and a revision that is stable has had its canary, so neither is limited by one. */
-  #limitOf(target: ServingTarget): CanaryLimit | undefined {
-    const { spec, pinned, current, stable } = target.serving;
-    if (!this.#input.snapshot.history || pinned) return undefined;
-    if (!spec.paused && (!spec.updateStrategy || stable?.configHash === current.configHash)) return undefined;
-    const won = target.won.map((plan) => ({
+  readonly #canaryOf = byIdentity((target: ServingTarget): Canary => {
+    const { spec, current } = target.serving;
+    const won = wonBy(this.#stream, target).map((plan) => ({
       name: plan.state.name,
       hasRevision: this.#hasRevision(plan, target),
     }));
     // A canary node keeps its place while someone debugs it.
-    for (const { candidates, state } of this.#overridden) {
+    for (const { state } of overriddenAbove(this.#stream, target)) {
       const { source, previous } = state.entry ?? {};
       const had = source?.ephemeral ? previous?.source : source;
-      if (candidates[1] === target && had?.uid === target.uid && had.configHash === current.configHash)
+      if (had?.uid === target.uid && had.configHash === current.configHash)
         won.push({ name: state.name, hasRevision: true });
     }
-    return canaryLimit(spec, won);
-  }
+    return pickCanary(spec, won);
+  });
 
   /** What Katalyst's controller gave a node that we have given nothing yet, and the target that it came from. */
-  #inherited({ state }: NodePlan): (CncEntry & { target?: TargetPlan }) | undefined {
+  #inherited({ state }: ObservedNode): (CncEntry & { target?: TargetPlan }) | undefined {
     const { typed, name, snapshot } = this.#input;
     if (!typed || state.progress !== 'unasked') return undefined;
     const list = snapshot.history?.cncOf(state.name)?.status?.katalystCustomConfigList;
@@ -94,7 +81,7 @@ export class GoalChooser {
     );
   }
 
-  #hasRevision(plan: NodePlan, target: ServingTarget): boolean {
+  #hasRevision(plan: ObservedNode, target: ServingTarget): boolean {
     const { current, stable, spec } = target.serving;
     const { entry, report, progress } = plan.state;
     if (progress !== 'unasked') {
@@ -108,16 +95,13 @@ export class GoalChooser {
     return plan.rendered?.ok === true && plan.rendered.bundle.name === report?.bundle;
   }
 
-  #gateOf(plan: NodePlan, target: ServingTarget): Gate | undefined {
-    if (target.record.halt) return { reason: 'Halted', message: 'the release is halted' };
-    const limit = this.#limits.get(target);
-    return !limit || limit.admitted.has(plan.state.name) || this.#hasRevision(plan, target)
-      ? undefined
-      : limit.gate;
+  #gateOf(plan: ObservedNode, target: ServingTarget): Gate | undefined {
+    const limited = this.#input.snapshot.history && isLimited(target) && !this.#hasRevision(plan, target);
+    return firstGate('target', plan, { target, canary: limited ? this.#canaryOf(target) : undefined });
   }
 
   /** Whether the node has the revision that a halt is blamed on, and a stable release has another. */
-  #hasBlamedRevision({ state: { entry } }: NodePlan, { uid, record }: ServingTarget): boolean {
+  #hasBlamedRevision({ state: { entry } }: ObservedNode, { uid, record }: ServingTarget): boolean {
     const { halt, current, stable } = record;
     const { source, undo, release } = entry ?? {};
     if (!halt?.blamesRevision || source?.uid !== uid || source.configHash !== current?.configHash)
@@ -129,7 +113,7 @@ export class GoalChooser {
    * A node that has gone back already keeps its entry, so its failure stays in sight. One that an earlier release moved
    * goes back only if its revision, or its very bundle, failed elsewhere.
    */
-  #mustRollBack(plan: NodePlan, target: ServingTarget): boolean {
+  #mustRollBack(plan: ObservedNode, target: ServingTarget): boolean {
     const { halt, current } = target.record;
     const { entry, progress } = plan.state;
     if (!halt || !this.#autoRollback || progress === 'reverted') return false;
@@ -139,7 +123,7 @@ export class GoalChooser {
   }
 
   /** What the node had before, if it can still be had and isn't the halted release again. */
-  #previous({ state: { entry } }: NodePlan): Goal | undefined {
+  #previous({ state: { entry } }: ObservedNode): Goal | undefined {
     const previous = entry?.previous;
     if (
       !previous?.bundle ||
@@ -153,11 +137,10 @@ export class GoalChooser {
   }
 
   /** What a node gets from a target whose current release it may not take. `undefined` passes it to the next. */
-  #behindGate(plan: NodePlan, target: ServingTarget): Goal | undefined {
+  #behindGate(plan: ObservedNode, target: ServingTarget, rollsBack: boolean): Goal | undefined {
     const { entry } = plan.state;
     const { stable } = target.serving;
-    if (this.#mustRollBack(plan, target)) {
-      this.rollingBack.add(plan);
+    if (rollsBack) {
       const from = entry?.previous?.source;
       const isBlamed =
         stable && from?.configHash === entry?.source?.configHash && this.#hasBlamedRevision(plan, target);
@@ -175,7 +158,7 @@ export class GoalChooser {
   }
 
   /** What a node that leaves an override had from the target, unless that is the halted release. */
-  #beforeOverride({ state: { entry } }: NodePlan, { uid, record }: ServingTarget): Goal | undefined {
+  #beforeOverride({ state: { entry } }: ObservedNode, { uid, record }: ServingTarget): Goal | undefined {
     const previous = entry?.source?.ephemeral ? entry.previous : undefined;
     if (!previous?.bundle || previous.source?.uid !== uid || uid === entry?.source?.uid) return undefined;
     const failed = record.halt?.examples.some(({ bundle }) => bundle === previous.bundle);
@@ -184,8 +167,8 @@ export class GoalChooser {
     return available ? { kind: 'previous', assignment: previous } : undefined;
   }
 
-  /** What the origin of the node's files says, before any candidate is heard. */
-  #fromOrigin(plan: NodePlan): Goal | undefined {
+  /** Holds the node if its files came from an invalid target that has no record, or one that is going with its KCC. */
+  #fromOrigin(plan: ObservedNode): Goal | undefined {
     const source = plan.state.entry?.source;
     const origin = source ? this.#byUid.get(source.uid) : this.#inherited(plan)?.target;
     const live = origin !== undefined && !origin.deleted;
@@ -195,10 +178,10 @@ export class GoalChooser {
     );
   }
 
-  /** Files go only when the target that they came from is known to have let go of the node. */
-  #withoutCandidate(plan: NodePlan): Goal {
+  /** A node loses its files only if we know that their target was deleted, or no longer selects it. */
+  #withoutCandidate(plan: ObservedNode, rollsBack: boolean): Goal {
     const { entry } = plan.state;
-    if (this.rollingBack.has(plan)) {
+    if (rollsBack) {
       const had = entry?.previous?.bundle;
       const lost = had !== undefined && !this.#input.snapshot.history?.hasBundle(had);
       return this.#previous(plan) ?? (lost ? KEEP : NOTHING);
@@ -211,35 +194,53 @@ export class GoalChooser {
   }
 
   /** The stable release, for a node that got the retracted one with no budget and no action. */
-  #retraction(plan: NodePlan): Goal | undefined {
+  #retraction(plan: ObservedNode): Goal | undefined {
     const { winner, state } = plan;
     const { retracts } = winner?.record.current ?? {};
     const { stable } = winner?.serving ?? {};
     if (!winner || !stable || !retracts || state.entry?.release !== retracts || state.entry.slot)
       return undefined;
-    if (hasRelease(plan, stable)) return undefined;
-    this.retracting.add(plan);
-    return goalFrom(winner, stable, plan);
+    return hasRelease(plan, stable) ? undefined : goalFrom(winner, stable, plan);
   }
 
-  choose(plan: NodePlan): Goal {
-    const { kccProblem } = this.#input;
+  choose(plan: ObservedNode): Choice {
+    const { kccProblem, targets } = this.#input;
     if (kccProblem) {
-      const concerned = plan.state.progress !== 'unasked' || this.#input.targets.length > 0;
-      return concerned
-        ? { kind: 'held', fault: { ...kccProblem, reason: 'MatchMoreOrLessThanOneKCC' } }
-        : NOTHING;
+      const concerned = plan.state.progress !== 'unasked' || targets.length > 0;
+      const fault: Fault = { ...kccProblem, reason: 'MatchMoreOrLessThanOneKCC' };
+      return { goal: concerned ? { kind: 'held', fault } : NOTHING };
     }
     const settled = this.#fromOrigin(plan);
-    if (settled) return settled;
+    if (settled) return { goal: settled };
     const retraction = this.#retraction(plan);
-    if (retraction) return retraction;
+    if (retraction) return { goal: retraction, undoing: 'retraction' };
+
+    let first: Gate | undefined;
+    let undoing: Choice['undoing'];
     for (const target of plan.candidates) {
       const gate = this.#gateOf(plan, target);
-      plan.gate ??= gate;
-      const goal = gate ? this.#behindGate(plan, target) : goalFrom(target, target.serving.current, plan);
-      if (goal) return holdUnrecorded(plan, goal, this.#forInvalid) ?? goal;
+      const rollsBack = this.#mustRollBack(plan, target);
+      first ??= gate;
+      if (rollsBack) undoing = 'rollback';
+      const goal = gate
+        ? this.#behindGate(plan, target, rollsBack)
+        : goalFrom(target, target.serving.current, plan);
+      if (goal) return { goal: holdUnrecorded(plan, goal, this.#forInvalid) ?? goal, gate: first, undoing };
     }
-    return this.#withoutCandidate(plan);
+    return { goal: this.#withoutCandidate(plan, undoing !== undefined), gate: first, undoing };
   }
+}
+
+export function chooseGoals(
+  stream: DesiredStream<ObservedNode>,
+  budget: Budget | undefined,
+): DesiredStream<GoalNode> {
+  const chooser = new GoalChooser(stream, budget);
+  const nodes = stream.nodes.map((plan): GoalNode => {
+    const { node, candidates, winner, rendered, state, watched } = plan;
+    const { goal, gate, undoing } = chooser.choose(plan);
+    // With every field named here, V8 keeps them all within the object, which a spread would not.
+    return { node, candidates, winner, rendered, state, watched, goal, gate, undoing };
+  });
+  return { ...stream, nodes };
 }

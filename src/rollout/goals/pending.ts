@@ -1,23 +1,17 @@
-/** Turns the nodes' goals into this round's moves. */
+/** Works out the move that takes a node to its goal, and what kind of move that is. */
 import { needsOf } from '../../api/features.ts';
-import { digest } from '../../api/go-json.ts';
 import type { Assignment } from '../../api/kinds/node-config-state.ts';
-import { byIdentity, increment } from '../../api/maps.ts';
-import { RETRY_ANNOTATION } from '../../api/names.ts';
-import type { NodeFacts } from '../../api/node.ts';
+import { byIdentity } from '../../api/maps.ts';
+import type { TargetPlan } from '../../desired/types.ts';
 import { DELETION_DELAY_MS } from '../budget.ts';
-import { planRound } from '../schedule/schedule.ts';
 import type { NodeState } from '../node/states.ts';
-import type { ReleaseHealth } from '../release/health.ts';
-import type { Clock, Mover, Round, Want } from '../types.ts';
-import { goalFrom, type GoalChooser } from './choose.ts';
-import { keepsFiles } from '../../desired/stream-input.ts';
-import type { Goal, NodePlan, StreamPlan } from '../../plan/types.ts';
+import type { Goal, GoalNode, PendingMove, QueuedNode, Rollout } from '../types.ts';
+import { goalFrom } from './choose.ts';
 
 /** `kubectl delete -f` may delete a KCC a moment after its targets, and then their files stay. */
 const KCC_GRACE_MS = 2000;
 
-const orderOf = byIdentity(({ name }: NodeFacts): number => parseInt(digest(name, 12), 16));
+type Stream = Pick<Rollout, 'input' | 'targets' | 'budget' | 'clock'>;
 
 const assignmentTo = byIdentity(
   ({ release, rendered, target }: Extract<Goal, { kind: 'bundle' }>): Assignment => {
@@ -27,7 +21,7 @@ const assignmentTo = byIdentity(
 );
 
 /** A rollback that failed is tried again after a retry, so it takes the target's attempt. */
-function assignmentFor(goal: Goal | undefined, { winner }: NodePlan): Assignment | undefined {
+function assignmentFor(goal: Goal | undefined, { winner }: GoalNode): Assignment | undefined {
   if (goal?.kind === 'bundle') return assignmentTo(goal);
   if (goal?.kind !== 'previous') return undefined;
   return { ...goal.assignment, attempt: Math.max(goal.assignment.attempt ?? 1, winner?.record.attempt ?? 1) };
@@ -43,7 +37,7 @@ function lackedFor(goal: Goal | undefined, { features = [] }: NodeState): string
 }
 
 /** Whether the node is headed back: by a rollback, an undo, a pin, or a spec that was put back as it was. */
-export function goesBack({ goal, state: { entry }, winner }: NodePlan): boolean {
+export function goesBack({ goal, state: { entry }, winner }: GoalNode): boolean {
   if (goal.kind === 'previous' || (winner?.record.halt && entry?.bundle)) return true;
   if (goal.kind !== 'bundle' || entry === undefined) return false;
   const { serving, record } = goal.target;
@@ -52,7 +46,7 @@ export function goesBack({ goal, state: { entry }, winner }: NodePlan): boolean 
   return restores === true || goal.rendered.bundle.hash === entry.previous?.hash;
 }
 
-function stableGoal(plan: NodePlan): Goal | undefined {
+function stableGoal(plan: GoalNode): Goal | undefined {
   const target = plan.goal.kind === 'bundle' ? plan.goal.target : plan.winner;
   return target?.serving.stable && goalFrom(target, target.serving.stable, plan);
 }
@@ -61,7 +55,7 @@ function stableGoal(plan: NodePlan): Goal | undefined {
  * A node that is older than the release may have any files, as after its NodeConfigState was deleted. So may a Node that
  * registers again. Only its agent can tell, which then refuses the entry.
  */
-function isJoining(plan: NodePlan, { input }: StreamPlan): boolean {
+function isJoining(plan: GoalNode, { input }: Stream): boolean {
   const { node, state, winner } = plan;
   if (!winner || winner.serving.placement.kind === 'named' || state.report?.bundle) return false;
   if (state.entry) return state.entry.joining === true && !state.entry.bundle;
@@ -70,12 +64,20 @@ function isJoining(plan: NodePlan, { input }: StreamPlan): boolean {
   return (node.createdAt ?? 0) + 1000 > Date.parse(winner.record.current?.since ?? '');
 }
 
-function wantOf(
-  plan: NodePlan,
-  stream: StreamPlan,
-  chooser: GoalChooser,
-  deletedAt?: number,
-): Want | undefined {
+const liveTargets = byIdentity(
+  (targets: readonly TargetPlan[]) =>
+    new Set(targets.filter(({ deleted }) => !deleted).map(({ uid }) => uid)),
+);
+
+/** When the target that the node's files came from was found deleted, if it was. */
+function deletionTime({ state }: GoalNode, { input, targets, clock }: Stream): number | undefined {
+  const uid = state.entry?.source?.uid ?? '';
+  const record = liveTargets(targets).has(uid) || input.leaving ? undefined : input.records.get(uid);
+  if (!record?.ok) return undefined;
+  return record.value.deletedAt === undefined ? clock.now : Date.parse(record.value.deletedAt);
+}
+
+export function pendingMoveOf(plan: GoalNode, stream: Stream): PendingMove | undefined {
   const { goal, state } = plan;
   const { budget, input } = stream;
   const joinsAt = budget && isJoining(plan, stream) ? stableGoal(plan) : undefined;
@@ -86,45 +88,26 @@ function wantOf(
   const to = goal.kind === 'nothing' && (asked || !plan.winner) ? 'nothing' : assignmentFor(goal, plan);
   if (!to) return undefined;
   // The report on the earlier files may still stand, so a new attempt shows when the agent has really gone back.
-  if (chooser.retracting.has(plan) && to !== 'nothing')
+  if (plan.undoing === 'retraction' && to !== 'nothing')
     return { to: { ...to, attempt: (state.entry?.attempt ?? 1) + 1 }, cause: 'retraction' };
   const lacks = lackedFor(goal, state);
-  if (chooser.rollingBack.has(plan)) return { to, cause: 'rollback', goesBack: true, lacks };
+  if (plan.undoing === 'rollback') return { to, cause: 'rollback', goesBack: true, lacks };
   const late = goal.kind === 'bundle' && goal.release === goal.target.serving.stable;
-  const want: Want = { to, goesBack: goesBack(plan), late, lacks };
-  if (to !== 'nothing' && to.source?.ephemeral) return want;
+  const pending: PendingMove = { to, goesBack: goesBack(plan), late, lacks };
+  if (to !== 'nothing' && to.source?.ephemeral) return pending;
   if (state.entry?.source?.ephemeral) {
     const stable = stableGoal(plan);
     const fallback = lackedFor(stable, state) ? undefined : assignmentFor(stable, plan);
-    return lacks && fallback ? { to: fallback, late: true } : { ...want, stable: fallback };
+    return lacks && fallback ? { to: fallback, late: true } : { ...pending, stable: fallback };
   }
+  const deletedAt = deletionTime(plan, stream);
   const delay = budget ? DELETION_DELAY_MS : input.typed && to === 'nothing' ? KCC_GRACE_MS : undefined;
-  return deletedAt === undefined || delay === undefined ? want : { ...want, notBefore: deletedAt + delay };
+  return deletedAt === undefined || delay === undefined
+    ? pending
+    : { ...pending, notBefore: deletedAt + delay };
 }
 
-export interface MoveFacts {
-  chooser: GoalChooser;
-  health?: ReadonlyMap<string, ReleaseHealth>;
-  clock: Clock;
-}
-
-export function planMoves(stream: StreamPlan, { chooser, health = new Map(), clock }: MoveFacts): Round {
-  const deletions = new Map(stream.departed.map(({ uid, deletedAt = '' }) => [uid, Date.parse(deletedAt)]));
-  const movers: Mover[] = [];
-  const byTarget = new Map<string, number>();
-  for (const plan of stream.nodes.values()) {
-    const { node, state, winner } = plan;
-    if (!winner && !state.entry) continue;
-    const source = state.entry?.source?.uid;
-    if (winner) increment(byTarget, winner.uid);
-    if (source !== undefined && source !== winner?.uid) increment(byTarget, source);
-    const want = wantOf(plan, stream, chooser, deletions.get(source ?? ''));
-    movers.push({ node, state, order: orderOf(node.facts), want });
-  }
-  const fleet = { nodes: movers.length, byTarget };
-  const keep = keepsFiles(stream.input);
-  const retryToken = stream.input.configStream?.metadata.annotations?.[RETRY_ANNOTATION];
-  const { name, budget } = stream;
-  const verifyPods = stream.input.snapshot.verifyPods ?? false;
-  return planRound(movers, { stream: name, keep, retryToken, budget, fleet, health, verifyPods, clock });
+/** Whether the move is onto an override, or off one. */
+export function isEphemeral({ state, pending: { to } }: QueuedNode): boolean {
+  return Boolean(state.entry?.source?.ephemeral || (to !== 'nothing' && to.source?.ephemeral));
 }

@@ -1,6 +1,7 @@
 /** Holds the nodes whose files came from a past that kcc has no record of: Katalyst's, or an earlier install's. */
 import { describeRef } from '../../api/object.ts';
-import type { Goal, NodePlan, TargetPlan } from '../../plan/types.ts';
+import type { TargetPlan } from '../../desired/types.ts';
+import type { Goal, ObservedNode } from '../types.ts';
 
 /** An invalid target serves as it last was when valid, and nothing says how that was. */
 export function holdForInvalid(target: TargetPlan | undefined): Goal | undefined {
@@ -19,7 +20,7 @@ export function holdBehindGate({ ref }: TargetPlan): Goal {
  * or its winner behind a gate. It must not be moved to another target's files for that.
  */
 export function holdUnrecorded(
-  { state, winner }: NodePlan,
+  { state, winner }: ObservedNode,
   goal: Goal,
   forInvalid: Goal | undefined,
 ): Goal | undefined {

@@ -1,23 +1,17 @@
 /** Reads where each node of the fleet stands in a stream, and takes a look at those that were changed lately. */
-import type { FleetNode } from '../../api/node.ts';
+import type { DesiredStream } from '../../desired/types.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
-import { nodeStateOf, wentDown, type NodeState } from './states.ts';
-import type { PodTest } from '../pod-test.ts';
-import type { Clock } from '../types.ts';
+import type { Clock } from '../clock.ts';
+import type { ObservedNode } from '../types.ts';
+import { nodeStateOf, wentDown } from './states.ts';
+import type { PodTest } from './verify.ts';
 import { isWatched, watchNode, type WatchSetting } from './watch.ts';
-import type { StreamInput } from '../../desired/stream-input.ts';
 
 /** A Node that went down this long before the first suspect is no sign of a common cause. */
 const UNRELATED_MS = 300_000;
 
-export interface WatchedNode {
-  node: FleetNode;
-  state: NodeState;
-  watched: boolean;
-}
-
 /** Whether most of the nodes that don't have the suspects' releases aren't Ready either. */
-function isOutage(fleet: readonly WatchedNode[], now: number): boolean {
+function isOutage(fleet: readonly ObservedNode[], now: number): boolean {
   const suspects = fleet.filter(({ state, watched }) => watched && (!state.ready || wentDown(state)));
   const releases = new Set(suspects.map(({ state }) => state.entry?.release));
   const began = suspects.reduce(
@@ -32,18 +26,25 @@ function isOutage(fleet: readonly WatchedNode[], now: number): boolean {
   return unchanged.filter(({ node }) => !node.ready).length > unchanged.length / 2;
 }
 
-/** The watches that are under way when a stream loses its budget end by the default one. */
-export function watchNodes(
-  { name, snapshot }: StreamInput,
+/** Gives the stream with its nodes' states, and the test pods that should exist now. */
+export function observeNodes(
+  stream: DesiredStream,
+  // The watches that are under way when a stream loses its budget end by the default one.
   budget: Budget = budgetFrom(),
   clock: Clock,
-): { fleet: WatchedNode[]; podTests: PodTest[] } {
-  const { history, verifyPods } = snapshot;
-  const podsOn = history?.podsOn?.bind(undefined, name);
-  const fleet = [...snapshot.nodes].map(([nodeName, node]): WatchedNode => {
-    const { ready, leaving } = node;
-    const state = nodeStateOf({ name: nodeName, ready, leaving }, name, history?.stateOf(nodeName), podsOn);
-    return { node, state, watched: isWatched(state, budget, clock) };
+): { observed: DesiredStream<ObservedNode>; podTests: PodTest[] } {
+  const { history, verifyPods } = stream.input.snapshot;
+  const podsOn = history?.podsOn?.bind(undefined, stream.name);
+  const fleet = stream.nodes.map(({ node, candidates, winner, rendered }): ObservedNode => {
+    const { name } = node.facts;
+    const own = {
+      name,
+      ready: node.ready,
+      leaving: node.leaving,
+      unwritable: history?.whyUnwritable?.(name),
+    };
+    const state = nodeStateOf(own, stream.name, history?.stateOf(name), podsOn);
+    return { node, candidates, winner, rendered, state, watched: isWatched(state, budget, clock) };
   });
 
   const podTests: PodTest[] = [];
@@ -60,10 +61,9 @@ export function watchNodes(
     hasKubelet: (node) => history?.hasKubelet?.(node),
     runPod: verifyPods ? runPod : undefined,
   };
-  const looked = fleet.map((one): WatchedNode => {
-    if (!one.watched) return one;
-    const state = watchNode(one.node, one.state, setting);
-    return { node: one.node, state, watched: isWatched(state, budget, clock) };
+  const nodes = fleet.map((one): ObservedNode => {
+    const state = one.watched ? watchNode(one.node, one.state, setting) : one.state;
+    return state === one.state ? one : { ...one, state, watched: isWatched(state, budget, clock) };
   });
-  return { fleet: looked, podTests };
+  return { observed: { ...stream, nodes }, podTests };
 }

@@ -1,21 +1,33 @@
-/** Where one node stands in one stream, as its NodeConfigState shows it. */
+/**
+ * The states of a node on its way through a change in one stream. None is stored: `progressOf` reads the state from
+ * the node's entry, which the controller writes, and its report, which the agent writes. docs/rollouts.md draws this.
+ *
+ * | from                            | to         | when                                                          |
+ * |---------------------------------|------------|---------------------------------------------------------------|
+ * | unasked, loaded, reverted       | given      | The scheduler writes a new entry.                             |
+ * | given                           | applying   | The agent acknowledges the entry.                             |
+ * | given, retrying                 | loaded     | The scheduler takes the entry back, to give another a turn.   |
+ * | applying                        | retrying   | A write or a fetch fails. The agent goes on trying.           |
+ * | applying                        | reverted   | The check, an action or the probe fails.                      |
+ * | applying                        | restarting | The files are loaded, and bound pods have to follow.          |
+ * | restarting                      | crashed    | A bound pod fails on the files.                               |
+ * | applying, restarting            | verifying  | The files are loaded, and watch.ts has yet to pass the node.  |
+ * | verifying                       | loaded     | It has stayed Ready for `minReady`, and passed its tests.     |
+ * | applying, verifying, loaded     | suspect    | Within `watchFor`, it stops being Ready or fails a test.      |
+ * | suspect                         | verifying  | It recovers on the new files.                                 |
+ * | suspect                         | reverted   | It was sent back, and recovers on the earlier files.          |
+ */
 import { featuresOf } from '../../api/features.ts';
-import type {
-  Assignment,
-  NodeConfigState,
-  StreamEntry,
-  StreamReport,
+import {
+  entryOf,
+  reportOf,
+  type Assignment,
+  type NodeConfigState,
+  type StreamEntry,
+  type StreamReport,
 } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
-import type { FleetNode } from '../../api/node.ts';
-import { asPlanned } from '../sent-back.ts';
-
-/** What keeps a node's bound pods from running on the files that it has loaded. */
-export interface PodVerdict {
-  /** `waiting` for a replacement, `blocked` by a disruption budget, or `failed` on the new files. */
-  state: 'waiting' | 'blocked' | 'failed';
-  message: string;
-}
+import type { PodVerdict } from '../../desired/snapshot.ts';
 
 /** How far a node has come with what its entry asks. */
 export type Progress =
@@ -43,6 +55,8 @@ export interface NodeState {
   /** The Node's own Ready condition. */
   ready: boolean;
   leaving?: boolean;
+  /** Why its NodeConfigState can't be written just now, if it can't. */
+  unwritable?: string;
   /** Whether its agent has ever reported. */
   hasAgent: boolean;
   features?: readonly string[];
@@ -85,16 +99,28 @@ export function progressOf({ entry, files, pods }: Pick<NodeState, 'entry' | 'fi
   return files === 'loaded' && entry?.watch && !entry.watch.result ? 'verifying' : files;
 }
 
-export function entryOf(state: NodeConfigState | undefined, stream: string): StreamEntry | undefined {
-  return state?.spec?.streams?.find(({ name }) => name === stream);
+/**
+ * A node that the controller sends back is planned like one that reverted by itself: its entry goes on naming the
+ * change that failed. But an agent does what its entry names, so the stored entry names the way back, and keeps the
+ * change in `sentBack.from`. These two functions turn one form into the other.
+ */
+function asPlanned(stored: StreamEntry): StreamEntry {
+  const { name, slot, previous, watch, sentBack } = stored;
+  return sentBack ? { name, ...sentBack.from, slot, previous, watch, sentBack } : stored;
 }
 
-export function reportOf(state: NodeConfigState | undefined, stream: string): StreamReport | undefined {
-  return state?.status?.streams?.find(({ name }) => name === stream);
+export function asStored(planned: StreamEntry): StreamEntry {
+  const { name, slot, previous, watch, sentBack, hash, bundle, attempt, source, release } = planned;
+  if (!sentBack) return planned;
+  const back = previous?.bundle
+    ? { ...previous, attempt: Math.max(previous.attempt ?? 1, attempt ?? 1) }
+    : { remove: true, attempt: 1 };
+  const from = { hash, bundle, attempt, source, release };
+  return { name, ...back, undo: true, slot, previous, watch, sentBack: { ...sentBack, from } };
 }
 
 export function nodeStateOf(
-  node: { name: string } & Pick<FleetNode, 'ready' | 'leaving'>,
+  node: Pick<NodeState, 'name' | 'ready' | 'leaving' | 'unwritable'>,
   stream: string,
   state: NodeConfigState | undefined,
   podsOn?: (node: string) => PodVerdict | undefined,
@@ -107,6 +133,7 @@ export function nodeStateOf(
     name: node.name,
     ready: node.ready,
     leaving: node.leaving,
+    unwritable: node.unwritable,
     hasAgent: state?.status?.agent !== undefined,
     features: featuresOf(state?.status?.agent),
     createdAt: state?.metadata.creationTimestamp,
@@ -154,7 +181,7 @@ export function isOnHold({ report }: NodeState): boolean {
   return report?.reason === 'Held';
 }
 
-/** Whether the agent won't act on an entry that it has answered before, as after etcd was restored. */
+/** Whether the cluster asks for an older bundle than the node has, as after an etcd restore. The agent refuses that. */
 export function hasDiverged({ report }: NodeState): boolean {
   return report?.reason === 'Diverged';
 }
@@ -162,6 +189,7 @@ export function hasDiverged({ report }: NodeState): boolean {
 /** Why the node can't be moved under a budget, if it can't. */
 export function whyDown(node: NodeState): string | undefined {
   if (!node.ready) return 'the Node is not Ready';
+  if (node.unwritable) return `its NodeConfigState can't be written: ${node.unwritable}`;
   if (!node.hasAgent) return 'its agent has never reported';
   if (isOnHold(node)) return 'the stream is on hold on the node';
   if (hasDiverged(node)) return 'its agent has yet to report what the node has';

@@ -1,12 +1,21 @@
 /** Judges a changed node by the tests of `rollout.verify`. */
-import { formatDuration, durationOr } from '../../api/duration.ts';
+import { durationOr, formatDuration } from '../../api/duration.ts';
 import { digest } from '../../api/go-json.ts';
 import { getKey } from '../../api/json.ts';
 import type { Verification } from '../../api/kinds/config-stream.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import type { FleetNode } from '../../api/node.ts';
-import type { PodTest, PodTestResult } from '../pod-test.ts';
-import type { Clock } from '../types.ts';
+import type { PodTestResult } from '../../desired/snapshot.ts';
+import type { Clock } from '../clock.ts';
+
+/** A test pod that a plan asks the controller to run. */
+export interface PodTest {
+  /** Stands for the stream, the node, the files under test and this try. It is a DNS label, so it can name the pod. */
+  id: string;
+  stream: string;
+  node: string;
+  runtimeClassName?: string;
+}
 
 /** An `inconclusive` test isn't held against the change, but proves nothing either. */
 export type TestOutcome =

@@ -16,17 +16,17 @@ import type { SentBack, StreamEntry, Watch } from '../../api/kinds/node-config-s
 import { clip } from '../../api/limits.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
+import type { PodTestResult } from '../../desired/snapshot.ts';
 import type { Budget } from '../budget.ts';
-import { assignmentOf, filesProgress, progressOf, type NodeState } from './states.ts';
-import type { PodTest, PodTestResult } from '../pod-test.ts';
-import type { Clock } from '../types.ts';
-import { asStored } from '../sent-back.ts';
+import type { Clock } from '../clock.ts';
+import { assignmentOf, asStored, filesProgress, progressOf, type NodeState } from './states.ts';
 import {
   judgeCondition,
   judgePod,
   POD_TESTS,
   podTestOf,
   unmetConditions,
+  type PodTest,
   type TestOutcome,
 } from './verify.ts';
 

@@ -1,11 +1,10 @@
 /** What the nodes that took a release say of it: whether it may spread, stalls or halts. */
 import { clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { timestamp } from '../../api/object.ts';
-import { amountOf, FIRST_NODE_MS, type Budget } from '../budget.ts';
-import type { Gate } from '../gate.ts';
 import type { Halt } from '../../desired/releases/halt.ts';
+import { amountOf, FIRST_NODE_MS, type Budget } from '../budget.ts';
+import type { Clock } from '../clock.ts';
 import { failureOf, hasFailed, wentDown, type NodeState } from '../node/states.ts';
-import type { Clock } from '../types.ts';
 import { isWatchOver } from '../node/watch.ts';
 
 /** Once this many nodes have passed `watchFor`, one that goes down is taken for chance. */
@@ -26,19 +25,21 @@ export interface ReleaseHealth {
   tolerant: boolean;
   /** The nodes whose failure counts against it. */
   failed: NodeState[];
-  /** What keeps it from further nodes, besides a halt. */
-  gate?: Gate;
+  /** Set if its suspects keep being deleted. */
+  whyStalled?: string;
+  /** Set if it is stable, and too many of the nodes that got it late have failed. */
+  whyStopped?: string;
 }
 
-export interface Trial {
+export interface Cohort {
   /** The nodes that the release has changed. */
   changed: readonly NodeState[];
   /** Failures of earlier attempts are forgiven. */
   attempt: number;
 }
 
-/** The nodes that get a release when it is stable already are judged apart from those that made it so. */
-export function trialId(release: string | undefined, late: boolean | undefined): string {
+/** Names the nodes that are judged together. Those that get a release once it is stable are a cohort of their own. */
+export function cohortOf(release: string | undefined, late: boolean | undefined): string {
   return late ? `${release} late` : `${release}`;
 }
 
@@ -53,7 +54,7 @@ function hasSurvived({ progress, ready, entry }: NodeState, clock: Clock): boole
   return first === false || (restarted && clock.hasLasted(recoveredAt, FIRST_NODE_MS));
 }
 
-export function healthOf({ changed, attempt }: Trial, budget: Budget, clock: Clock): ReleaseHealth {
+export function healthOf({ changed, attempt }: Cohort, budget: Budget, clock: Clock): ReleaseHealth {
   const passed = changed.filter(
     ({ entry }) => entry?.watch && isWatchOver(entry.watch, budget, clock),
   ).length;

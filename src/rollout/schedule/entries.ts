@@ -2,10 +2,13 @@
 import { jsonEqual } from '../../api/json.ts';
 import type { Assignment, StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
+import { RETRY_ANNOTATION } from '../../api/names.ts';
 import { timestamp } from '../../api/object.ts';
+import { keepsFiles } from '../../desired/stream-input.ts';
 import { assignmentOf, hasFailed, hasFailedRemoval, lastWorking, type NodeState } from '../node/states.ts';
+import type { PendingMove, Rollout } from '../types.ts';
 
-export type Destination = Assignment | 'nothing';
+export type Destination = PendingMove['to'];
 
 /** The stream, as its entries speak of it. */
 export interface Origin {
@@ -14,6 +17,16 @@ export interface Origin {
   keep?: boolean;
   /** The retry annotation of its ConfigStream. */
   retryToken?: string;
+}
+
+export function originOf({ name, input }: Rollout): Origin {
+  const retryToken = input.configStream?.metadata.annotations?.[RETRY_ANNOTATION];
+  return { stream: name, keep: keepsFiles(input), retryToken };
+}
+
+/** Whether the entry is marked as an `undo`, which also takes back a first delivery. */
+export function undoes({ cause }: PendingMove): true | undefined {
+  return cause === 'rollback' || cause === 'retraction' || undefined;
 }
 
 /** Without a budget a whole fleet moves in one plan, mostly from one bundle to one other, so equal entries are shared. */
@@ -37,12 +50,12 @@ export function entryFor(
       : plainEntries(origin)(to)(move.previous);
   // A removal has no bundle to echo, so its attempt tells it from the removal before.
   const before = node.report && !node.report.bundle ? (node.report.attempt ?? 1) : 0;
-  const undoes = undo ?? (node.entry?.remove && node.entry.undo);
+  const isUndo = undo ?? (node.entry?.remove && node.entry.undo);
   return {
     ...move,
     remove: true,
-    undo: undoes,
-    keep: (keep && !undoes) || undefined,
+    undo: isUndo,
+    keep: (keep && !isUndo) || undefined,
     attempt: before + 1,
     retryToken,
   };

@@ -1,32 +1,45 @@
-/** Counts the slots that a stream's nodes hold, during one round of grants. */
+/** Counts the slots that a stream's nodes hold, while slots are granted. */
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { increment } from '../../api/maps.ts';
 import { amountOf, type Budget } from '../budget.ts';
-import { trialId } from '../release/health.ts';
+import { isEphemeral } from '../goals/pending.ts';
+import { lastWorking } from '../node/states.ts';
+import { cohortOf } from '../release/health.ts';
+import type { GoalNode, QueuedNode } from '../types.ts';
 
 export interface FleetCounts {
   /** The stream's nodes. */
   nodes: number;
-  /** Each target's nodes, by UID. */
+  /** Each target's nodes, by UID: those that it wins, and those that still have its files. */
   byTarget: ReadonlyMap<string, number>;
 }
 
+export function countFleet(nodes: readonly GoalNode[]): FleetCounts {
+  const byTarget = new Map<string, number>();
+  for (const { winner, state } of nodes) {
+    const source = state.entry?.source?.uid;
+    if (winner) increment(byTarget, winner.uid);
+    if (source !== undefined && source !== winner?.uid) increment(byTarget, source);
+  }
+  return { nodes: nodes.length, byTarget };
+}
+
 /** A move counts against the target that the node leaves as well, since that one's nodes become unavailable. */
-function targetsOf({ source, previous }: StreamEntry): string[] {
+function targetsOf({ source, previous }: Pick<StreamEntry, 'source' | 'previous'>): string[] {
   return [...new Set([source?.uid, previous?.source?.uid])].filter((uid) => uid !== undefined);
 }
 
 export class Slots {
   readonly #maxUnavailable: number | string;
-  readonly #fleet: FleetCounts;
+  readonly fleet: FleetCounts;
   readonly #byTarget = new Map<string, number>();
-  readonly #byTrial = new Map<string, number>();
+  readonly #byCohort = new Map<string, number>();
   #all = 0;
   #ephemeral = 0;
 
   constructor({ maxUnavailable }: Budget, fleet: FleetCounts) {
     this.#maxUnavailable = maxUnavailable;
-    this.#fleet = fleet;
+    this.fleet = fleet;
   }
 
   /** `trying` is false for a node that isn't going to try its release, and so doesn't count for slow start. */
@@ -39,27 +52,23 @@ export class Slots {
 
   /** Counts a node for the slow start of its release. */
   try({ release, slot }: StreamEntry): void {
-    increment(this.#byTrial, trialId(release, slot?.late));
+    increment(this.#byCohort, cohortOf(release, slot?.late));
   }
 
-  get limit(): number {
-    return amountOf(this.#maxUnavailable, this.#fleet.nodes);
-  }
-
-  /** Whether no move that isn't ephemeral can be granted. */
-  get full(): boolean {
-    return this.#all >= this.limit;
-  }
-
-  hasRoomFor(entry: StreamEntry): boolean {
-    if (entry.slot?.ephemeral) return this.#ephemeral < this.limit;
+  /** Moves onto and off overrides have a budget of their own, so that a fleet's rollout can't hold up debugging. */
+  hasRoomFor(queued: QueuedNode): boolean {
+    const limit = amountOf(this.#maxUnavailable, this.fleet.nodes);
+    if (isEphemeral(queued)) return this.#ephemeral < limit;
+    if (this.#all >= limit) return false;
+    const { state, pending } = queued;
+    const source = pending.to === 'nothing' ? undefined : pending.to.source;
     const hasRoom = (uid: string): boolean =>
-      (this.#byTarget.get(uid) ?? 0) < amountOf(this.#maxUnavailable, this.#fleet.byTarget.get(uid) ?? 0);
-    return !this.full && targetsOf(entry).every(hasRoom);
+      (this.#byTarget.get(uid) ?? 0) < amountOf(this.#maxUnavailable, this.fleet.byTarget.get(uid) ?? 0);
+    return targetsOf({ source, previous: lastWorking(state) }).every(hasRoom);
   }
 
   /** How many nodes are trying a release just now. */
-  inFlight(trial: string): number {
-    return this.#byTrial.get(trial) ?? 0;
+  inFlight(cohort: string): number {
+    return this.#byCohort.get(cohort) ?? 0;
   }
 }

@@ -3,14 +3,15 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import { jsonEqual } from '../../api/json.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
-import { locate } from '../../fleet/model/problems.ts';
-import { faultOf } from '../../plan/status/readiness.ts';
+import { wonBy } from '../../desired/desired.ts';
 import { keepsFiles } from '../../desired/stream-input.ts';
+import { bundleFinder, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
+import { locate } from '../../fleet/model/problems.ts';
+import { atRest, given, type Delivery } from '../../plan/delivery.ts';
+import { faultOf } from '../../plan/status/readiness.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Fault } from '../../render/release.ts';
-import type { Gate } from '../../rollout/gate.ts';
-import type { Fleet, FleetPlan } from '../../fleet/model/fleet.ts';
-import { atRest, bundleFinder, given, type Delivery } from '../../plan/delivery.ts';
+import type { Gate } from '../../rollout/gates.ts';
 import { heldNodes, invalidObjects, type Finding, type Held } from '../findings.ts';
 import { nodesByName } from '../render.ts';
 import { bundleChange, type BundleChange } from './bundle-change.ts';
@@ -121,8 +122,10 @@ function heldIn(after: StreamPlan, before: StreamPlan | undefined): Held[] {
 function unmatchedIn(after: StreamPlan, before: StreamPlan | undefined): Comparison['unmatched'] {
   const specs = new Map(before?.targets.map(({ ref, object }) => [describeRef(ref), object.spec]));
   const idle = after.targets.filter(
-    ({ serving, won, ref, object }) =>
-      serving && won.length === 0 && !jsonEqual(object.spec, specs.get(describeRef(ref))),
+    (target) =>
+      target.serving &&
+      wonBy(after, target).length === 0 &&
+      !jsonEqual(target.object.spec, specs.get(describeRef(target.ref))),
   );
   const covering = new Set(
     idle.length > 0 ? [...after.nodes.values()].flatMap(({ candidates }) => candidates) : [],

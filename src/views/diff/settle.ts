@@ -3,13 +3,14 @@
  * then goes to the nodes that fell to its target from behind another's gate.
  */
 import type { KubeObject } from '../../api/object.ts';
-import { isServing } from '../../desired/targets/rank.ts';
+import { isServing, wonBy } from '../../desired/desired.ts';
 import { encodeRecord } from '../../desired/releases/record.ts';
 import { encodeRevision } from '../../desired/targets/revisions.ts';
-import { asStable, mayBecomeStable } from '../../rollout/release/states.ts';
-import type { NodePlan, ServingTarget, StreamPlan } from '../../plan/types.ts';
+import type { ServingTarget } from '../../desired/types.ts';
 import { overlaid, planFleet, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
 import { atRest } from '../../plan/delivery.ts';
+import type { NodePlan, StreamPlan } from '../../plan/types.ts';
+import { asStable, mayBecomeStable } from '../../rollout/release/promote.ts';
 
 function becomesStable(target: ServingTarget, stream: StreamPlan): boolean {
   const { current } = target.serving;
@@ -17,7 +18,11 @@ function becomesStable(target: ServingTarget, stream: StreamPlan): boolean {
     plan.goal.kind === 'bundle' &&
     plan.goal.release === current &&
     atRest(plan, stream).bundle === plan.goal.rendered.bundle.name;
-  return mayBecomeStable(target) && target.won.length > 0 && target.won.every(takesIt);
+  return (
+    mayBecomeStable(target, stream) &&
+    wonBy(stream, target).length > 0 &&
+    wonBy(stream, target).every(takesIt)
+  );
 }
 
 /** What the controller would have stored by then. */

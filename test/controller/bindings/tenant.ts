@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { ConfigBinding } from '../../../src/api/kinds/config-binding.ts';
 import type { ConfigStream } from '../../../src/api/kinds/config-stream.ts';
-import type { NodeFileSet } from '../../../src/api/kinds/node-file-set.ts';
 import {
   CONFIG_BINDINGS,
   CONFIG_STREAMS,
@@ -13,12 +12,10 @@ import {
   PODS,
 } from '../../../src/api/names.ts';
 import { storedRestarts } from '../../../src/bindings/pending-restarts.ts';
-import { DEFAULT_OPTIONS } from '../../../src/install/options.ts';
 import { installManifests } from '../../../src/install/install.ts';
+import { DEFAULT_OPTIONS } from '../../../src/install/options.ts';
 import { bindNamespaceRbac } from '../../../src/install/rbac.ts';
 import { findResource } from '../../../src/kube/discovery.ts';
-import type { Cluster } from '../../support/cluster.ts';
-import { eventually } from '../../support/eventually.ts';
 import {
   binding,
   configStream,
@@ -27,6 +24,8 @@ import {
   workload,
   type WorkloadObject,
 } from '../../bindings/objects.ts';
+import type { Cluster } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
 
 /** Installs the shipped rights and policies, and returns the flags that run a controller under them. */
 export async function controllerFlags(cluster: Cluster, options = {}) {

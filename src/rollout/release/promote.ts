@@ -1,0 +1,93 @@
+/** Decides when a target's current release becomes its stable one. */
+import { groupBy } from '../../api/maps.ts';
+import { isServing, overriddenAbove, wonBy, type Nodes } from '../../desired/desired.ts';
+import type { StableRelease, TargetRecord } from '../../desired/releases/record.ts';
+import type { DesiredNode, ServingTarget } from '../../desired/types.ts';
+import { ACKNOWLEDGE_MS } from '../budget.ts';
+import { isLimited } from '../goals/canary.ts';
+import { hasDiverged, hasFailed, isUnderWay, wentDown, whyDown } from '../node/states.ts';
+import type { GoalNode, Rollout } from '../types.ts';
+import { hasRelease, tookCurrent, whyNodesLost } from './states.ts';
+
+/** A stable release that lived less than this was only a step within one apply. */
+const FLEETING_MS = 300;
+
+/** Without a budget, every node is given its goal at once, and that is enough. */
+function isSettled(plan: GoalNode, target: ServingTarget, budgeted: boolean): boolean {
+  const { goal, state } = plan;
+  if (goal.kind !== 'bundle' || goal.release !== target.serving.current) return false;
+  return !budgeted || (state.progress === 'loaded' && state.entry?.bundle === goal.rendered.bundle.name);
+}
+
+/**
+ * From when a release can be stable without this node, which hasn't loaded it. A stable release passes every canary
+ * and never halts, so a fleet that only looks down for a moment must not make it so.
+ */
+function excusedFrom(plan: GoalNode, target: ServingTarget, rollout: Rollout): number {
+  const { state, gate } = plan;
+  const health = rollout.health.get(target.serving.current.id);
+  // A node that went down on the release counts against it, unless so few did that it is taken for chance.
+  if (tookCurrent(plan, target) && (isUnderWay(state) || hasFailed(state) || state.ready))
+    return wentDown(state) && health?.tolerant && health.passed > 0 ? 0 : Infinity;
+  if (whyDown(state) === undefined) return Infinity;
+  if (gate?.reason === 'Canary' || gate?.reason === 'Paused' || rollout.budget?.paused) return Infinity;
+  if (state.ready && hasDiverged(state)) return Infinity;
+  if (!state.ready || state.hasAgent) return 0;
+  return state.createdAt === undefined ? Infinity : Date.parse(state.createdAt) + ACKNOWLEDGE_MS;
+}
+
+/** An overridden node will come back to its canary or pause. A stable release would pass those, so it has to wait. */
+export function mayBecomeStable(target: ServingTarget, stream: { nodes: Nodes<DesiredNode> }): boolean {
+  const { serving, record } = target;
+  if (serving.stable === serving.current || record.halt || whyNodesLost(record)) return false;
+  return !isLimited(target) || overriddenAbove(stream, target).length === 0;
+}
+
+/** The record of a target whose current release has become stable. */
+export function asStable({ serving, record }: ServingTarget, watched: boolean, now: number): TargetRecord {
+  const { id, base, configHash, partsId, context } = serving.current;
+  if (!context || !record.current) return record;
+  const { since, restores } = record.current;
+  const stable: StableRelease = {
+    id,
+    base,
+    configHash,
+    partsId,
+    context,
+    since,
+    watched: watched || undefined,
+  };
+  const fleeting = now - Date.parse(record.stable?.since ?? '') < FLEETING_MS;
+  const former = (fleeting && record.formerStable) || record.stable;
+  return {
+    ...record,
+    current: { id, base, configHash, partsId, since, restores },
+    stable,
+    formerStable: former && { ...former, watched: undefined },
+  };
+}
+
+/**
+ * Makes a release stable once all of its nodes have loaded it, down nodes aside. If there are such, one of the nodes
+ * that it changes must have loaded it.
+ */
+export function promoteReleases(rollout: Rollout): ServingTarget[] {
+  const { budget, clock } = rollout;
+  const unproven = rollout.targets.filter(isServing).filter((target) => mayBecomeStable(target, rollout));
+  if (unproven.length === 0) return [];
+  const byGoal = groupBy(rollout.nodes, ({ goal }) => (goal.kind === 'bundle' ? goal.release : undefined));
+  return unproven.flatMap((target) => {
+    const { current, stable } = target.serving;
+    const concerned = [...wonBy(rollout, target), ...(byGoal.get(current) ?? [])];
+    const open = concerned.filter((plan) => !isSettled(plan, target, budget !== undefined));
+    const isTried = concerned.some(
+      (plan) => plan.state.progress === 'loaded' && hasRelease(plan, current) && !hasRelease(plan, stable),
+    );
+    if (!current.context || concerned.length === 0 || (open.length > 0 && !(budget && isTried))) return [];
+    if (!clock.hasCome(open.reduce((last, plan) => Math.max(last, excusedFrom(plan, target, rollout)), 0)))
+      return [];
+    const watched = concerned.some((plan) => plan.watched && plan.state.entry?.release === current.id);
+    const record = asStable(target, watched, clock.now);
+    return { ...target, record, serving: { ...target.serving, stable: current, formerStable: stable } };
+  });
+}

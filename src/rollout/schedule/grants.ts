@@ -1,0 +1,191 @@
+/** Hands out the slots of a stream that has a budget, and takes back those that go unused. */
+import type { StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
+import { timestamp } from '../../api/object.ts';
+import { ACKNOWLEDGE_MS, STUCK_MS, type Budget } from '../budget.ts';
+import { firstGate, type Gate, type SlotFacts } from '../gates.ts';
+import { isEphemeral } from '../goals/pending.ts';
+import {
+  hasFailed,
+  hasFailedRemoval,
+  holdsSlot,
+  isUnderWay,
+  lastWorking,
+  wentDown,
+  type NodeState,
+} from '../node/states.ts';
+import { unmetConditions } from '../node/verify.ts';
+import { cohortOf } from '../release/health.ts';
+import type { GoalNode, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
+import {
+  entryFor,
+  isRetried,
+  originOf,
+  takenBack,
+  undoes,
+  type Destination,
+  type Origin,
+} from './entries.ts';
+import { countFleet, Slots } from './slots.ts';
+
+type Slot = NonNullable<StreamEntry['slot']>;
+
+/** Whether the node still has the files that it had before it got its slot. */
+function hasOldFiles({ entry, report }: NodeState): boolean {
+  return (report?.writtenHash || undefined) === entry?.previous?.hash;
+}
+
+/** Whether the agent's report shows that it hasn't begun anything since the node got its slot. */
+function isUntouched(state: NodeState): boolean {
+  const { progress, hasAgent, report } = state;
+  return (
+    progress === 'given' &&
+    hasAgent &&
+    !state.unwritable &&
+    report?.phase !== 'Applying' &&
+    !report?.retrying &&
+    hasOldFiles(state)
+  );
+}
+
+/** A node's deadline starts anew with each stage of its watch, and doesn't run during `minReady`. */
+function isPastDeadline(
+  { entry }: NodeState,
+  slot: Slot,
+  { budget, rollout: { clock } }: SlotFacts,
+): boolean {
+  const { loadedAt, notReadySince, recoveredAt, unmetSince } = entry?.watch ?? {};
+  const since = entry?.sentBack?.at ?? (loadedAt && (notReadySince ?? unmetSince ?? recoveredAt ?? loadedAt));
+  if (!since) return clock.hasPassed(slot.since, budget.progressDeadlineMs);
+  return clock.hasLasted(since, budget.progressDeadlineMs + (notReadySince ? 0 : budget.minReadyMs));
+}
+
+export class Grants {
+  readonly #schedule: StreamSchedule;
+  readonly #origin: Origin;
+  readonly #facts: SlotFacts;
+  /** The nodes that can't begin their move, and have had their time. */
+  readonly #stuck: NodeState[] = [];
+  #hasQueue = false;
+
+  /** Moves and gates go into `schedule`. `nodes` are those that the stream concerns. */
+  constructor(schedule: StreamSchedule, rollout: Rollout, budget: Budget, nodes: readonly GoalNode[]) {
+    [this.#schedule, this.#origin] = [schedule, originOf(rollout)];
+    const fleet = countFleet(nodes);
+    this.#facts = {
+      rollout,
+      budget,
+      held: new Slots(budget, fleet),
+      changing: new Slots(budget, fleet),
+      stalled: new Map(),
+      firstNodes: new Map(
+        [...rollout.health].flatMap(([cohort, { firstNode }]) => (firstNode ? [[cohort, firstNode]] : [])),
+      ),
+      failedRemovals: 0,
+      readyNodesLeft: false,
+    };
+    for (const { state } of nodes) this.#count(state);
+  }
+
+  #takeBack(state: NodeState): void {
+    const { name, clock } = this.#facts.rollout;
+    this.#schedule.moves.set(state.name, { entry: takenBack(name, state, clock.now) });
+  }
+
+  /** Counts a held slot, and takes it back or finds it overdue when its time is up. */
+  #count(state: NodeState): void {
+    const facts = this.#facts;
+    const { clock, health } = facts.rollout;
+    const { entry, progress, files } = state;
+    if (hasFailedRemoval(state) && !isRetried(state, this.#origin)) facts.failedRemovals++;
+    if (!entry?.slot || !holdsSlot(state)) return;
+    const since = entry.sentBack?.at ?? entry.slot.since;
+    const lapsed = files === 'given' && clock.hasPassed(since, ACKNOWLEDGE_MS);
+    const cohort = cohortOf(entry.release, entry.slot.late);
+    const byChance = wentDown(state) && health.get(cohort)?.tolerant;
+    facts.held.take(entry, (!lapsed || progress === 'suspect') && !byChance);
+    if (state.ready || (files !== 'loaded' && !lapsed)) facts.changing.take(entry);
+    if (state.ready && !lapsed && progress !== 'retrying') facts.readyNodesLeft = true;
+
+    if (lapsed && isUntouched(state)) return this.#takeBack(state);
+    if (progress === 'retrying' && hasOldFiles(state) && clock.hasPassed(since, STUCK_MS))
+      this.#stuck.push(state);
+    // On a Ready node, bound pods have a deadline of their own, which doesn't run while an eviction is refused.
+    if (byChance || (state.pods && state.ready) || !isPastDeadline(state, entry.slot, facts)) return;
+    this.#schedule.overdue.push(state);
+    if (entry.release && isUnderWay(state)) facts.stalled.set(cohort, state.name);
+  }
+
+  #watchOf({ node, state, pending }: QueuedNode, to: Destination, late?: boolean): Watch | undefined {
+    const had = lastWorking(state);
+    if (!state.ready || to === 'nothing' || pending.cause === 'rollback' || to.bundle === had.bundle)
+      return undefined;
+    const restarts = to.hash !== had.hash || state.report?.reason === 'Observing';
+    const survived = this.#facts.rollout.health.get(cohortOf(to.release, late))?.survived;
+    const unmet = unmetConditions(this.#facts.budget.verify, node);
+    return {
+      first: (restarts && survived === false) || undefined,
+      failedBefore: unmet.length > 0 ? unmet : undefined,
+    };
+  }
+
+  #releaseGate(queued: QueuedNode): Gate | undefined {
+    const { to, cause } = queued.pending;
+    const skips = cause === 'rollback' || (to !== 'nothing' && to.source?.ephemeral);
+    return skips ? undefined : firstGate('release', queued, this.#facts);
+  }
+
+  /** A node that leaves an override can't wait at a gate, so it goes to the stable release if it is `gated`. */
+  #give(queued: QueuedNode, gated: boolean, slot: Slot): StreamEntry {
+    const { state, pending } = queued;
+    const to = (gated && pending.stable) || pending.to;
+    const late = (to !== pending.to || pending.late) && !undoes(pending);
+    const entry = entryFor(this.#origin, state, to, {
+      slot: { ...slot, late: late || undefined },
+      undo: undoes(pending),
+      watch: this.#watchOf(queued, to, late),
+    });
+    if (entry.watch?.first) this.#facts.firstNodes.set(cohortOf(entry.release, late), state.name);
+    this.#schedule.moves.set(state.name, { entry });
+    return entry;
+  }
+
+  /** A node that holds a slot may take any other bundle. But an override's slot is no way around the budget. */
+  redirect(queued: QueuedNode, slot: Slot): void {
+    const { state, pending } = queued;
+    if (slot.ephemeral && !isEphemeral(queued) && pending.cause !== 'rollback' && !hasFailed(state)) {
+      const gate: Gate = { reason: 'Budget', message: 'it is still leaving an override' };
+      return void this.#schedule.gates.set(state.name, gate);
+    }
+    const since = isUntouched(state) ? slot.since : timestamp(this.#facts.rollout.clock.now);
+    const gate = this.#releaseGate(queued);
+    const entry = this.#give(queued, gate !== undefined && gate.reason !== 'SlowStart', { ...slot, since });
+    if (entry.release !== state.entry?.release) this.#facts.held.try(entry);
+  }
+
+  /** Gives the node a slot, or the gate at which it waits for one. */
+  grant(queued: QueuedNode): void {
+    const facts = this.#facts;
+    const { state } = queued;
+    const ephemeral = isEphemeral(queued) || undefined;
+    const releaseGate = this.#releaseGate(queued);
+    const gate =
+      firstGate('node', queued, facts) ??
+      (ephemeral ? undefined : releaseGate) ??
+      firstGate('slot', queued, facts);
+    const isNext = gate?.reason === 'Budget' || gate?.reason === 'SlowStart';
+    if (state.ready && (!gate || isNext)) facts.readyNodesLeft = true;
+    if (isNext && !state.entry?.missed) this.#hasQueue = true;
+    if (gate) return void this.#schedule.gates.set(state.name, gate);
+    const entry = this.#give(queued, releaseGate !== undefined, {
+      since: timestamp(facts.rollout.clock.now),
+      ephemeral,
+    });
+    for (const slots of [facts.held, facts.changing]) slots.take(entry);
+  }
+
+  /** A stuck node goes ahead as soon as it can, so it needs its slot. It gives way to nodes that have had no turn. */
+  freeStuckSlots(): void {
+    if (!this.#hasQueue) return;
+    for (const state of this.#stuck) if (!this.#schedule.moves.has(state.name)) this.#takeBack(state);
+  }
+}
