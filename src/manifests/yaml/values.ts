@@ -4,7 +4,13 @@ import { quote } from '../../api/json-text.ts';
 import { isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
 import { lineFinder, SyntaxFault, type Remark } from './syntax-error.ts';
 import { MAX_DOCUMENT_DEPTH, TOO_DEEP, type ParsedYaml } from './events.ts';
-import { keyText, resolvePlain, resolveTagged, storedNumber, type Scalar } from './scalars.ts';
+import {
+  keyText,
+  resolvePlain,
+  resolveTagged,
+  storedNumber,
+  type Scalar,
+} from '../../api/values/yaml-scalars.ts';
 
 /** How many values the aliases of one file may stand for. 100 characters of text count as one more. */
 const MAX_ALIASED_VALUES = 1_000_000;

@@ -1,6 +1,6 @@
 /** What kubectl makes of a YAML scalar, and the API server then of the JSON that kubectl sends. */
-import { fromInteger } from '../../api/json.ts';
-import { floatText } from '../../api/values/float-text.ts';
+import { fromInteger } from '../json.ts';
+import { floatText } from './float-text.ts';
 
 /** YAML's integers are bigints here, and its floats numbers. */
 export type Scalar = null | boolean | bigint | number | string;
