@@ -396,6 +396,16 @@ spec:
                     - Observe
                 file:
                   description: How a typed stream's config is written.
+                  x-kubernetes-validations:
+                    - rule: "!(has(self.merge) && self.merge) || has(self.path)"
+                      message: merge needs a path, which names the file to merge into
+                      fieldPath: .merge
+                    - rule: "!has(self.append) || (has(self.merge) && self.merge)"
+                      message: "append needs merge: true"
+                      fieldPath: .append
+                    - rule: "!has(self.remove) || (has(self.merge) && self.merge)"
+                      message: "remove needs merge: true"
+                      fieldPath: .remove
                   type: object
                   properties:
                     path:
@@ -418,13 +428,34 @@ spec:
                       description: Evaluates each ${{ … }} as a CEL expression over the node.
                       type: boolean
                     format:
-                      description: How data is written. The default follows the name's extension.
+                      description: How data is written, and how content is parsed. The default follows the name's extension.
                       type: string
                       enum:
                         - json
                         - yaml
                         - toml
                         - keyvalue
+                        - ini
+                        - env
+                    merge:
+                      description: Merges these keys into the file that the node has at path, and leaves the rest of it alone.
+                      type: boolean
+                    append:
+                      description: "With merge: field paths of lists that only have to contain the given items."
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                    remove:
+                      description: "With merge: field paths of keys that must not be in the file."
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
                     name:
                       description: The name of the file. The default is config.json.
                       pattern: ^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$

@@ -159,13 +159,34 @@ spec:
                             description: Evaluates each ${{ … }} as a CEL expression over the node.
                             type: boolean
                           format:
-                            description: How data is written. The default follows the name's extension.
+                            description: How data is written, and how content is parsed. The default follows the name's extension.
                             type: string
                             enum:
                               - json
                               - yaml
                               - toml
                               - keyvalue
+                              - ini
+                              - env
+                          merge:
+                            description: Merges these keys into the file that the node has at path, and leaves the rest of it alone.
+                            type: boolean
+                          append:
+                            description: "With merge: field paths of lists that only have to contain the given items."
+                            maxItems: 256
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
+                          remove:
+                            description: "With merge: field paths of keys that must not be in the file."
+                            maxItems: 256
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 4096
                           data:
                             description: Structured content, written in the format with sorted keys.
                             x-kubernetes-preserve-unknown-fields: true
@@ -176,7 +197,13 @@ spec:
                             description: Bytes, in base64.
                             format: byte
                             type: string
-                        description: A file. It has exactly one of data, content and binary.
+                          parse:
+                            description: Lets policies, inputs and rules reach the fields of content, as if they were the file's data.
+                            type: boolean
+                          absent:
+                            description: Nothing may stand at path. What does is saved, and comes back when this entry goes.
+                            type: boolean
+                        description: A file. It has exactly one of data, content, binary and absent.
                         oneOf:
                           - required:
                               - data
@@ -184,6 +211,31 @@ spec:
                               - content
                           - required:
                               - binary
+                          - required:
+                              - absent
+                            properties:
+                              absent:
+                                enum:
+                                  - true
+                        x-kubernetes-validations:
+                          - rule: "!(has(self.merge) && self.merge) || has(self.path)"
+                            message: merge needs a path, which names the file to merge into
+                            fieldPath: .merge
+                          - rule: "!has(self.append) || (has(self.merge) && self.merge)"
+                            message: "append needs merge: true"
+                            fieldPath: .append
+                          - rule: "!has(self.remove) || (has(self.merge) && self.merge)"
+                            message: "remove needs merge: true"
+                            fieldPath: .remove
+                          - rule: "!(has(self.merge) && self.merge) || !has(self.binary)"
+                            message: "binary can't be merged: use data or content"
+                            fieldPath: .merge
+                          - rule: "!(has(self.parse) && self.parse) || has(self.content)"
+                            message: parse is for content, and this file has none
+                            fieldPath: .parse
+                          - rule: "!(has(self.absent) && self.absent) || has(self.path) && !(has(self.mode) || has(self.owner) || has(self.format) || (has(self.inPlace) && self.inPlace) || (has(self.template) && self.template) || (has(self.merge) && self.merge))"
+                            message: absent takes a path, and no other field
+                            fieldPath: .absent
               required:
                 - stream
               description: What is asked for.

@@ -10,7 +10,7 @@ import { readUnchecked } from '../fleet/read-files.ts';
 import { addNamespaceFlags, recursiveFlag, repeatedPath, type NamespaceFlags } from './input/flags.ts';
 import { noteEndState, withCluster } from './input/open.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
-import { pathClashes } from '../views/findings.ts';
+import { pathClashes } from '../views/path-clashes.ts';
 import { warn } from './text/terminal.ts';
 
 interface Flags extends NamespaceFlags, OutputFlags {

@@ -74,7 +74,7 @@ async function write(out: string, { node, stream, bundle }: NodeFiles): Promise<
   try {
     await rm(folder, { recursive: true, force: true });
     if (bundle) await mkdir(folder, { recursive: true });
-    for (const { name, content, mode } of bundle?.files ?? []) {
+    for (const { name, content, mode } of bundle?.files.filter(({ absent }) => !absent) ?? []) {
       await writeFile(join(folder, name), content, { mode });
       await chmod(join(folder, name), mode);
     }

@@ -1,4 +1,5 @@
 /** Why one node has what it has in one stream. This is the shape of `kcc explain -o json`. */
+import type { BundleFile } from '../api/bundle.ts';
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { timestamp, type ObjectRef } from '../api/object.ts';
 import type { PodVerdict } from '../desired/snapshot.ts';
@@ -12,6 +13,7 @@ import type { Change, Fault } from '../render/release.ts';
 import type { Labels } from '../resolve/selector.ts';
 import type { Gate } from '../rollout/gates.ts';
 import { failureOf, whyDown } from '../rollout/node/states.ts';
+import { mergedKeys, type MergedKey } from '../render/bundle/fragment.ts';
 
 export interface Version {
   /** The target that the files come from, which at a gate may not be the winner. */
@@ -19,7 +21,7 @@ export interface Version {
   revision: number | null;
   configHash: string | null;
   hash: string | null;
-  files: { name: string; path?: string }[];
+  files: (Pick<BundleFile, 'name' | 'path' | 'merge' | 'absent'> & { keys?: MergedKey[] })[];
   changes: readonly Change[];
 }
 
@@ -55,7 +57,10 @@ function versionOf({ source, hash, rendered }: Delivery, { input }: StreamPlan):
     revision: (input.snapshot.history && source?.revision) ?? null,
     configHash: source?.configHash ?? null,
     hash: hash ?? null,
-    files: rendered?.bundle.files.map(({ name, path }) => ({ name, path })) ?? [],
+    files: (rendered?.bundle.files ?? []).map((file) => {
+      const { name, path, merge, absent } = file;
+      return { name, path, merge, absent, keys: mergedKeys(file) };
+    }),
     changes: rendered?.changes ?? [],
   };
 }

@@ -6,6 +6,7 @@ import type { ObjectRef } from '../api/object.ts';
 import { bundleFinder, type Fleet, type Warn } from '../fleet/model/fleet.ts';
 import { atRest } from '../plan/delivery.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
+import { describePath } from '../schema/problem.ts';
 
 /** Undefined for a binary file. */
 export function textOf({ content }: BundleFile): string | undefined {
@@ -16,12 +17,24 @@ export function modeOf({ mode }: BundleFile): string {
   return mode.toString(8).padStart(4, '0');
 }
 
+/** Whether the node's file keeps the mode that it has. */
+export function keepsMode({ merge, defaultMode }: BundleFile): boolean {
+  return merge !== undefined && defaultMode === true;
+}
+
 /** A file as a NodeFileSet would have it. */
 export function fileData(file: BundleFile): object {
-  const { name, path, owner, content } = file;
+  const { name, path, owner, content, merge, absent } = file;
+  if (absent) return { name, path, absent };
   const text = textOf(file);
   const body = text === undefined ? { binary: content.toString('base64') } : { content: text };
-  return { name, path, mode: modeOf(file), owner, ...body };
+  const merging = merge && {
+    merge: true,
+    format: merge.format === 'block' ? undefined : merge.format,
+    append: merge.append?.map(describePath),
+    remove: merge.remove?.map(describePath),
+  };
+  return { name, path, mode: keepsMode(file) ? undefined : modeOf(file), owner, ...merging, ...body };
 }
 
 export function nodesByName({ nodes }: StreamPlan, only?: string): NodePlan[] {

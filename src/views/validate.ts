@@ -16,11 +16,11 @@ import {
   describeHold,
   heldNodes,
   invalidObjects,
-  pathClashes,
   unregistered,
   type Finding,
   type Held,
 } from './findings.ts';
+import { pathClashes } from './path-clashes.ts';
 
 export interface ObjectVerdict extends ObjectRef {
   file?: string;

@@ -58,7 +58,7 @@ describe('admission', () => {
     ],
     [
       fileSet('config: {files: {a: {}}}'),
-      '6: NodeFileSet/a: spec.config.files.a: set exactly one of data, content, binary',
+      '6: NodeFileSet/a: spec.config.files.a: set exactly one of data, content, binary, absent',
     ],
     [
       fileSet('config: {files: {.a: {content: x}}}'),

@@ -211,6 +211,22 @@ describe('an agent that is too old', () => {
     expect(readiness(world.settle()).state).toBe('ready');
   });
 
+  it.each([
+    ['merge', { content: 'v2', merge: true }],
+    ['absent', { absent: true }],
+  ])('never gets a file with %s, which it would take for a whole one', (feature, file) => {
+    const world = fleet(3);
+    const before = world.entry('n02').bundle;
+    world.agents.get('n02').features = ['onRemove'];
+    world.edit('main', { config: { files: { hosts: { path: '/etc/hosts', ...file } } } });
+    expect(readiness(world.settle())).toMatchObject({
+      reason: 'AgentTooOld',
+      message: expect.stringContaining(`(n02) waiting: its agent lacks ${feature}`),
+    });
+    expect(world.entry('n02').bundle).toBe(before);
+    expect(world.entry('n01').bundle).not.toBe(before);
+  });
+
   it('is not what a joining node is taken for, once its agent has reported', () => {
     const world = fleet(2, {}, { onRemove: [] });
     world.setStream({ rollout: { paused: true }, onRemove: [] });

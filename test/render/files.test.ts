@@ -41,7 +41,7 @@ test.each([
   ['50-kubelet.conf', { apiVersion: 'kubelet.config.k8s.io/v1beta1' }],
 ])("the name %s doesn't", (name, data) => {
   expect(faultOf(render(fileSet({ [name]: { data } })))).toContain(
-    'set format to json, yaml, toml or keyvalue',
+    'set format to json, yaml, toml, keyvalue, ini or env',
   );
 });
 

@@ -7,13 +7,14 @@ import {
   countOrPercent,
   duration,
   exactlyOneOf,
+  fieldRules,
   flag,
   keyedBy,
   text,
   texts,
 } from './fields.ts';
 import { handling } from './handling.ts';
-import { FILE_NAME_PATTERN, fileSettings, MAX_FILE_NAME_LENGTH } from './node-file-set.ts';
+import { FILE_NAME_PATTERN, fileSettings, MAX_FILE_NAME_LENGTH, MERGE_RULES } from './node-file-set.ts';
 
 const verification = z
   .object({
@@ -126,7 +127,7 @@ export const configStreamSpec = handling.extend({
       }),
     })
     .optional()
-    .describe("How a typed stream's config is written."),
+    .meta({ description: "How a typed stream's config is written.", ...fieldRules(...MERGE_RULES) }),
   rollout: rolloutSettings.optional().describe('How carefully a change spreads.'),
   parameters: z
     .array(parameter)

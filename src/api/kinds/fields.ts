@@ -43,6 +43,17 @@ export const rule = (expression: string, message: string): Record<string, unknow
   'x-kubernetes-validations': [{ rule: expression, message }],
 });
 
+/** Rules that each report one field of the object. */
+export const fieldRules = (
+  ...rules: [field: string, expression: string, message: string][]
+): Record<string, unknown> => ({
+  'x-kubernetes-validations': rules.map(([field, rule, message]) => ({
+    rule,
+    message,
+    fieldPath: `.${field}`,
+  })),
+});
+
 export const exactlyOneOf = (...fields: string[]): Record<string, unknown> =>
   rule(
     `[${fields.map((field) => `has(self.${field})`).join(', ')}].exists_one(set, set)`,

@@ -1,11 +1,16 @@
 import * as z from 'zod';
 import { MAX_BUNDLE_FILES } from '../limits.ts';
-import { anyJson, count, flag, rule, text } from './fields.ts';
+import { anyJson, count, fieldRules, flag, rule, text } from './fields.ts';
 import { targetSpec, targetStatus } from './target.ts';
 
 /** The length is limited apart, since a counted repeat is slow to compile. */
 export const FILE_NAME_PATTERN = '^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$';
 export const MAX_FILE_NAME_LENGTH = 253;
+
+const MAX_KEY_PATHS = 256;
+
+const keyPaths = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
+  z.array(z.string().min(1).max(4096)).max(MAX_KEY_PATHS).optional().describe(description);
 
 /** How a file is written, whatever it holds. */
 export const fileSettings = z.object({
@@ -28,21 +33,50 @@ export const fileSettings = z.object({
   inPlace: flag('Keeps the inode at path, for a file that is bind-mounted singly. The write is not atomic.'),
   template: flag('Evaluates each ${{ … }} as a CEL expression over the node.'),
   format: z
-    .enum(['json', 'yaml', 'toml', 'keyvalue'])
+    .enum(['json', 'yaml', 'toml', 'keyvalue', 'ini', 'env'])
     .optional()
-    .describe("How data is written. The default follows the name's extension."),
+    .describe("How data is written, and how content is parsed. The default follows the name's extension."),
+  merge: flag('Merges these keys into the file that the node has at path, and leaves the rest of it alone.'),
+  append: keyPaths('With merge: field paths of lists that only have to contain the given items.'),
+  remove: keyPaths('With merge: field paths of keys that must not be in the file.'),
 });
+
+const isOn = (flag: string): string => `(has(self.${flag}) && self.${flag})`;
+const hasAny = (fields: string): string => fields.replace(/\w+/g, 'has(self.$&)').replaceAll(' ', ' || ');
+
+export const MERGE_RULES: Parameters<typeof fieldRules> = [
+  ['merge', `!${isOn('merge')} || has(self.path)`, 'merge needs a path, which names the file to merge into'],
+  ['append', `!has(self.append) || ${isOn('merge')}`, 'append needs merge: true'],
+  ['remove', `!has(self.remove) || ${isOn('merge')}`, 'remove needs merge: true'],
+];
 
 const fileSpec = fileSettings
   .extend({
     data: anyJson('Structured content, written in the format with sorted keys.').optional(),
     content: text('Text, written byte for byte.'),
     binary: text('Bytes, in base64.').meta({ format: 'byte' }),
+    parse: flag(
+      "Lets policies, inputs and rules reach the fields of content, as if they were the file's data.",
+    ),
+    absent: flag('Nothing may stand at path. What does is saved, and comes back when this entry goes.'),
   })
-  // Not a CEL rule, because `data` has no type and so is hidden from the API server's CEL.
   .meta({
-    description: 'A file. It has exactly one of data, content and binary.',
-    oneOf: ['data', 'content', 'binary'].map((field) => ({ required: [field] })),
+    description: 'A file. It has exactly one of data, content, binary and absent.',
+    // Not a CEL rule, because `data` has no type and so is hidden from the API server's CEL.
+    oneOf: [
+      ...['data', 'content', 'binary'].map((field) => ({ required: [field] })),
+      { required: ['absent'], properties: { absent: { enum: [true] } } },
+    ],
+    ...fieldRules(
+      ...MERGE_RULES,
+      ['merge', `!${isOn('merge')} || !has(self.binary)`, "binary can't be merged: use data or content"],
+      ['parse', `!${isOn('parse')} || has(self.content)`, 'parse is for content, and this file has none'],
+      [
+        'absent',
+        `!${isOn('absent')} || has(self.path) && !(${hasAny('mode owner format')} || ${['inPlace', 'template', 'merge'].map(isOn).join(' || ')})`,
+        'absent takes a path, and no other field',
+      ],
+    ),
   });
 
 const fileSetConfig = z.object({

@@ -8,9 +8,11 @@ import type { Change } from '../../render/release.ts';
 import { describeFault } from '../../views/findings.ts';
 import { colors, field, FIELD_INDENT, WIDTH, wrap } from './layout.ts';
 import type { Explanation, Version } from '../../views/explain.ts';
+import { describeKey, describePlacing } from '../../views/placing.ts';
 import { oneLine } from './terminal.ts';
 
 const MAX_UNMATCHED = 5;
+const MAX_KEYS = 30;
 const MAX_VALUE_LENGTH = 400;
 const KEPT =
   'nothing tells the agent to remove these files: to be rid of them, give the node a target and delete that';
@@ -54,6 +56,18 @@ function changeLines(label: string, { path, by, via, from, to }: Change): string
   ];
 }
 
+function fileLines(file: Version['files'][number]): string[] {
+  const { name, path, keys = [] } = file;
+  const placing = describePlacing(file);
+  const more =
+    keys.length > MAX_KEYS ? field('key', `${keys.length - MAX_KEYS} more: -o yaml lists them`) : [];
+  return [
+    ...field('file', placing ? `${name}: ${placing}` : path ? `${name} at ${path}` : name),
+    ...keys.slice(0, MAX_KEYS).flatMap((key) => field('key', clip(describeKey(key), MAX_VALUE_LENGTH))),
+    ...more,
+  ];
+}
+
 function agentLines({ report, down, gate }: Explanation): string[] {
   const absent = down && down !== gate?.message ? field({ text: 'down', paint: yellow }, down) : [];
   if (!report) return absent;
@@ -85,7 +99,7 @@ export function explanationText(explanation: Explanation): string[] {
     ...optional('expires', expiresAt),
     ...optional('pinned', pinned && `to config ${pinned}`),
     ...(held && !explanation.hash ? [] : field('gets', describeVersion(explanation, explanation))),
-    ...files.flatMap(({ name, path }) => field('file', path ? `${name} at ${path}` : name)),
+    ...files.flatMap(fileLines),
     ...changes.flatMap((change) => changeLines('changed', change)),
     ...optional('kept', !winner && !next && !held && explanation.hash ? KEPT : null),
     ...optional('next', next && describeVersion(next, explanation), colors.cyan),

@@ -2,6 +2,7 @@
 import type { BundleFile } from '../../api/bundle.ts';
 import { describeRef } from '../../api/object.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
+import { describeKeyLists, describePlacing } from '../../views/placing.ts';
 import { nodesByName, textOf, type NodeFiles } from '../../views/render.ts';
 import { type Cell, colors, paragraphs, table } from './layout.ts';
 import { atRest } from '../../plan/delivery.ts';
@@ -26,7 +27,12 @@ export function winnersText(streams: readonly StreamPlan[], only?: string): stri
 
 function fileText({ node, stream }: NodeFiles, file: BundleFile): string[] {
   const text = textOf(file) ?? `(binary, ${file.content.length} bytes: use --out)`;
-  return [colors.bold(oneLine(`==> ${node}/${stream}/${file.name} <==`)), printable(text.replace(/\n$/, ''))];
+  const placing = describePlacing(file);
+  return [
+    colors.bold(oneLine(`==> ${node}/${stream}/${file.name} <==`)),
+    ...(placing ? [placing, ...describeKeyLists(file)] : []).map((line) => colors.dim(oneLine(`(${line})`))),
+    ...(file.absent ? [] : [printable(text.replace(/\n$/, ''))]),
+  ];
 }
 
 export function filesText(results: readonly NodeFiles[]): string[] {

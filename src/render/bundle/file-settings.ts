@@ -3,6 +3,7 @@ import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { FileSettings } from '../../api/kinds/node-file-set.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { FieldProblem } from '../../schema/problem.ts';
+import { parseFieldPath } from '../config/field-path.ts';
 import { formatOf, type Format } from '../formats/formats.ts';
 import { quoted } from '../../api/wording.ts';
 
@@ -23,13 +24,26 @@ function pathProblem(path: string): string | undefined {
   return long ? `has a name of more than ${MAX_NAME_BYTES} bytes` : undefined;
 }
 
-export function settingsProblem({ path, owner }: FileSettings): FieldProblem | undefined {
+function keyPathProblem(field: string, texts: readonly string[] = []): FieldProblem | undefined {
+  for (const [i, text] of texts.entries()) {
+    const path = parseFieldPath(text);
+    if (!path.ok) return { path: [field, i], message: path.error };
+    if (path.value.some((step) => typeof step === 'number'))
+      return {
+        path: [field, i],
+        message: `${quoted(text)} leads into a list: name a key, through maps only`,
+      };
+  }
+  return undefined;
+}
+
+export function settingsProblem({ path, owner, append, remove }: FileSettings): FieldProblem | undefined {
   const problem = path === undefined ? undefined : pathProblem(path);
   if (problem !== undefined) return { path: ['path'], message: `${quoted(path ?? '')} ${problem}` };
   if (owner?.split(':').some((id) => Number(id) > MAX_ID)) {
     return { path: ['owner'], message: `an id can be at most ${MAX_ID}` };
   }
-  return undefined;
+  return keyPathProblem('append', append) ?? keyPathProblem('remove', remove);
 }
 
 export function chooseFormat(name: string, { format }: FileSettings, data?: Json): Result<Format> {
@@ -39,6 +53,6 @@ export function chooseFormat(name: string, { format }: FileSettings, data?: Json
   const isManifest = isJsonObject(data) && getKey(data, 'apiVersion') !== undefined;
   if (implied && !(implied === 'keyvalue' && isManifest)) return ok(implied);
   return fail(
-    `the name ${quoted(name)} doesn't tell how to write it: set format to json, yaml, toml or keyvalue`,
+    `the name ${quoted(name)} doesn't tell how to write it: set format to json, yaml, toml, keyvalue, ini or env`,
   );
 }

@@ -10,7 +10,8 @@ import type { Edit } from '../config/draft.ts';
 import { held, streamRef, type FaultReason, type Outcome } from '../fault.ts';
 import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './file-settings.ts';
 import { sortedEntries } from '../formats/written.ts';
-import { serialise } from '../formats/formats.ts';
+import { contentFormatOf, serialise, type Format } from '../formats/formats.ts';
+import { claimsOf, mergeOf } from './fragment.ts';
 import type { Release } from '../release.ts';
 import { quoted } from '../../api/wording.ts';
 
@@ -43,17 +44,33 @@ function sourcesOf(
   return [{ name, spec: { ...file, data: config }, refuse }];
 }
 
-function contentOf({ name, spec, refuse }: Source): Outcome<Buffer> {
+interface Body {
+  content: Buffer;
+  /** Absent for bytes, and for text in no format. */
+  format?: Format;
+}
+
+function bodyOf({ name, spec, refuse }: Source): Outcome<Body> {
   if (spec.binary !== undefined) {
     return spec.template
       ? refuse(['template'], "binary can't be a template")
-      : ok(Buffer.from(spec.binary, 'base64'));
+      : ok({ content: Buffer.from(spec.binary, 'base64') });
   }
-  if (spec.data === undefined) return ok(Buffer.from(spec.content ?? ''));
+  if (spec.data === undefined)
+    return ok({ content: Buffer.from(spec.content ?? ''), format: contentFormatOf(name, spec) });
   const format = chooseFormat(name, spec, spec.data);
   if (!format.ok) return refuse(['format'], format.error);
   const text = serialise(spec.data, format.value);
-  return text.ok ? ok(Buffer.from(text.value)) : refuse(['data', ...text.path], text.message);
+  if (!text.ok) return refuse(['data', ...text.path], text.message);
+  return ok({ content: Buffer.from(text.value), format: format.value });
+}
+
+function checkFragment({ spec, refuse }: Source, file: BundleFile): Outcome<void> {
+  const listed = (['append', 'remove'] as const).find((field) => file.merge?.[field]);
+  if (listed && file.merge?.format === 'block')
+    return refuse([listed], 'text in no format is merged as one block, which has no keys: set format');
+  const claims = claimsOf(file);
+  return claims.ok ? ok(undefined) : refuse([spec.data === undefined ? 'content' : 'data'], claims.error);
 }
 
 function checkPlacement(
@@ -78,7 +95,8 @@ function checkPlacement(
   );
 }
 
-function fileOf({ name, spec: { path, mode, owner, inPlace } }: Source, content: Buffer): BundleFile {
+function fileOf({ name, spec }: Source, { content, format }: Body): BundleFile {
+  const { path, mode, owner, inPlace, merge, absent } = spec;
   return {
     name,
     ...(path !== undefined && { path }),
@@ -86,6 +104,8 @@ function fileOf({ name, spec: { path, mode, owner, inPlace } }: Source, content:
     ...(mode === undefined && path !== undefined && { defaultMode: true }),
     ...(owner !== undefined && { owner: owner.split(':').map(Number).join(':') }),
     inPlace: inPlace === true && path !== undefined,
+    ...(merge && { merge: mergeOf(spec, format ?? 'block') }),
+    ...(absent && { absent }),
     content,
   };
 }
@@ -95,9 +115,12 @@ export function filesOf(release: Release, config: JsonObject, edits: readonly Ed
   const files: BundleFile[] = [];
   for (const source of sourcesOf(release, config, edits)) {
     const placed = checkPlacement(source, files, release);
-    const content = placed.ok ? contentOf(source) : placed;
-    if (!content.ok) return content;
-    files.push(fileOf(source, content.value));
+    const body = placed.ok ? bodyOf(source) : placed;
+    if (!body.ok) return body;
+    const file = fileOf(source, body.value);
+    const mergeable = checkFragment(source, file);
+    if (!mergeable.ok) return mergeable;
+    files.push(file);
   }
   const excess = bundleBytes({ files }) - MAX_BUNDLE_BYTES;
   if (excess <= 0) return ok(files);

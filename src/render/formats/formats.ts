@@ -4,6 +4,7 @@
  */
 import type { Json } from '../../api/json.ts';
 import type { FileSettings } from '../../api/kinds/node-file-set.ts';
+import { writeWithEditor } from './edited.ts';
 import { writeJson } from './json.ts';
 import { writeKeyValue } from './keyvalue.ts';
 import { writeToml } from './toml.ts';
@@ -17,6 +18,7 @@ const BY_EXTENSION = new Map<string | undefined, Format>([
   ['yaml', 'yaml'],
   ['yml', 'yaml'],
   ['toml', 'toml'],
+  ['ini', 'ini'],
   ['conf', 'keyvalue'],
   ['env', 'keyvalue'],
 ]);
@@ -26,10 +28,18 @@ const WRITERS: Record<Format, (data: Json) => Written> = {
   yaml: writeYaml,
   toml: writeToml,
   keyvalue: writeKeyValue,
+  ini: (data) => writeWithEditor(data, 'ini'),
+  env: (data) => writeWithEditor(data, 'env'),
 };
 
 export function formatOf(fileName: string): Format | undefined {
   return BY_EXTENSION.get(/\.([^.]+)$/.exec(fileName)?.[1]?.toLowerCase());
+}
+
+/** The format of a file's `content`. Too many syntaxes share `.conf` and `.env` for those names to tell it. */
+export function contentFormatOf(fileName: string, { format }: FileSettings): Format | undefined {
+  const implied = formatOf(fileName);
+  return format ?? (implied === 'keyvalue' ? undefined : implied);
 }
 
 export function serialise(data: Json, format: Format): Written {

@@ -83,7 +83,12 @@ function* choiceProblems(value: Json, { anyOf, oneOf, not }: StructuralSchema): 
 }
 
 function describeChoice(amount: string, branches: StructuralSchema[], value: Json): string {
-  if (branches.every((branch) => branch.required && Object.keys(branch).length === 1)) {
+  // A branch may also ask that its flag is true.
+  const asksForFields = ({ required, properties = {}, ...rest }: StructuralSchema): boolean =>
+    required !== undefined &&
+    Object.keys(rest).length === 0 &&
+    Object.values(properties).every((field) => jsonEqual(field, { enum: [true] }));
+  if (branches.every(asksForFields)) {
     return `set ${amount} of ${branches.map(({ required }) => required?.join(' with ')).join(', ')}`;
   }
   const outcomes = branches.map((branch, index) => {

@@ -3,8 +3,11 @@ import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
 import type { Bundle, BundleFile } from '../../api/bundle.ts';
 import { compareUtf8, digest } from '../../api/go-json.ts';
+import { jsonEqual } from '../../api/json.ts';
 import type { Action } from '../../api/kinds/handling.ts';
-import { modeOf, textOf } from '../render.ts';
+import { mergedKeys } from '../../render/bundle/fragment.ts';
+import { describeKey, describePlacing } from '../placing.ts';
+import { keepsMode, modeOf, textOf } from '../render.ts';
 
 export interface BundleChange {
   /** A unified diff. */
@@ -42,8 +45,16 @@ function hunks(before: string, after: string): string[] {
 }
 
 function settingsOf(file: BundleFile): Record<string, string> {
-  const { path = 'none', owner = 'none', inPlace } = file;
-  return { path, mode: modeOf(file), owner, inPlace: String(inPlace) };
+  const { path = 'none', owner = 'none', inPlace, merge, absent = false } = file;
+  const mode = keepsMode(file) ? 'kept' : modeOf(file);
+  return {
+    path,
+    mode,
+    owner,
+    inPlace: String(inPlace),
+    merge: merge?.format ?? 'none',
+    absent: String(absent),
+  };
 }
 
 function bodyOf(file: BundleFile | undefined): string {
@@ -53,14 +64,37 @@ function bodyOf(file: BundleFile | undefined): string {
   );
 }
 
+function keysOf(file: BundleFile | undefined): string | undefined {
+  return file ? mergedKeys(file)?.reduce((text, key) => `${text}${describeKey(key)}\n`, '') : '';
+}
+
+/** Fragments are compared by their keys. Where those are the same, as after an edit of a comment, by their text. */
+function bodiesOf(before: BundleFile | undefined, after: BundleFile | undefined): [string, string] {
+  const [old, next] = [keysOf(before), keysOf(after)];
+  if (old !== undefined && next !== undefined && old !== next) return [old, next];
+  return [bodyOf(before), bodyOf(after)];
+}
+
+function placingNote(before: BundleFile | undefined, after: BundleFile | undefined): string | undefined {
+  if (after) return describePlacing(after);
+  if (before?.absent) return `what stood at ${before.path} comes back`;
+  return before?.merge && `no longer merged into ${before.path}`;
+}
+
 function fileDiff(name: string, before: BundleFile | undefined, after: BundleFile | undefined): string[] {
   const [old, next] = before && after ? [settingsOf(before), settingsOf(after)] : [{}, {}];
   const settings = Object.keys(next).flatMap((key) =>
     old[key] === next[key] ? [] : `${name}: ${key} ${old[key]} -> ${next[key]}`,
   );
-  if (before && after && before.content.equals(after.content)) return settings;
+  const isSame =
+    before && after && before.content.equals(after.content) && jsonEqual(before.merge, after.merge);
+  if (isSame && settings.length === 0) return [];
+  const placing = placingNote(before, after);
+  const notes = placing ? [`${name}: ${placing}`, ...settings] : settings;
+  const changes = isSame ? [] : hunks(...bodiesOf(before, after));
+  if (changes.length === 0 && notes.length > 0) return notes;
   const header = [`--- ${before ? `a/${name}` : '/dev/null'}`, `+++ ${after ? `b/${name}` : '/dev/null'}`];
-  return [...settings, ...header, ...hunks(bodyOf(before), bodyOf(after))];
+  return [...notes, ...header, ...changes];
 }
 
 function handlingDiff(before: Bundle, after: Bundle): string[] {

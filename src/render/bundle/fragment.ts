@@ -1,0 +1,62 @@
+/** A merged file's fragment: how it goes into the node's file, and which keys it claims there. */
+import type { BundleFile, Merge } from '../../api/bundle.ts';
+import { compareUtf8 } from '../../api/go-json.ts';
+import type { Json } from '../../api/json.ts';
+import type { FileSettings } from '../../api/kinds/node-file-set.ts';
+import { byIdentity } from '../../api/maps.ts';
+import { ok } from '../../api/result.ts';
+import type { Claim, Edited } from '../../edit/editor.ts';
+import { EDITORS } from '../../edit/editors.ts';
+import { clashOf, keyName, toJson, valueAt } from '../../edit/value.ts';
+import { parseFieldPath } from '../config/field-path.ts';
+
+/** In one order and spelling, since the content hash covers them. `settingsProblem` has checked the texts. */
+function keyPaths(texts: readonly string[]): string[][] {
+  const paths = texts.map(parseFieldPath).flatMap((path) => (path.ok ? JSON.stringify(path.value) : []));
+  return [...new Set(paths)].sort(compareUtf8).map((path) => JSON.parse(path) as string[]);
+}
+
+export function mergeOf({ append = [], remove = [] }: FileSettings, format: Merge['format']): Merge {
+  return {
+    format,
+    ...(append.length > 0 && { append: keyPaths(append) }),
+    ...(remove.length > 0 && { remove: keyPaths(remove) }),
+  };
+}
+
+/** Or why no node could merge the fragment. A marked block claims no key, and nor does a whole file. */
+export function claimsOf({ merge, content }: Pick<BundleFile, 'merge' | 'content'>): Edited<Claim[]> {
+  if (!merge || merge.format === 'block') return ok([]);
+  return EDITORS[merge.format].claims({ ...merge, text: content.toString() });
+}
+
+const claimsOnce = byIdentity((file: BundleFile) => claimsOf(file));
+
+/** The first key that two fragments of one file both claim. */
+export function contestedKey(a: BundleFile, b: BundleFile): string | undefined {
+  const [ours, theirs] = [claimsOnce(a), claimsOnce(b)];
+  const key = ours.ok && theirs.ok ? clashOf(ours.value, theirs.value) : undefined;
+  return key && keyName(key);
+}
+
+export interface MergedKey {
+  /** A field path within the file. */
+  key: string;
+  how: Claim['how'];
+  /** Absent for a key that is removed. */
+  value?: Json;
+}
+
+/** Sorted by key. Undefined for a whole file and for a marked block. */
+export function mergedKeys(file: BundleFile): MergedKey[] | undefined {
+  if (!file.merge || file.merge.format === 'block') return undefined;
+  const [claims, fragment] = [claimsOf(file), EDITORS[file.merge.format].read(file.content.toString())];
+  if (!claims.ok || !fragment.ok) return undefined;
+  const keys = claims.value.flatMap(({ path, how }): MergedKey[] => {
+    const [key, value] = [keyName(path), valueAt(fragment.value, path)];
+    if (how === 'remove' || value === undefined) return [{ key, how }];
+    // A map with keys is there for their sake.
+    return how === 'map' && Object.keys(value ?? {}).length > 0 ? [] : [{ key, how, value: toJson(value) }];
+  });
+  return keys.sort((a, b) => compareUtf8(a.key, b.key));
+}
