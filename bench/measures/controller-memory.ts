@@ -1,5 +1,5 @@
 /** The resident memory of `kcc controller` in the largest cluster: through a first delivery, a restart and an edit. */
-import { statusOf } from '../../src/agent/node-status.ts';
+import { statusOf } from '../../src/agent/source/status-writer.ts';
 import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES, NODES } from '../../src/api/names.ts';
 import type { KubeClient } from '../../src/kube/client.ts';

@@ -4,15 +4,14 @@ import type { StreamEntry, StreamReport } from '../api/kinds/node-config-state.t
 import { openContext, type AgentContext, type AgentOptions } from './context.ts';
 import { namesIn } from './disk/durable.ts';
 import { isStreamName } from './disk/places.ts';
-import { LocalStream } from './stream/local-stream.ts';
-import { requestIn } from './stream/report.ts';
 import type { Wanted } from './source/source.ts';
+import { LocalStream } from './stream/local-stream.ts';
+import { requestIn } from './stream/request.ts';
 import { StreamWorker } from './stream/worker.ts';
 
 export type { AgentOptions };
-
 export const DEFAULT_VERIFY_INTERVAL_MS = 30_000;
-/** A move that ends within this is reported once, and not as `Applying` first. */
+/** A transaction that ends within this is reported once, and not as `Applying` first. */
 const REPORT_DELAY_MS = 1000;
 /** How long a running action has to end when the agent stops. A pod gets 30s in all. */
 const ACTION_GRACE_MS = 20_000;
@@ -25,15 +24,13 @@ export async function startAgent(options: AgentOptions): Promise<Agent> {
 
 export class Agent {
   private readonly workers = new Map<string, StreamWorker>();
-  private readonly stopping = new AbortController();
-  private readonly stopped = new AbortController();
   private readonly waiters: ((reports: StreamReport[]) => void)[] = [];
   private wanted?: Wanted;
   private verifyTimer?: NodeJS.Timeout;
   private reportTimer?: NodeJS.Timeout;
 
   constructor(private readonly context: AgentContext) {
-    setMaxListeners(0, this.stopped.signal);
+    setMaxListeners(0, context.stopped.signal);
   }
 
   /** Work on the node's own state starts at once, whether or not the source can be reached. */
@@ -41,11 +38,12 @@ export class Agent {
     const { places, source, metrics } = this.context;
     const names = [places.records, places.originals, places.config].flatMap(namesIn);
     for (const name of new Set(names.filter(isStreamName))) {
-      const stream = await LocalStream.open(this.context, name);
+      const stream = new LocalStream(this.context, name);
+      await stream.load();
       // A kill before a first delivery was recorded leaves staged files, and no state.
       if (stream.isBlank) stream.folder.sweep();
       else this.add(stream);
-      if (!stream.state.move) await stream.rescue.clear();
+      if (!stream.state.tx) await stream.rescue.clear();
     }
     const verify = (): void => this.workers.forEach((worker) => worker.verify());
     verify();
@@ -70,9 +68,9 @@ export class Agent {
 
   /** A probe or a check is cut short. What is still owed is in the state, for the next start. */
   async stop(): Promise<void> {
-    this.stopping.abort();
+    this.context.stopping.abort();
     clearInterval(this.verifyTimer);
-    const grace = setTimeout(() => this.stopped.abort(), ACTION_GRACE_MS);
+    const grace = setTimeout(() => this.context.stopped.abort(), ACTION_GRACE_MS);
     await Promise.all([...this.workers.values()].map((worker) => worker.stop()));
     clearTimeout(grace);
     clearTimeout(this.reportTimer);
@@ -88,17 +86,12 @@ export class Agent {
   }
 
   private add(stream: LocalStream): void {
-    const worker = new StreamWorker(stream, {
-      stopping: this.stopping.signal,
-      stopped: this.stopped.signal,
-      reportNow: () => this.reportNow(),
-      reportSoon: () => this.reportSoon(),
-    });
-    this.workers.set(stream.name, worker);
+    const hooks = { reportNow: () => this.reportNow(), reportSoon: () => this.reportSoon() };
+    this.workers.set(stream.name, new StreamWorker(stream, hooks));
   }
 
   private want(wanted: Wanted): void {
-    if (this.stopping.signal.aborted) return;
+    if (this.context.stopping.signal.aborted) return;
     this.wanted = wanted;
     const entries = new Map(wanted.streams.map((entry) => [entry.name, entry]));
     for (const [name, entry] of entries) {

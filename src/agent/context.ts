@@ -2,13 +2,14 @@
 import { posix, relative, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { Semaphore } from '../kube/semaphore.ts';
-import { hostPerformer, loggingPerformer, type Performer } from './actions/runner.ts';
-import { Claims } from './files/claims.ts';
+import { ACTION_KINDS } from './actions/kinds.ts';
+import { parseActionGrant, type ActionGrant } from './actions/permissions.ts';
+import { hostRunner, loggingRunner, type Runner } from './actions/runner.ts';
 import { makeFolder } from './disk/durable.ts';
 import { isWithin, resolveOnHost } from './disk/host-path.ts';
 import { placesIn, type Places } from './disk/places.ts';
+import { Claims } from './files/claims.ts';
 import type { AgentMetrics } from './metrics.ts';
-import { ACTION_KINDS, parseActionGrant, type ActionGrant } from './actions/permissions.ts';
 import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
 import type { BundleSource } from './source/source.ts';
 
@@ -35,26 +36,27 @@ export interface AgentOptions {
   metrics?: AgentMetrics;
 }
 
-export interface AgentContext extends Pick<AgentOptions, 'node' | 'source' | 'log' | 'metrics'> {
+type Defaulted = 'hostRoot' | 'allowPaths' | 'execPrefix' | 'rescue' | 'rescueGraceMs' | 'watch';
+
+export interface AgentContext extends Omit<AgentOptions, Defaulted>, Required<Pick<AgentOptions, Defaulted>> {
   places: Places;
-  /** The same, as the node sees them. */
+  /** `places` as the node sees them, outside the agent's container. */
   nodePlaces: Places;
-  execPrefix: readonly string[];
-  rescue: boolean;
-  rescueGraceMs: number;
-  /** As the node sees them. No `path` may lead into these. */
+  /** The agent's own folders, as the node sees them. No `path` may lead into these. */
   ownFolders: string[];
-  hostRoot: string;
-  allowPaths: string[];
   grants: ActionGrant[];
-  watch: boolean;
-  performer: Performer;
+  runner: Runner;
   claims: Claims;
+  /** Lets one stream at a time restart units. */
   systemdTurns: Semaphore;
+  /** Aborts when the agent is asked to stop. No further action starts. */
+  stopping: AbortController;
+  /** Aborts when a running action has had its time to end. It is killed, and stays owed. */
+  stopped: AbortController;
 }
 
 export async function openContext(options: AgentOptions, onPathRelease: () => void): Promise<AgentContext> {
-  const { node, source, log, metrics, logActions, execPrefix = [], watch = true } = options;
+  const { log, logActions, execPrefix = [], watch = true } = options;
   const grants = (logActions ? ACTION_KINDS : (options.allowActions ?? [])).map((text) => {
     const grant = parseActionGrant(text);
     if (!grant.ok) throw new Error(`--allow-action ${text}: ${grant.error}`);
@@ -70,10 +72,7 @@ export async function openContext(options: AgentOptions, onPathRelease: () => vo
   await makeFolder(hostRoot);
   const own = [...shared, places.lock, places.state];
   return {
-    node,
-    source,
-    log,
-    metrics,
+    ...options,
     places,
     nodePlaces: placesIn(asNodeSees(hostRoot, resolve(options.root))),
     execPrefix,
@@ -84,9 +83,11 @@ export async function openContext(options: AgentOptions, onPathRelease: () => vo
     allowPaths: (options.allowPaths ?? []).map((prefix) => posix.resolve('/', prefix)),
     grants,
     watch,
-    performer: logActions ? loggingPerformer(log) : hostPerformer({ hostRoot, execPrefix }),
+    runner: logActions ? loggingRunner(log) : hostRunner(execPrefix),
     claims: new Claims(onPathRelease),
     systemdTurns: new Semaphore(1),
+    stopping: new AbortController(),
+    stopped: new AbortController(),
   };
 }
 

@@ -15,22 +15,24 @@ export interface Failure {
   message: string;
   /** The end of a command's output. It may quote the files, so it goes into reports and never into logs. */
   output?: string;
-  /** The fault lies with the disk or the network, so trying again may help. */
+  /** The disk or the network failed, so trying again may help. */
   retrying?: boolean;
 }
 
-export type Outcome<T = undefined> = { ok: true; value: T } | { ok: false; failure: Failure };
+/** A value, or the failure that the node reports instead. */
+export type Fallible<T = undefined> = { ok: true; value: T } | Failed;
+type Failed = { ok: false; failure: Failure };
 
-export function failed(failure: Failure): { ok: false; failure: Failure } {
-  return { ok: false, failure };
-}
-
-export function describeFailure({ message, output }: Failure): string {
-  return output ? `${message}: ${output}` : message;
+export function failed(reason: Failure['reason'], message: string, more?: Partial<Failure>): Failed {
+  return { ok: false, failure: { reason, message, ...more } };
 }
 
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+export function codedError(code: string, message: string): Error {
+  return Object.assign(new Error(message), { code });
 }
 
 /** Errors that follow from what the bundle asks for, and that waiting won't cure. */
@@ -44,16 +46,12 @@ const LASTING = new Map([
   ['EFBIG', 'move that file away first'],
 ]);
 
-export function writeFailure(error: unknown): Failure {
+/** For `catch`: an I/O error as a failure. */
+export function failedWrite(error: unknown): Failed {
   const hint = LASTING.get(codeOf(error) ?? '');
   // A stage's name is random, and would make each retry look like news.
   const message = messageOf(error).replace(/\/\.\.[0-9a-f]{16}-\w{6}/g, '');
-  return hint === undefined
-    ? { reason: 'WriteFailed', message, retrying: true }
-    : { reason: 'WriteFailed', message: `${message}: ${hint}` };
-}
-
-/** For `catch`: an I/O error as an outcome. */
-export function failedWrite(error: unknown): { ok: false; failure: Failure } {
-  return failed(writeFailure(error));
+  return hint
+    ? failed('WriteFailed', `${message}: ${hint}`)
+    : failed('WriteFailed', message, { retrying: true });
 }

@@ -1,7 +1,7 @@
 /** No label holds users' text, so the number of series is fixed. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
-import { ACTION_KINDS, type ActionKind } from './actions/permissions.ts';
+import { ACTION_KINDS, type ActionKind } from './actions/kinds.ts';
 
 export interface AgentMetrics {
   follow(reports: () => readonly StreamReport[]): void;

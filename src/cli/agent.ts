@@ -1,11 +1,11 @@
 import { hostname } from 'node:os';
 import { isAbsolute } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import { Registry } from 'prom-client';
 import { startAgent } from '../agent/agent.ts';
 import { lockRoot } from '../agent/disk/root-lock.ts';
 import { measureAgent } from '../agent/metrics.ts';
-import { keepHeapSmall } from '../agent/small-heap.ts';
 import type { BundleSource } from '../agent/source/source.ts';
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
 import { AGENT, DEFAULT_NAMESPACE, DEFAULT_ROOT, NODE_CONFIG_STATES } from '../api/names.ts';
@@ -151,6 +151,19 @@ async function openSource(
     log: daemon.log,
     onStop: () => client.close(),
   });
+}
+
+/**
+ * An agent's memory is paid on every node, and it spends its time in system calls. Left alone, V8 lets the heap
+ * grow by tens of MiB before it collects, and pages in its compilers. This sets the whole process, and needs no
+ * flag on the command line.
+ */
+function keepHeapSmall(): void {
+  setFlagsFromString('--optimize-for-size');
+  setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=20');
+  setFlagsFromString('--max-optimized-bytecode-size=0');
+  setFlagsFromString('--no-sparkplug');
 }
 
 function conclude(reports: readonly StreamReport[]): void {

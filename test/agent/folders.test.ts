@@ -2,10 +2,8 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { encodeBundle } from '../../src/api/bundle.ts';
-import { runProgram } from '../support/cli.ts';
 import { bundleOf, UNLESS_BAD } from './bundles.ts';
-import { buildDoomedAgent } from './build-doomed-agent.ts';
+import { killPoints } from './kill-points.ts';
 import { read, startNode, type TestNode } from './test-node.ts';
 
 const at = (path: string, content = 'ours', stream = 'app') =>
@@ -96,26 +94,20 @@ describe('a path that changes between a file and a folder', () => {
     [PATHS[0], PATHS[1]],
     [PATHS[1], PATHS[0]],
   ])('loses nothing from %s to %s, wherever a kill comes', { timeout: 240_000 }, async (from, to) => {
-    const doomed = await buildDoomedAgent();
-    const stored = JSON.stringify([encodeBundle(at(to, 'new'), 'x')]);
-    let [steps, killed] = [0, true];
-    while (killed) {
-      const node = await nodeWith({ [from]: 'shipped' });
-      const before = tree(node);
-      await node.give(at(from, 'old'), { attempt: undefined });
-      await node.agent.stop();
-      killed = (await runProgram(process.execPath, [doomed, node.dir, stored, `${++steps}`])).code === null;
+    const first = await nodeWith({ [from]: 'shipped' });
+    const before = tree(first);
+    await first.load(at(from, 'old'));
+    const points = await killPoints(first, () => first.load(at(to, 'new')));
+    expect(points.length).toBeGreaterThan(15);
+    for (const { killed: node, step } of points) {
       await node.start();
-      await node.give(at(to, 'new'), { attempt: undefined });
-      expect(
-        tree(node).filter((line) => !line.endsWith('/')),
-        `step ${steps}`,
-      ).toEqual([`${to.slice(5)} 644 new`]);
+      await node.give(at(to, 'new'));
+      const files = tree(node).filter((line) => !line.endsWith('/'));
+      expect(files, step).toEqual([`${to.slice(5)} 644 new`]);
       await node.remove();
-      expect(tree(node), `step ${steps}`).toEqual(before);
+      expect(tree(node), step).toEqual(before);
       await node.agent.stop();
     }
-    expect(steps).toBeGreaterThan(15);
   });
 
   it("fails, and changes nothing, while the folder holds someone else's file", async () => {

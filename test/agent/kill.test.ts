@@ -1,15 +1,27 @@
 import { chmodSync, existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { build } from 'esbuild';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { encodeBundle, type Bundle } from '../../src/api/bundle.ts';
 import type { Handling } from '../../src/api/kinds/handling.ts';
 import { runProgram } from '../support/cli.ts';
-import { buildDoomedAgent } from './build-doomed-agent.ts';
+import { tempDir } from '../support/temp-dir.ts';
 import { bundleOf, sh, UNLESS_BAD } from './bundles.ts';
+import { killPoints } from './kill-points.ts';
 import { read, TestNode } from './test-node.ts';
 
 let doomed: string;
-beforeAll(async () => void (doomed = await buildDoomedAgent()));
+beforeAll(async () => {
+  doomed = join(tempDir(), 'doomed.mjs');
+  await build({
+    entryPoints: [join(import.meta.dirname, 'doomed-agent.ts')],
+    outfile: doomed,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    banner: { js: "import{createRequire}from'node:module';const require=createRequire(import.meta.url);" },
+  });
+});
 
 const NOTE = 'echo "$(cat "$KCC_DIR/app.conf" 2>/dev/null)" >> "$KCC_DIR/../../../runs"';
 const HANDLING: Handling = { onChange: [{ exec: sh(NOTE) }], health: UNLESS_BAD };
@@ -19,9 +31,9 @@ function version(content: string, name: string, handling = HANDLING) {
   return bundleOf({ 'app.conf': content, [name]: { content, path: `/etc/${name}` } }, handling);
 }
 
-function applyUntilKilled(node: TestNode, bundles: Bundle[], steps: number) {
+function applyUntilKilled(node: TestNode, bundles: Bundle[]) {
   const stored = JSON.stringify(bundles.map((bundle) => encodeBundle(bundle, 'x')));
-  return runProgram(process.execPath, [doomed, node.dir, stored, `${steps}`]);
+  return runProgram(process.execPath, [doomed, node.dir, stored]);
 }
 
 function picture(node: TestNode) {
@@ -68,17 +80,17 @@ describe('a kill after each change to the disk, one by one', () => {
     },
     { name: 'a removal', from: old, to: undefined, before: OLD, after: NOTHING, runs: /^old,,,?$/ },
   ])('loses nothing in $name', { timeout: 240_000 }, async ({ from, to, before, after, runs }) => {
-    async function survivesKill(steps: number) {
-      const node = new TestNode();
-      node.plant('/etc/shipped', 'original');
-      chmodSync(node.host('/etc/shipped'), 0o640);
-      await node.start();
-      if (from) await node.give(from, { attempt: undefined });
-      await node.agent.stop();
-      const { code, stderr } = await applyUntilKilled(node, to ? [to] : [], steps);
-      expect([code ?? 0, stderr]).toEqual([0, '']);
-      const step = `killed after change ${steps}`;
+    const first = new TestNode();
+    first.plant('/etc/shipped', 'original');
+    chmodSync(first.host('/etc/shipped'), 0o640);
+    await first.start();
+    if (from) await first.give(from, { attempt: undefined });
+    const points = await killPoints(first, () =>
+      to ? first.give(to, { attempt: undefined }) : first.remove(),
+    );
+    expect(points.length).toBeGreaterThan(15);
 
+    for (const { killed: node, step } of points) {
       // Readers see whole files, and one version.
       expect([undefined, 'original', 'old', 'new', 'bad'], step).toContain(read(node.host('/etc/extra')));
       expect(['original', 'old', 'bad'], step).toContain(read(node.host('/etc/shipped')));
@@ -105,14 +117,7 @@ describe('a kill after each change to the disk, one by one', () => {
       expect(picture(node), step).toEqual(NOTHING);
       expect(statSync(node.host('/etc/shipped')).mode & 0o777, step).toBe(0o640);
       await node.agent.stop();
-      return code === null;
     }
-    let steps = 0;
-    const lane = async () => {
-      while (await survivesKill(++steps));
-    };
-    await Promise.all([lane(), lane()]);
-    expect(steps).toBeGreaterThan(15);
   });
 });
 
@@ -122,11 +127,7 @@ it('an action that a kill cut off runs on the next start, and then never again',
     `[ -e "$1" ] || { touch "$1"; kill -KILL $PPID; exit; }; ${NOTE}`,
     join(node.dir, 'killed'),
   );
-  const { code } = await applyUntilKilled(
-    node,
-    [version('new', 'extra', { onChange: [{ exec: killer }] })],
-    Infinity,
-  );
+  const { code } = await applyUntilKilled(node, [version('new', 'extra', { onChange: [{ exec: killer }] })]);
   expect([code, read(node.config('app.conf')), node.runs()]).toEqual([null, 'new', []]);
   for (let starts = 0; starts < 2; starts++) expect(await node.restart()).toMatchObject([{ phase: 'Ready' }]);
   expect(node.runs()).toEqual(['new']);
@@ -137,8 +138,7 @@ it('an action that kills the agent three times running has failed', async () => 
   const killer = sh(`${NOTE}; [ ! -e "$KCC_DIR/app.conf" ] || kill -KILL $PPID`);
   const bundle = version('new', 'extra', { onChange: [{ exec: killer }] });
   const codes = [];
-  for (let starts = 0; starts < 4; starts++)
-    codes.push((await applyUntilKilled(node, [bundle], Infinity)).code);
+  for (let starts = 0; starts < 4; starts++) codes.push((await applyUntilKilled(node, [bundle])).code);
   expect([codes, node.runs()]).toEqual([
     [null, null, null, 0],
     ['new', 'new', 'new', ''],

@@ -218,6 +218,20 @@ describe('two claims to one path', () => {
     expect(read(node.host())).toBe('shipped');
   });
 
+  it.each([
+    ['/etc/app', '/etc/app/main.conf'],
+    ['/etc/app/main.conf', '/etc/app'],
+  ])('include %s and %s, which cannot both be files', async (first, second) => {
+    const node = await startNode();
+    await node.load(bundleOf({ f: { content: 'first', path: first } }, {}, 'zulu'));
+    expect(await node.give(bundleOf({ f: { content: 'second', path: second } }))).toMatchObject({
+      reason: 'PathConflict',
+      message: expect.stringContaining(`zulu delivers to ${first} already`),
+    });
+    await node.remove('zulu');
+    expect([node.report()?.phase, read(node.host(second))]).toEqual(['Ready', 'second']);
+  });
+
   it('have one winner when they arrive together', async () => {
     const node = await startNode();
     for (const stream of ['a', 'b', 'c']) node.offer(placedBundle(stream, {}, stream));

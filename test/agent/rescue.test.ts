@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import type { Action, Handling } from '../../src/api/kinds/handling.ts';
@@ -87,6 +87,25 @@ describeIf(REAL_SYSTEMD, 'the rescue, by a real systemd', () => {
     expect(await node.restart(options())).toMatchObject([
       { reason: 'Rescued', loadedHash: bundle('good').hash },
     ]);
+  });
+
+  it.each([
+    ['site', 'site/deep/main'],
+    ['site/deep/main', 'site'],
+  ])('goes back to %s from %s', async (from, to) => {
+    const { node, options, bundle, leaveDuring, rescued } = await running();
+    const site = (name: string) => ({ site: { content: name, path: join(node.dir, 'etc', name) } });
+    node.open();
+    await node.start(options());
+    await node.load(bundle('good', site(from)));
+    for (const name of ['gate', 'probed']) rmSync(join(node.dir, name));
+    await leaveDuring('next', site(to));
+    await rescued();
+    expect(read(site(from).site.path)).toBe(from);
+    expect(await node.restart(options())).toMatchObject([{ phase: 'Failed', reason: 'Rescued' }]);
+    expect(read(site(from).site.path)).toBe(from);
+    await node.remove();
+    expect(existsSync(join(node.dir, 'etc/site'))).toBe(false);
   });
 
   it("undoes no one's mend, and neither does the agent afterwards", async () => {

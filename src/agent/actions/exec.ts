@@ -1,17 +1,27 @@
-/** Runs an argument list, never a shell string, in a process group of its own. */
+/** The `exec` kind. It runs an argument list, never a shell string, in a process group of its own. */
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { clip } from '../../api/limits.ts';
-import type { Verdict } from './step.ts';
+import type { ActionContext, ActionStep, Command, Verdict } from './step.ts';
 
 const OUTPUT_TAIL_BYTES = 1024;
 /** A daemon that the command started may keep its pipes open for good. */
 const DRAIN_MS = 100;
 
-export interface CommandOptions {
-  prefix: readonly string[];
-  variables: ReadonlyMap<string, string>;
-  signal: AbortSignal;
+type CommandOptions = Pick<ActionContext, 'execPrefix' | 'variables' | 'signal'>;
+
+export function execStep({ command }: { command: Command }): ActionStep {
+  const expanded = (variables: CommandOptions['variables']): Command =>
+    command.map((each) => expand(each, variables));
+  return {
+    needs: { kind: 'exec', names: command.slice(0, 1) },
+    identity: command,
+    description: `run ${command[0]}`,
+    run: (context) => runCommand(expanded(context.variables), context),
+    inRescue: (limit, variables) => [
+      [...[...variables].map((pair) => pair.join('=')), ...limit, ...expanded(variables)],
+    ],
+  };
 }
 
 /** As in a Pod: `$$` is `$`, and a name that isn't known stays as it is written. */
@@ -22,9 +32,9 @@ export function expand(argument: string, variables: ReadonlyMap<string, string>)
 }
 
 /** When `signal` aborts, the whole group is killed. */
-export function runCommand(command: readonly string[], options: CommandOptions): Promise<Verdict> {
-  const { prefix, variables, signal } = options;
-  const [program = '', ...args] = [...prefix, ...command];
+export function runCommand(command: Command, options: CommandOptions): Promise<Verdict> {
+  const { execPrefix, variables, signal } = options;
+  const [program = '', ...args] = [...execPrefix, ...command];
   const name = clip(command[0] ?? '', 200);
   return new Promise((resolve) => {
     signal.throwIfAborted();

@@ -1,18 +1,15 @@
+/** The probes that follow a change: which they are, and how long they must pass. */
 import { durationOr, formatDuration } from '../../api/duration.ts';
-import type { Handling, Health } from '../../api/kinds/handling.ts';
+import type { Handling } from '../../api/kinds/handling.ts';
 import { pause } from '../../kube/backoff.ts';
-import { judge, type Verdict } from './step.ts';
+import type { Probe } from './kinds.ts';
+import { runWithin, type Verdict } from './step.ts';
 
 const PERIOD_MS = 1000;
 /** The last probe starts at the deadline, and must be able to finish on a busy node. */
 const MIN_PATIENCE_MS = 3000;
 
-export interface Probe extends Omit<Health, 'timeout' | 'stableFor'> {
-  /** Of a unit that `try-restart` had no need to start. */
-  mayRest?: boolean;
-  /** Of a unit that ran before the change. */
-  mustRun?: boolean;
-}
+type RunProbe = (probe: Probe, signal: AbortSignal) => Promise<Verdict>;
 
 export interface HealthPlan {
   probes: Probe[];
@@ -33,10 +30,10 @@ export function healthPlan(
   const probes = onChange.flatMap(({ systemd }): Probe[] => {
     if (!systemd || !acted) return [];
     const { unit, action } = systemd;
-    return [{ systemd: { unit }, mayRest: action === 'try-restart', mustRun: ranBefore(unit) }];
+    return [{ systemd: { unit, mayRest: action === 'try-restart', mustRun: ranBefore(unit) } }];
   });
   if (health) {
-    const running = probes.filter(({ mustRun }) => mustRun);
+    const running = probes.filter(({ systemd }) => systemd?.mustRun);
     return { probes: [health, ...running], timeoutMs, stableForMs: durationOr(health.stableFor, 0) };
   }
   return probes.length > 0 ? { probes, timeoutMs, stableForMs: 10_000 } : undefined;
@@ -46,17 +43,14 @@ export function healthPlan(
  * Probes at once and then every second, until the probes have passed for `stableForMs` with no restart between.
  * A run of passes that starts within the timeout may finish after it. The wall clock plays no part.
  */
-export async function awaitHealth(
-  { probes, timeoutMs, stableForMs }: HealthPlan,
-  probe: (probe: Probe, signal: AbortSignal) => Promise<Verdict>,
-  signal: AbortSignal,
-): Promise<Verdict> {
+export async function awaitHealth(plan: HealthPlan, probe: RunProbe, signal: AbortSignal): Promise<Verdict> {
+  const { probes, timeoutMs, stableForMs } = plan;
   const deadline = performance.now() + timeoutMs;
   let run: { since: number; instance?: string } | undefined;
   for (;;) {
     const started = performance.now();
     const patience = Math.max(run ? timeoutMs : deadline - started, MIN_PATIENCE_MS);
-    let verdict = await judge(patience, signal, (limited) => probeAll(probes, probe, limited));
+    let verdict = await runWithin(patience, signal, (limited) => probeAll(probes, probe, limited));
     const now = performance.now();
     if (verdict.ok && run && run.instance !== verdict.instance)
       verdict = { ok: false, message: 'it keeps restarting' };
@@ -74,11 +68,7 @@ export async function awaitHealth(
   }
 }
 
-async function probeAll(
-  probes: readonly Probe[],
-  probe: (probe: Probe, signal: AbortSignal) => Promise<Verdict>,
-  signal: AbortSignal,
-): Promise<Verdict> {
+async function probeAll(probes: readonly Probe[], probe: RunProbe, signal: AbortSignal): Promise<Verdict> {
   const instances = [];
   for (const each of probes) {
     const verdict = await probe(each, signal);

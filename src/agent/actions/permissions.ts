@@ -1,10 +1,8 @@
 /** The bounds that `--allow-action` sets. */
-import type { Action, Handling, Health } from '../../api/kinds/handling.ts';
+import type { Handling } from '../../api/kinds/handling.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Failure } from '../failure.ts';
-
-export const ACTION_KINDS = ['signal', 'systemd', 'http', 'exec'] as const;
-export type ActionKind = (typeof ACTION_KINDS)[number];
+import { ACTION_KINDS, actionStep, probeStep, type ActionKind } from './kinds.ts';
 
 export interface ActionGrant {
   kind: ActionKind;
@@ -23,31 +21,17 @@ export function parseActionGrant(text: string): Result<ActionGrant> {
   return only ? ok({ kind, only }) : fail(`name the ${kind === 'exec' ? 'program' : 'unit'} after "="`);
 }
 
-function grantFor(step: Action & Health): ActionGrant {
-  if (step.exec) return { kind: 'exec', only: step.exec.command[0] };
-  if (step.systemd) return { kind: 'systemd', only: step.systemd.unit };
-  return { kind: step.signal ? 'signal' : 'http' };
-}
-
-function covers(grant: ActionGrant, need: ActionGrant): boolean {
-  if (grant.kind !== need.kind) return false;
-  if (grant.only === undefined || grant.only === need.only) return true;
-  return (
-    grant.kind === 'systemd' &&
-    (`${grant.only}.service` === need.only || grant.only === `${need.only}.service`)
-  );
-}
-
 /** Names the flags that the agent lacks for this handling. */
-export function refuseHandling(
-  { check, onChange = [], onRemove = [], health }: Handling,
-  grants: readonly ActionGrant[],
-): Failure | undefined {
-  const steps = [...(check ? [{ exec: check }] : []), ...onChange, ...onRemove, ...(health ? [health] : [])];
-  const flags = steps
-    .map(grantFor)
-    .filter((need) => !grants.some((grant) => covers(grant, need)))
-    .map(({ kind, only }) => `--allow-action ${kind}${only === undefined ? '' : `=${only}`}`);
-  if (flags.length === 0) return undefined;
-  return { reason: 'NotAllowed', message: `the agent needs ${[...new Set(flags)].join(' ')}` };
+export function refuseHandling(handling: Handling, grants: readonly ActionGrant[]): Failure | undefined {
+  const { check, onChange = [], onRemove = [], health } = handling;
+  const actions = [...(check ? [{ exec: check }] : []), ...onChange, ...onRemove];
+  const flags = new Set<string>();
+  for (const { needs } of [...actions.map(actionStep), ...(health ? [probeStep(health)] : [])]) {
+    const { kind, names } = needs;
+    if (grants.some((grant) => grant.kind === kind && (!grant.only || names?.includes(grant.only)))) continue;
+    flags.add(`--allow-action ${kind}${names ? `=${names[0]}` : ''}`);
+  }
+  return flags.size > 0
+    ? { reason: 'NotAllowed', message: `the agent needs ${[...flags].join(' ')}` }
+    : undefined;
 }

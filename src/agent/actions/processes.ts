@@ -11,23 +11,21 @@ function readProc(pid: number, file: string): Promise<string> {
   return readFile(`/proc/${pid}/${file}`, 'utf8').catch(() => '');
 }
 
-async function statOf(
-  pid: number,
-): Promise<{ name: string; parent: number; startTicks: number } | undefined> {
+async function statOf(pid: number): Promise<{ name: string; parent: number; ticks: number } | undefined> {
   const [, name, rest] = /^\d+ \((.*)\) (.*)/s.exec(await readProc(pid, 'stat')) ?? [];
   if (name === undefined || rest === undefined) return undefined;
   const fields = rest.split(' ');
-  return { name, parent: Number(fields[1]), startTicks: Number(fields[19]) };
+  return { name, parent: Number(fields[1]), ticks: Number(fields[19]) };
 }
 
 /** In milliseconds since the epoch. */
 export async function startTimeOf(pid: number): Promise<number | undefined> {
   const stat = await statOf(pid);
-  return stat && Date.now() - uptime() * 1000 + stat.startTicks * MS_PER_TICK;
+  return stat && Date.now() - uptime() * 1000 + stat.ticks * MS_PER_TICK;
 }
 
-/** The processes of this name, each with its parent's id. */
-export async function processesNamed(program: string): Promise<Map<number, number>> {
+/** The processes of this name, less the workers that they have forked. */
+export async function findProcesses(program: string): Promise<number[]> {
   const parents = new Map<number, number>();
   for (const pid of (await readdir('/proc')).map(Number)) {
     const stat = pid > 1 && pid !== process.pid ? await statOf(pid) : undefined;
@@ -38,7 +36,7 @@ export async function processesNamed(program: string): Promise<Map<number, numbe
       (await readProc(pid, 'cmdline')).split('\0', 2).some((argument) => basename(argument) === program);
     if (named) parents.set(pid, stat.parent);
   }
-  return parents;
+  return [...parents].filter(([, parent]) => !parents.has(parent)).map(([pid]) => pid);
 }
 
 /**
@@ -54,8 +52,6 @@ export async function isInContainer(pid: number): Promise<boolean> {
 /** The device, and the folder on it, that a process has as `/`. Absent after a plain chroot. */
 async function rootOf(pid: number): Promise<string | undefined> {
   const mounts = (await readProc(pid, 'mountinfo')).split('\n').map((line) => line.split(' '));
-  return mounts
-    .findLast((fields) => fields[4] === '/')
-    ?.slice(2, 4)
-    .join(' ');
+  const root = mounts.findLast((fields) => fields[4] === '/');
+  return root?.slice(2, 4).join(' ');
 }

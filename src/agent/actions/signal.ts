@@ -1,3 +1,4 @@
+/** The `signal` kind. */
 import { constants } from 'node:os';
 import { basename, join } from 'node:path';
 import type { Action } from '../../api/kinds/handling.ts';
@@ -5,11 +6,20 @@ import { fail, ok, type Result } from '../../api/result.ts';
 import { entryAt, readImage } from '../disk/durable.ts';
 import { resolveOnHost } from '../disk/host-path.ts';
 import { codeOf } from '../failure.ts';
-import { isInContainer, processesNamed, startTimeOf } from './processes.ts';
-import type { Verdict } from './step.ts';
+import { findProcesses, isInContainer, startTimeOf } from './processes.ts';
+import type { ActionStep, Verdict } from './step.ts';
 
 /** Some file systems round a file's time down to the second. */
 const FILE_TIME_SLACK_MS = 1500;
+
+export function signalStep(spec: NonNullable<Action['signal']>): ActionStep {
+  return {
+    needs: { kind: 'signal' },
+    identity: [spec.pidFile, spec.process],
+    description: `signal ${spec.pidFile ?? spec.process}`,
+    run: ({ hostRoot }) => sendSignal(spec, hostRoot),
+  };
+}
 
 /** A program that isn't running is no failure: it reads the files when it starts. */
 export async function sendSignal(action: NonNullable<Action['signal']>, hostRoot: string): Promise<Verdict> {
@@ -45,10 +55,4 @@ async function readPid(hostRoot: string, pidFile: string): Promise<Result<number
   const startedAt = pid > 1 ? await startTimeOf(pid) : undefined;
   if (startedAt !== undefined && startedAt > writtenAt + FILE_TIME_SLACK_MS) return ok([]);
   return isProgram ? ok([pid]) : fail(`${pidFile} does not hold the id of a program's process`);
-}
-
-/** The processes of this name, less the workers that they have forked. */
-async function findProcesses(program: string): Promise<number[]> {
-  const parents = await processesNamed(program);
-  return [...parents].filter(([, parent]) => !parents.has(parent)).map(([pid]) => pid);
 }

@@ -1,23 +1,46 @@
+/** What checks, actions and probes have in common: each is a step that runs within a time limit and gives a verdict. */
 import { messageOf } from '../../api/result.ts';
+import type { ActionKind } from './kinds.ts';
+import type { UnitSituation } from './systemd.ts';
 
-/** How a check, an action or one probe went. */
+export type Command = readonly string[];
+
+/** What a step is told about the node and the change. */
+export interface ActionContext {
+  stream: string;
+  hostRoot: string;
+  execPrefix: Command;
+  /** `KCC_HASH` and the like. */
+  variables: ReadonlyMap<string, string>;
+  /** For a `systemd` action. */
+  unit?: UnitSituation;
+  signal: AbortSignal;
+}
+
+export interface Step {
+  /** The `--allow-action` kind that it needs. A narrowed flag must give one of `names`. */
+  needs: { kind: ActionKind; names?: string[] };
+  run(context: ActionContext): Promise<Verdict>;
+}
+
+export interface ActionStep extends Step {
+  /** Equal for two actions of one kind that reach the same program. A revert runs only one of them. */
+  identity: unknown;
+  /** For the log. */
+  description: string;
+  /** The commands by which systemd runs it in a rescue, with `limit` before a slow one. Absent if it needs the agent. */
+  inRescue?(limit: Command, variables: ActionContext['variables']): Command[];
+}
+
+/** How a step went. `note` is for the log. A probe's `instance` tells which run of the program answered. */
 export type Verdict =
-  | {
-      ok: true;
-      output?: string;
-      /** For the log. */
-      note?: string;
-      /** Of a probe: which run of the program answered. A new one shows a restart. */
-      instance?: string;
-    }
+  | { ok: true; output?: string; note?: string; instance?: string }
   | { ok: false; message: string; output?: string };
 
+type Job<T> = (signal: AbortSignal) => Promise<T>;
+
 /** Runs `job` with a signal that aborts with `signal`, or after `ms`. */
-export async function withTimeout<T>(
-  ms: number,
-  signal: AbortSignal,
-  job: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
+export async function withTimeout<T>(ms: number, signal: AbortSignal, job: Job<T>): Promise<T> {
   // Not AbortSignal.any, which on Node 20 leaks into a long-lived signal.
   const controller = new AbortController();
   const forward = (): void => controller.abort(signal.reason);
@@ -32,12 +55,8 @@ export async function withTimeout<T>(
   }
 }
 
-/** Turns a throw or a timeout into a verdict. */
-export function judge(
-  ms: number,
-  signal: AbortSignal,
-  job: (signal: AbortSignal) => Promise<Verdict>,
-): Promise<Verdict> {
+/** Runs `job` with a time limit, and turns a throw or a timeout into a verdict. */
+export function runWithin(ms: number, signal: AbortSignal, job: Job<Verdict>): Promise<Verdict> {
   return withTimeout(ms, signal, async (limited): Promise<Verdict> => {
     const verdict = await job(limited).catch((error): Verdict => ({ ok: false, message: messageOf(error) }));
     if (verdict.ok || !limited.aborted) return verdict;

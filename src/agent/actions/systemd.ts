@@ -1,12 +1,13 @@
-/** What the agent asks of systemd about one unit. */
+/** The `systemd` kind: an action on one unit, and a probe of it. */
 import type { Action } from '../../api/kinds/handling.ts';
-import type { Verdict } from './step.ts';
+import { runCommand } from './exec.ts';
+import type { ActionContext, ActionStep, Step, Verdict } from './step.ts';
 
 export type Systemctl = (...args: string[]) => Promise<Verdict>;
 
 /** How a unit stood before a change. */
 export interface UnitBefore {
-  /** Present if it ran: which run that was. */
+  /** Its InvocationID, if it was running. */
   instance?: string;
   /** Absent if it can't be enabled, or didn't exist. */
   enabled?: boolean;
@@ -14,13 +15,44 @@ export interface UnitBefore {
 
 export interface UnitSituation {
   before?: UnitBefore;
-  /** Earlier files, which these replace, may have brought the unit down. */
+  /** The files that are being replaced were bad, and may have brought the unit down. */
   recovering?: boolean;
+}
+
+export interface UnitProbe {
+  unit: string;
+  /** The unit may be stopped, since `try-restart` had no need to start it. */
+  mayRest?: boolean;
+  /** The unit ran before the change, so it must run now. */
+  mustRun?: boolean;
 }
 
 const TYPES = 'service|socket|timer|path|mount|automount|swap|target|slice|scope|device';
 const UNIT_NAME = new RegExp(`^\\w[-\\w.:@\\\\]*\\.(${TYPES})$`);
 const PROPERTIES = 'LoadState,ActiveState,SubState,Type,InvocationID,NeedDaemonReload,UnitFileState';
+
+export function systemdStep(spec: NonNullable<Action['systemd']>): ActionStep {
+  const { unit, action = 'restart' } = spec;
+  return {
+    needs: { kind: 'systemd', names: [unit, `${unit}.service`, unit.replace(/\.service$/, '')] },
+    identity: fullName(unit),
+    description: `${action} ${unit}`,
+    run: (context) => changeUnit(spec, systemctlIn(context), context.unit ?? {}),
+    inRescue: (limit) => [
+      ['systemctl', 'reset-failed', '--', unit],
+      [...limit, 'systemctl', action, '--', unit],
+    ],
+  };
+}
+
+export function unitProbeStep({ unit, mayRest = false, mustRun }: UnitProbe): Step {
+  const { needs } = systemdStep({ unit });
+  return { needs, run: (context) => probeUnit(unit, systemctlIn(context), mayRest, mustRun) };
+}
+
+function systemctlIn(context: ActionContext): Systemctl {
+  return (...args) => runCommand(['systemctl', ...args], context);
+}
 
 export function isUnitName(name: string): boolean {
   return UNIT_NAME.test(name);
@@ -60,7 +92,7 @@ export async function noteUnit(unit: string, systemctl: Systemctl): Promise<Unit
   };
 }
 
-export async function changeUnit(
+async function changeUnit(
   { unit, action = 'restart', daemonReload }: NonNullable<Action['systemd']>,
   systemctl: Systemctl,
   { before, recovering }: UnitSituation,
@@ -91,10 +123,7 @@ async function refuseStopped(unit: string, systemctl: Systemctl): Promise<Verdic
   return { ok: false, message: `the unit ${unit} ran before, and is ${state} now` };
 }
 
-/**
- * A unit that has finished passes if it is a `oneshot`. With `mayRest`, any that is stopped and hasn't failed does,
- * and with `mustRun`, none.
- */
+/** Passes if the unit is up. Unless `mustRun` is set, it also passes if it has stopped cleanly and is a `oneshot` or `mayRest`. */
 export async function probeUnit(
   unit: string,
   systemctl: Systemctl,

@@ -1,11 +1,11 @@
-/** Runs the actions that a move owes, and records each one that ends, so that none is missed or repeated. */
-import type { Action } from '../../api/kinds/handling.ts';
+/** Runs the actions that a transaction owes, and records each one that ends, so that none is missed or repeated. */
 import { pause } from '../../kube/backoff.ts';
+import { actionStep } from '../actions/kinds.ts';
+import { refuseHandling } from '../actions/permissions.ts';
+import type { ActionContext } from '../actions/step.ts';
 import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import { ACTION_KINDS, refuseHandling } from '../actions/permissions.ts';
-import { recordOf, UNKNOWN_HASH, type Move } from '../stream/state.ts';
-import { occasionOf } from './occasion.ts';
+import { layoutOf, recordOf, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
 import { systemctlOf } from './units.ts';
 
 /** A shutdown signals the agent and its action at about the same time, in either order. */
@@ -13,13 +13,29 @@ const SIGNAL_SKEW_MS = 2000;
 const SHUTDOWN_POLL_MS = 1000;
 const MAX_STARTS = 3;
 
-export interface Signals {
-  /** Ends a probe: the agent is stopping, or has something newer to apply. */
-  interrupt: AbortSignal;
-  /** No further action starts. */
-  stopping: AbortSignal;
-  /** The running action is ended, and stays owed. */
-  stopped: AbortSignal;
+/** `cut short` means that the agent is stopping, and the action is still owed. */
+type Ended = Failure | 'cut short' | undefined;
+
+/** What a transaction's commands are told. A hash is empty where there are no files. */
+export function actionContext(
+  stream: LocalStream,
+  tx: Transaction,
+  signal: AbortSignal,
+  stage?: string,
+): ActionContext {
+  const reverting = tx.step === 'revert';
+  const from = (tx.found?.version ?? stream.state.loaded?.bundle)?.hash ?? '';
+  const to = layoutOf(tx).version?.hash ?? '';
+  const variables = new Map([
+    ['KCC_NODE', stream.context.node],
+    ['KCC_STREAM', stream.name],
+    ['KCC_DIR', stream.folder.path],
+    ['KCC_HASH', reverting ? from : to],
+    ['KCC_PREVIOUS_HASH', reverting ? to : from],
+  ]);
+  if (stage !== undefined) variables.set('KCC_STAGE', stage);
+  const { hostRoot, execPrefix } = stream.context;
+  return { stream: stream.name, hostRoot, execPrefix, variables, signal };
 }
 
 /** Where a command was ended by a signal, waits a moment to see whether the agent gets one too. */
@@ -27,60 +43,42 @@ export async function awaitOwnSignal(message: string, stopping: AbortSignal): Pr
   if (/(SIGTERM|SIGHUP|exited with 143)$/.test(message)) await pause(SIGNAL_SKEW_MS, stopping);
 }
 
-/** Whether a failure is a shutdown's doing, and says nothing of the files. Then it waits for the agent to be stopped. */
-export async function isCutShort(
-  stream: LocalStream,
-  move: Move,
-  { message }: Pick<Failure, 'message'>,
-  { stopping }: Signals,
-): Promise<boolean> {
+/** Whether a step failed only because the node is shutting down. If so, this waits until the agent is stopped. */
+export async function isCutShort(stream: LocalStream, tx: Transaction, message: string): Promise<boolean> {
+  const { stopping } = stream;
   await awaitOwnSignal(message, stopping);
   // systemd refuses to start units long before it gets round to the agent's pod.
-  while (move.units?.length && !stopping.aborted) {
+  while (tx.units?.length && !stopping.aborted) {
     if ((await systemctlOf(stream)('is-system-running')).output !== 'stopping') break;
     await pause(SHUTDOWN_POLL_MS, stopping);
   }
   return stopping.aborted;
 }
 
-async function runAction(
-  stream: LocalStream,
-  move: Move,
-  action: Action,
-  { signal, recovering }: { signal: AbortSignal; recovering: boolean },
-): Promise<Failure | undefined> {
-  const { performer, grants, metrics } = stream.context;
+/** Runs the first owed action. Its start is recorded first, so that one that keeps killing the agent fails in the end. */
+export async function runOwed(stream: LocalStream, tx: Transaction, recovering: boolean): Promise<Ended> {
+  const { runner, grants, metrics, stopped } = stream.context;
+  const { starts = 0, owed } = tx;
+  const [action] = owed;
+  if (!action || stream.stopping.aborted) return 'cut short';
+  if (starts >= MAX_STARTS)
+    return { reason: 'ActionFailed', message: `the agent died ${starts} times running during one action` };
   const refusal = refuseHandling({ onChange: [action] }, grants);
   if (refusal) return refusal;
-  const kind = ACTION_KINDS.find((known) => action[known]) ?? 'exec';
-  const unit = action.systemd && { before: recordOf(move, action.systemd.unit), recovering };
-  const verdict = await performer.act(action, { ...occasionOf(stream, move, signal), unit });
+
+  await stream.note({ tx: { ...tx, starts: starts + 1 }, actedHash: UNKNOWN_HASH });
+  const unit = action.systemd && { before: recordOf(tx, action.systemd.unit), recovering };
+  const verdict = await runner.act(action, { ...actionContext(stream, tx, stopped.signal), unit });
+  const { needs, description } = actionStep(action);
+  const [{ kind }, note] = [needs, verdict.ok ? verdict.note : undefined];
   metrics?.acted(kind, verdict.ok);
   stream.log.info(
-    { kind, ok: verdict.ok, note: verdict.ok ? verdict.note : undefined, reverting: move.step === 'revert' },
+    { kind, description, ok: verdict.ok, note, reverting: tx.step === 'revert' },
     'action ended',
   );
   if (verdict.ok) return undefined;
-  return { reason: 'ActionFailed', message: `${kind} action: ${verdict.message}`, output: verdict.output };
-}
 
-/**
- * Runs the first action that the move owes. Its start is recorded first, so that one that keeps killing the agent
- * fails in the end. Gives `cut short` when it is still owed.
- */
-export async function runOwed(
-  stream: LocalStream,
-  move: Move,
-  action: Action,
-  signals: Signals,
-  recovering: boolean,
-): Promise<Failure | 'cut short' | undefined> {
-  const { starts = 0 } = move;
-  if (starts >= MAX_STARTS)
-    return { reason: 'ActionFailed', message: `the agent died ${starts} times running during one action` };
-  await stream.note({ move: { ...move, starts: starts + 1 }, actedHash: UNKNOWN_HASH });
-  const failure = await runAction(stream, move, action, { signal: signals.stopped, recovering });
-  if (!failure) return undefined;
-  await stream.note({ move: { ...move, starts: undefined } });
-  return (await isCutShort(stream, move, failure, signals)) ? 'cut short' : failure;
+  await stream.note({ tx: { ...tx, starts: undefined } });
+  if (await isCutShort(stream, tx, verdict.message)) return 'cut short';
+  return { reason: 'ActionFailed', message: `${kind} action: ${verdict.message}`, output: verdict.output };
 }

@@ -1,117 +1,111 @@
-/** The part of a move in which nothing live changes: fetch, judge, acknowledge, stage, check, record the intent. */
+/** Steps 1 to 4 of an apply (see transaction.ts), in which nothing live changes. */
 import type { Bundle } from '../../api/bundle.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
-import { withTimeout } from '../actions/step.ts';
-import { bundleProblem, UnsupportedBundleError } from '../source/bundle-problem.ts';
-import type { Placements } from '../files/host-files.ts';
-import { failed, type Outcome } from '../failure.ts';
-import type { LocalStream } from '../stream/local-stream.ts';
 import { refuseHandling } from '../actions/permissions.ts';
+import { withTimeout } from '../actions/step.ts';
+import { failed, type Fallible } from '../failure.ts';
+import type { Placements } from '../files/host-files.ts';
 import { locate, reserve } from '../files/locate.ts';
-import { isObserving, layoutOf, type Layout, type Move, type Request } from '../stream/state.ts';
-import { awaitOwnSignal } from './act.ts';
-import { courseOf, type Course } from './plan.ts';
-import { occasionOf } from './occasion.ts';
+import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
+import type { LocalStream } from '../stream/local-stream.ts';
+import { isObserving, layoutOf, type Layout, type Request, type Transaction } from '../stream/state.ts';
+import { actionContext, awaitOwnSignal } from './act.ts';
+import { planApply, type ApplyPlan } from './plan.ts';
 
-/** Short, since a move that this one would replace is waiting meanwhile. */
+/** Kept short, since an unfinished transaction may be waiting for this one to replace it. */
 export const SOURCE_TIMEOUT_MS = 10_000;
 
-export interface Beginning {
+export interface BeginOptions {
   request: Request;
-  entry?: StreamEntry;
+  entry?: Pick<StreamEntry, 'keep' | 'undo'>;
   /** Aborts when the request no longer stands. `begin` then throws, unless it has recorded its intent. */
   signal: AbortSignal;
-  acknowledge(): Promise<Outcome>;
+  acknowledge(): Promise<Fallible>;
 }
 
-/** Leaves the move in the stream's state, and gives the folder in which its files are staged. */
-export async function begin(stream: LocalStream, beginning: Beginning): Promise<Outcome<string | undefined>> {
-  const { request, signal } = beginning;
-  const fetched =
-    request.bundle === undefined ? ok(undefined) : await fetchBundle(stream, request.bundle, signal);
+/** The folder in which a transaction's files are staged. A removal has none. */
+type Stage = string | undefined;
+
+/** Leaves the transaction in the stream's state. */
+export async function begin(stream: LocalStream, options: BeginOptions): Promise<Fallible<Stage>> {
+  const { request, entry = {}, signal } = options;
+  const fetched = request.bundle ? await fetchBundle(stream, request.bundle, signal) : ok(undefined);
   if (!fetched.ok) return fetched;
   const bundle = fetched.value;
   stream.context.claims.waitFor(stream);
-  const course = courseOf(stream.state, bundle, beginning.entry ?? {});
-  const placements = course ? admit(stream, course) : ok(new Map());
+  const plan = planApply(stream.state, bundle, entry);
+  const placements = plan ? admit(stream, plan) : ok(new Map());
   if (!placements.ok) return placements;
-  const acknowledged = await beginning.acknowledge();
+  const acknowledged = await options.acknowledge();
   if (!acknowledged.ok) return acknowledged;
-  if (!course) return letGo(stream, signal);
+  if (!plan) return unmanage(stream, signal);
 
-  const move = plan(
+  const tx = newTransaction(
     stream,
-    { ...course, attempt: request.attempt, undo: beginning.entry?.undo },
+    { ...plan, attempt: request.attempt, undo: entry.undo },
     placements.value,
   );
   const stage = bundle && (await stream.folder.stage(bundle));
   try {
-    const checked = await check(stream, move, stage, signal);
+    const checked = await check(stream, tx, stage, signal);
     signal.throwIfAborted();
     if (!checked.ok) return checked;
-    await stream.commit({ ...stream.state, move, fromFolder: stream.fromFolder });
+    await stream.commit({ ...stream.state, tx, fromFolder: stream.fromFolder });
     return ok(stage);
   } finally {
-    if (stage && stream.state.move !== move) stream.folder.discard(stage);
+    if (stage && stream.state.tx !== tx) stream.folder.discard(stage);
   }
 }
 
-async function fetchBundle(stream: LocalStream, name: string, signal: AbortSignal): Promise<Outcome<Bundle>> {
-  const known = [stream.state.loaded?.bundle, stream.state.move?.bundle].find(
-    (bundle) => bundle?.name === name,
-  );
+async function fetchBundle(
+  stream: LocalStream,
+  name: string,
+  signal: AbortSignal,
+): Promise<Fallible<Bundle>> {
+  const { state, context } = stream;
+  const known = [state.loaded?.bundle, state.tx?.bundle].find((bundle) => bundle?.name === name);
   if (known) return ok(known);
-  let bundle: Bundle;
   try {
-    bundle = await withTimeout(SOURCE_TIMEOUT_MS, signal, (limited) =>
-      stream.context.source.fetch(name, limited),
+    const bundle = await withTimeout(SOURCE_TIMEOUT_MS, signal, (limited) =>
+      context.source.fetch(name, limited),
     );
+    const problem = bundleProblem(bundle, stream.name);
+    return problem ? failed('InvalidBundle', `bundle ${name}: ${problem}`) : ok(bundle);
   } catch (error) {
-    if (error instanceof UnsupportedBundleError)
-      return failed({ reason: 'InvalidBundle', message: error.message });
-    return failed({
-      reason: 'FetchFailed',
-      message: `cannot fetch the bundle: ${messageOf(error)}`,
-      retrying: true,
-    });
+    if (error instanceof UnsupportedBundleError) return failed('InvalidBundle', error.message);
+    return failed('FetchFailed', `cannot fetch the bundle: ${messageOf(error)}`, { retrying: true });
   }
-  const problem = bundleProblem(bundle, stream.name);
-  return problem ? failed({ reason: 'InvalidBundle', message: `bundle ${name}: ${problem}` }) : ok(bundle);
 }
 
-async function letGo(stream: LocalStream, signal: AbortSignal): Promise<Outcome> {
+async function unmanage(stream: LocalStream, signal: AbortSignal): Promise<Fallible> {
   signal.throwIfAborted();
   const hasFiles = stream.folder.livePath() !== undefined;
-  await stream.letGo();
+  await stream.unmanage();
   if (hasFiles) stream.announce('Normal', 'Kept', 'no longer managed, and its files stay');
   return ok(undefined);
 }
 
-function admit(stream: LocalStream, course: Course): Outcome<Placements> {
-  const { context, host } = stream;
-  const { bundle, handling } = course;
-  const { placed } = layoutOf(course);
-  if (!placed) return locate(context, host, bundle?.files ?? []);
+function admit(stream: LocalStream, plan: ApplyPlan): Fallible<Placements> {
+  const { context } = stream;
+  const { bundle, handling } = plan;
+  const { placed } = layoutOf(plan);
+  if (!placed) return locate(stream, bundle?.files ?? []);
   const refusal = refuseHandling(handling, context.grants);
-  const located = locate(context, host, placed);
+  const located = locate(stream, placed);
   if (!refusal) {
-    const reserved = reserve(context, stream, placed);
+    const reserved = reserve(stream, placed);
     if (located.ok && !reserved.ok && reserved.failure.reason === 'PathConflict')
       context.claims.waitFor(stream, [...located.value.keys()]);
     return reserved;
   }
-  // New flags mean a rollout of the agents, so one report names those for a path too.
+  // Adding a flag means rolling the agents, so one report names all the missing flags.
   const also = !located.ok && located.failure.reason === 'NotAllowed' ? `; ${located.failure.message}` : '';
-  return failed({ ...refusal, message: refusal.message + also });
+  return failed(refusal.reason, refusal.message + also);
 }
 
-function plan(
-  stream: LocalStream,
-  goal: Course & Pick<Move, 'attempt' | 'undo'>,
-  placements: Placements,
-): Move {
-  const { loaded, move: replaced, actedHash, unfinished } = stream.state;
+function newTransaction(stream: LocalStream, goal: ApplyPlan, placements: Placements): Transaction {
+  const { loaded, tx: replaced, actedHash, unfinished } = stream.state;
   const known = loaded && !isObserving(loaded.bundle.handling);
   const found = replaced ? replaced.found : known ? undefined : stream.read();
   const { bundle, handling, restores } = goal;
@@ -140,17 +134,14 @@ function isInUse(stream: LocalStream, bundle: Bundle, placements: Placements, fo
 
 async function check(
   stream: LocalStream,
-  move: Move,
-  stage: string | undefined,
+  tx: Transaction,
+  stage: Stage,
   signal: AbortSignal,
-): Promise<Outcome> {
-  const { handling } = move;
+): Promise<Fallible> {
+  const { handling } = tx;
   if (!handling.check || isObserving(handling)) return ok(undefined);
-  const verdict = await stream.context.performer.check(
-    handling.check,
-    occasionOf(stream, move, signal, stage),
-  );
+  const verdict = await stream.context.runner.check(handling.check, actionContext(stream, tx, signal, stage));
   if (verdict.ok) return ok(undefined);
   await awaitOwnSignal(verdict.message, signal);
-  return failed({ reason: 'CheckFailed', message: `check: ${verdict.message}`, output: verdict.output });
+  return failed('CheckFailed', `check: ${verdict.message}`, { output: verdict.output });
 }

@@ -1,10 +1,8 @@
-/** What a move does to each path, for those who must tell its work from other people's. */
-import { imageOf, entryAt, readImage, type FileImage } from '../disk/durable.ts';
-import type { Placements } from '../files/host-files.ts';
-import { areNested } from '../disk/host-path.ts';
-import type { LocalStream } from '../stream/local-stream.ts';
+/** What a transaction does to each path. The rescue, the units and the search for manual edits all start from this. */
+import type { FileImage } from '../disk/durable.ts';
 import { locate } from '../files/locate.ts';
-import { layoutOf, type Layout, type Move } from '../stream/state.ts';
+import type { LocalStream } from '../stream/local-stream.ts';
+import { layoutOf, type Layout, type Transaction } from '../stream/state.ts';
 
 /** `undefined` stands for no regular file. */
 export interface PathChange {
@@ -12,7 +10,7 @@ export interface PathChange {
   inPlace: boolean;
   /** What a revert puts there. */
   previous?: FileImage;
-  /** What the move puts there. */
+  /** What the transaction puts there. */
   next?: Buffer;
   /** What is there now. */
   current?: Buffer;
@@ -22,40 +20,31 @@ export function isSameContent(a: Buffer | undefined, b: Buffer | undefined): boo
   return a && b ? a.equals(b) : a === b;
 }
 
-/** What a revert of the move goes back to. */
-export function previousLayout({ state }: LocalStream, move: Move): Layout {
+/** What a revert of the transaction goes back to. */
+export function previousLayout({ state }: LocalStream, tx: Transaction): Layout {
   const loaded = state.loaded?.bundle;
-  return move.found ?? layoutOf({ bundle: loaded, handling: loaded?.handling ?? {} });
+  return tx.found ?? layoutOf({ bundle: loaded, handling: loaded?.handling ?? {} });
 }
 
-/** Lists every path of the stream, before the move or after it. */
-export function changesOf(stream: LocalStream, move: Move): PathChange[] {
-  const { context, host, originals } = stream;
-  const { placed } = layoutOf(move);
-  if (!placed || move.keepsDrift) return [];
-  const before = locate(context, host, previousLayout(stream, move).placed ?? []);
-  const after = locate(context, host, placed);
+/** Lists every path of the stream, before the transaction or after it. */
+export function changesOf(stream: LocalStream, tx: Transaction): PathChange[] {
+  const { host, originals } = stream;
+  const { placed } = layoutOf(tx);
+  if (!placed || tx.keepsDrift) return [];
+  const before = locate(stream, previousLayout(stream, tx).placed ?? []);
+  const after = locate(stream, placed);
   if (!before.ok || !after.ok) return [];
-  const changes: PathChange[] = [];
-  for (const path of new Set([...host.taken, ...after.value.keys()])) {
-    const [old, next] = [before.value.get(path), after.value.get(path)];
-    const current = entryAt(host.onHost(path))?.isFile() ? readImage(host.onHost(path)) : undefined;
-    const saved = host.taken.has(path) ? originals.read(path) : undefined;
-    if (saved?.was === 'lost' && !(old && next)) continue;
-    const original = saved ? (saved.was === 'file' ? saved.image : undefined) : current;
-    // An original can't stand beside a file beneath it, or above it.
-    const originalBeside = (placements: Placements): FileImage | undefined =>
-      [...placements.keys()].some((other) => areNested(path, other)) ? undefined : original;
-    const limit = old?.defaultMode && original && originals.limitsMode(path) ? original.mode : 0o7777;
-    changes.push({
+  return [...new Set([...host.taken, ...after.value.keys()])].flatMap((path) => {
+    const [previous, next] = [host.targetAt(path, before.value), host.targetAt(path, after.value)];
+    if (previous.was === 'lost' || next.was === 'lost') return [];
+    return {
       path,
-      inPlace: (old ?? next)?.inPlace ?? originals.isInPlace(path),
-      previous: old ? imageOf({ ...old, mode: old.mode & limit }, original) : originalBeside(before.value),
-      next: (next ?? originalBeside(after.value))?.content,
-      current: current?.content,
-    });
-  }
-  return changes;
+      inPlace: (before.value.get(path) ?? after.value.get(path))?.inPlace ?? originals.isInPlace(path),
+      previous: previous.image,
+      next: next.image?.content,
+      current: host.currentAt(path)?.content,
+    };
+  });
 }
 
 export function alters({ previous, next }: PathChange): boolean {

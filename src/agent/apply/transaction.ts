@@ -1,50 +1,187 @@
-/** Takes a recorded move as far as it can go in one turn. */
+/**
+ * How a bundle is applied. A removal takes the same steps, with no bundle.
+ *
+ * begin.ts changes nothing live:
+ *
+ * 1. Fetch the bundle, and refuse it if the agent's flags or another stream's paths stand against it.
+ * 2. Acknowledge the controller's slot, if it gave one.
+ * 3. Stage the files, and run `check`.
+ * 4. Record the transaction in the stream's state.
+ *
+ * This file goes on from that record. Each of its steps can be repeated after a kill:
+ *
+ * 5. Note how the units stand, set the rescue, and stop the units whose last file goes.
+ * 6. Write the files: the paths first, and then the stream's folder.
+ * 7. Run the actions, and record the end of each.
+ * 8. Probe.
+ * 9. Commit: call off the rescue, give up the dropped paths, and record the bundle as loaded.
+ *
+ * If one of 5 to 8 fails, revert.ts writes the previous files and runs actions again. After a restart, recover.ts
+ * first looks at what the rescue, or a person, has done meanwhile.
+ */
 import { ok } from '../../api/result.ts';
-import type { Failure, Outcome } from '../failure.ts';
+import { healthPlan, type HealthPlan } from '../actions/health.ts';
+import { refuseHandling } from '../actions/permissions.ts';
+import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import type { Move } from '../stream/state.ts';
-import type { Signals } from './act.ts';
-import { advance } from './advance.ts';
-import { revert } from './revert.ts';
-import { acceptRescue } from './recover.ts';
+import type { Transaction } from '../stream/state.ts';
+import { isObserving, layoutOf, ranBefore, UNKNOWN_HASH } from '../stream/state.ts';
+import { actionContext, isCutShort, runOwed } from './act.ts';
+import { acceptRescue, setRescue, timeFor } from './recover.ts';
+import { revert, startRevert, type RunResult } from './revert.ts';
+import {
+  enableCommands,
+  noteUnits,
+  RELOAD,
+  retireCommands,
+  rewritesUnits,
+  runSystemctl,
+  unitsLosingFiles,
+  withoutUnits,
+} from './units.ts';
 
-export interface Carrying extends Signals {
-  /** The folder in which the move's files are staged, if they are. */
+export interface RunOptions {
+  /** Ends a probe, when the agent is stopping or has something newer to apply. */
+  interrupt: AbortSignal;
+  /** The folder in which the transaction's files are staged, if they are. */
   stage?: string;
   onStep(): void;
 }
 
-/** Whether the move, or its revert, may run a `systemd` action. */
-function needsTurn({ state }: LocalStream, { owed, disturbed, handling }: Move): boolean {
+/** Whether the transaction, or its revert, may run a `systemd` action. */
+function needsTurn({ state }: LocalStream, { owed, disturbed, handling }: Transaction): boolean {
   if (owed.length === 0 && !disturbed) return false;
   const lists = [owed, handling.onChange, state.loaded?.bundle.handling.onChange];
   return lists.some((actions) => actions?.some(({ systemd }) => systemd));
 }
 
-async function takeSteps(stream: LocalStream, carrying: Carrying): Promise<Outcome<Failure | undefined>> {
-  for (let { move } = stream.state; move && !stream.isHeld() && !carrying.stopping.aborted;) {
-    carrying.onStep();
-    if (stream.rescue.fired && move.failure?.reason !== 'Rescued') await acceptRescue(stream, move);
-    else if (move.step === 'revert') return revert(stream, move, carrying);
-    else await advance(stream, move, carrying, carrying.stage);
-    move = stream.state.move;
+async function takeSteps(stream: LocalStream, options: RunOptions): Promise<RunResult> {
+  for (let { tx } = stream.state; tx && !stream.isHeld() && !stream.stopping.aborted;) {
+    options.onStep();
+    if (stream.rescue.fired && tx.failure?.reason !== 'Rescued') await acceptRescue(stream, tx);
+    else if (tx.step === 'revert') return revert(stream, tx);
+    else await advance(stream, tx, options);
+    tx = stream.state.tx;
     // A probe was cut short, to make way for a newer bundle.
-    if (move?.step === 'probe') break;
+    if (tx?.step === 'probe') break;
   }
   return ok(undefined);
 }
 
 /**
- * Gives the move's failure if it was reverted, and fails if it is stuck. The stream's state tells how far it got.
+ * Runs a recorded transaction as far as it can go.
  *
- * Two units that restart at once can take each other down, and then neither probe tells which was at fault. The turn
- * covers the write and the revert too, or one stream's restart would load files that another has yet to prove.
+ * Streams that restart units take turns: two restarts at once can take each other down, and no probe could tell
+ * which was at fault. A turn covers the write and the revert too, so no restart loads another stream's untested files.
  */
-export function carry(
+export function runTransaction(
   stream: LocalStream,
-  move: Move,
-  carrying: Carrying,
-): Promise<Outcome<Failure | undefined>> {
-  const job = (): ReturnType<typeof takeSteps> => takeSteps(stream, carrying);
-  return needsTurn(stream, move) ? stream.context.systemdTurns.run(job, move.written) : job();
+  tx: Transaction,
+  options: RunOptions,
+): Promise<RunResult> {
+  const job = (): Promise<RunResult> => takeSteps(stream, options);
+  return needsTurn(stream, tx) ? stream.context.systemdTurns.run(job, tx.written) : job();
+}
+
+/** Takes the next of steps 5 to 9. The stream's state then tells how far it got. */
+async function advance(stream: LocalStream, tx: Transaction, options: RunOptions): Promise<void> {
+  // The agent's flags may have changed since the transaction was recorded.
+  const refusal = !isObserving(tx.handling) && refuseHandling(tx.handling, stream.context.grants);
+  if (refusal) return startRevert(stream, tx, refusal);
+  if (tx.step === 'write') return write(stream, tx, options.stage);
+  const acted = await act(stream, tx);
+  if (acted) await probe(stream, acted, options.interrupt);
+}
+
+/** Notes how the units stand, sets the rescue, and stops the units whose last file is about to go. */
+async function prepare(stream: LocalStream, start: Transaction): Promise<[Transaction, Failure?]> {
+  let tx = start;
+  if (!tx.written) {
+    const units = await noteUnits(stream, tx);
+    const retired = await unitsLosingFiles(stream, { ...tx, units }, 'apply');
+    if (units.length > 0) tx = { ...tx, units, retired, owed: withoutUnits(retired, tx.owed) };
+  }
+  const unguarded = await setRescue(stream, tx);
+  const stops = !tx.written && Boolean(tx.retired?.length);
+  if (tx === start && !unguarded) return [tx];
+  tx = { ...tx, unguarded, disturbed: tx.disturbed || stops };
+  await stream.note({ tx, ...(stops && { actedHash: UNKNOWN_HASH }) });
+  return [tx, stops ? await runSystemctl(stream, retireCommands(tx.retired ?? [])) : undefined];
+}
+
+async function write(stream: LocalStream, start: Transaction, stage?: string): Promise<void> {
+  const [prepared, unprepared] = await prepare(stream, start);
+  if (unprepared) return startRevert(stream, prepared, unprepared);
+  const loads = prepared.owed.length > 0 || Boolean(prepared.retired?.length);
+  const reloads = loads && !prepared.owed[0]?.systemd?.daemonReload && rewritesUnits(stream, prepared);
+  if (prepared.keepsDrift) stream.folder.sweep();
+  const written = prepared.keepsDrift ? ok(undefined) : await stream.write(layoutOf(prepared), { stage });
+  if (!written.ok) return startRevert(stream, prepared, written.failure);
+  const tx: Transaction = { ...prepared, step: 'act', written: true };
+  // The start of an action is recorded anyway, and without a probe the transaction is about to end.
+  if (tx.owed.length === 0 && tx.handling.health) await stream.note({ tx });
+  else stream.state = { ...stream.state, tx };
+  const failure = await runSystemctl(stream, [...(reloads ? [RELOAD] : []), ...enableCommands(tx)]);
+  if (failure) await startRevert(stream, tx, failure);
+}
+
+async function act(stream: LocalStream, start: Transaction): Promise<Transaction | undefined> {
+  const recovering = start.disturbed || Boolean(start.undo) || stream.state.revertFailure !== undefined;
+  const told = start.restores ? undefined : start.bundle?.hash;
+  let tx = start;
+  while (tx.owed.length > 0) {
+    tx = { ...tx, disturbed: true };
+    const failure = await runOwed(stream, tx, recovering);
+    if (failure) {
+      if (failure !== 'cut short') await startRevert(stream, tx, failure);
+      return undefined;
+    }
+    tx = { ...tx, owed: tx.owed.slice(1), starts: undefined };
+    await stream.note({ tx, actedHash: tx.owed.length > 0 ? UNKNOWN_HASH : told });
+  }
+  tx = { ...tx, step: 'probe' };
+  stream.state = { ...stream.state, tx };
+  return tx;
+}
+
+/** After a removal, only the units that ran before are probed. After the rollback of a first delivery, nothing is. */
+function planOf(tx: Transaction): HealthPlan | undefined {
+  const { bundle, handling, restores, retired = [], disturbed } = tx;
+  if (isObserving(handling) || (!bundle && restores)) return undefined;
+  const ran = (unit: string): boolean => ranBefore(tx, unit);
+  const onChange = withoutUnits(retired, handling.onChange ?? []).filter(
+    ({ systemd }) => bundle ?? (systemd && ran(systemd.unit)),
+  );
+  return healthPlan({ ...handling, onChange }, disturbed, ran);
+}
+
+async function probe(stream: LocalStream, tx: Transaction, interrupt: AbortSignal): Promise<void> {
+  const plan = planOf(tx);
+  if (!plan) return conclude(stream, tx);
+  if (interrupt.aborted) return;
+  await stream.rescue.postpone(timeFor(tx, []));
+  const verdict = await stream.context.runner.awaitHealth(plan, actionContext(stream, tx, interrupt));
+  if (verdict.ok) return conclude(stream, tx);
+  if (interrupt.aborted || (await isCutShort(stream, tx, verdict.message))) return;
+  await startRevert(stream, tx, { reason: 'Unhealthy', message: verdict.message, output: verdict.output });
+}
+
+async function conclude(stream: LocalStream, tx: Transaction): Promise<void> {
+  const { bundle, attempt, restores, found, disturbed, unguarded, units } = tx;
+  if (!(await stream.rescue.disarm())) return acceptRescue(stream, tx);
+  await stream.release(layoutOf(tx));
+  if (!bundle) {
+    await stream.mark(restores?.version?.hash);
+    await stream.unmanage();
+    return stream.announce('Normal', 'Removed', 'its files are removed');
+  }
+  const enforced = !isObserving(bundle.handling);
+  const told = enforced || (!restores && stream.state.actedHash === bundle.hash);
+  const first = enforced && found ? { found, disturbed } : undefined;
+  await stream.reset({
+    loaded: { bundle, attempt, first, unguarded, units },
+    actedHash: told ? bundle.hash : undefined,
+  });
+  // No Event: on 5,000 nodes, each would double the cost of a change.
+  stream.log.info({ bundle: bundle.name, hash: bundle.hash }, 'loaded');
 }

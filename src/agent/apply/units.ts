@@ -1,6 +1,8 @@
-/** What a move does to units, beside its actions: it notes how they stood, enables them, and retires them. */
+/** What a transaction does to units, beside its actions: it notes how they stood, enables them, and retires them. */
 import { basename, dirname, join } from 'node:path';
 import type { Action } from '../../api/kinds/handling.ts';
+import { refuseHandling } from '../actions/permissions.ts';
+import type { Command } from '../actions/step.ts';
 import {
   definesUnit,
   fileNamesOf,
@@ -11,32 +13,32 @@ import {
 } from '../actions/systemd.ts';
 import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import { refuseHandling } from '../actions/permissions.ts';
-import { isObserving, recordOf, type Move, type UnitRecord } from '../stream/state.ts';
+import { isObserving, recordOf, type Transaction, type UnitRecord } from '../stream/state.ts';
 import { alters, changesOf, isSameContent } from './changes.ts';
 
-/** Arguments of `systemctl`. */
-type Request = string[];
+type Direction = 'apply' | 'revert';
+
+export const RELOAD: Command = ['daemon-reload'];
 
 export function systemctlOf({ context }: LocalStream): Systemctl {
-  return (...args) => context.performer.command(['systemctl', ...args]);
+  return (...args) => context.runner.command(['systemctl', ...args]);
 }
 
 export function unitsIn(actions: readonly Action[] = []): string[] {
   return actions.flatMap(({ systemd }) => (systemd ? [fullName(systemd.unit)] : []));
 }
 
-export function sparing(units: readonly string[], actions: readonly Action[]): Action[] {
+export function withoutUnits(units: readonly string[], actions: readonly Action[]): Action[] {
   return actions.filter(({ systemd }) => !systemd || !units.includes(fullName(systemd.unit)));
 }
 
-/** The allowed units that the move's actions name, or whose files it changes. None without a `systemd` action. */
-function unitsOf(stream: LocalStream, move: Move): string[] {
-  const named = [move.handling, stream.state.loaded?.bundle.handling].flatMap((each) =>
+/** The allowed units that the transaction's actions name, or whose files it changes. None without a `systemd` action. */
+function unitsOf(stream: LocalStream, tx: Transaction): string[] {
+  const named = [tx.handling, stream.state.loaded?.bundle.handling].flatMap((each) =>
     unitsIn([...(each?.onChange ?? []), ...(each?.onRemove ?? [])]),
   );
-  if (named.length === 0 || isObserving(move.handling)) return [];
-  const delivered = changesOf(stream, move)
+  if (named.length === 0 || isObserving(tx.handling)) return [];
+  const delivered = changesOf(stream, tx)
     .filter(alters)
     .map(({ path }) => basename(path))
     .filter((name) => isUnitName(name) && !name.includes('@.'));
@@ -45,13 +47,13 @@ function unitsOf(stream: LocalStream, move: Move): string[] {
   );
 }
 
-/** What an earlier move has noted still stands, since that move may have brought the unit down. */
-export async function noteUnits(stream: LocalStream, move: Move): Promise<UnitRecord[]> {
-  const records = new Map((move.disturbed ? move.units : undefined)?.map((record) => [record.unit, record]));
-  for (const unit of unitsOf(stream, move)) {
+/** Notes how the units stand. A replaced transaction's notes are kept, since it may have brought a unit down. */
+export async function noteUnits(stream: LocalStream, tx: Transaction): Promise<UnitRecord[]> {
+  const records = new Map((tx.disturbed ? tx.units : undefined)?.map((record) => [record.unit, record]));
+  for (const unit of unitsOf(stream, tx)) {
     if (records.has(unit)) continue;
     const { instance, enabled } = await noteUnit(unit, systemctlOf(stream));
-    records.set(unit, { unit, enabled, instance: recordOf(move, unit)?.instance ?? instance });
+    records.set(unit, { unit, enabled, instance: recordOf(tx, unit)?.instance ?? instance });
   }
   return [...records.values()];
 }
@@ -59,54 +61,51 @@ export async function noteUnits(stream: LocalStream, move: Move): Promise<UnitRe
 /** Where systemd looks for units, with symlinks resolved as in a file's `path`. */
 async function unitFolders(stream: LocalStream): Promise<string[]> {
   const shown = await systemctlOf(stream)('show', '--property=UnitPath');
-  const resolved = await stream.context.performer.command([
-    'realpath',
-    '-m',
-    ...(shown.output?.match(/\/\S+/g) ?? []),
-  ]);
+  const folders = shown.output?.match(/\/\S+/g) ?? [];
+  const resolved = await stream.context.runner.command(['realpath', '-m', ...folders]);
   return resolved.ok ? (resolved.output?.split('\n') ?? []) : [];
 }
 
-/** The units whose last file goes with the move, or with its revert. */
-export async function losingTheirFiles(
+/** The units whose last file goes with the transaction, or with its revert. */
+export async function unitsLosingFiles(
   stream: LocalStream,
-  move: Move,
-  by: 'move' | 'revert',
+  tx: Transaction,
+  by: Direction,
 ): Promise<string[]> {
-  const units = move.units?.map(({ unit }) => unit) ?? [];
-  const changes = units.length > 0 ? changesOf(stream, move) : [];
+  const units = tx.units?.map(({ unit }) => unit) ?? [];
+  const changes = units.length > 0 ? changesOf(stream, tx) : [];
   const losing: string[] = [];
   for (const unit of units) {
     const names = fileNamesOf(unit);
-    const own = changes.filter(({ path }) => names.includes(basename(path)) && !move.mended?.includes(path));
-    if (own.length === 0 || own.some(({ previous, next }) => (by === 'move' ? next : previous))) continue;
+    const own = changes.filter(({ path }) => names.includes(basename(path)) && !tx.mended?.includes(path));
+    if (own.length === 0 || own.some(({ previous, next }) => (by === 'apply' ? next : previous))) continue;
     const folders = await unitFolders(stream);
     if (!own.some(({ path }) => folders.includes(dirname(path)))) continue;
     const others = folders
       .flatMap((folder) => names.map((name) => join(folder, name)))
       .filter((other) => !own.some(({ path }) => path === other));
     const noOther = ['test', '-d', '/', ...others.flatMap((other) => ['-a', '!', '-e', other])];
-    if ((await stream.context.performer.command(noOther)).ok) losing.push(unit);
+    if ((await stream.context.runner.command(noOther)).ok) losing.push(unit);
   }
   return losing;
 }
 
-/** Whether the move changes units' files. systemd must be told, since it doesn't notice a first drop-in by itself. */
-export function rewritesUnits(stream: LocalStream, move: Move): boolean {
-  const { units = [] } = move;
+/** Whether the transaction changes units' files. systemd must be told, since it doesn't notice a first drop-in by itself. */
+export function rewritesUnits(stream: LocalStream, tx: Transaction): boolean {
+  const { units = [] } = tx;
   if (units.length === 0) return false;
   const isOfUnit = (path: string): boolean =>
     path.includes('/systemd/system/') || units.some(({ unit }) => definesUnit(path, unit));
-  // The move that this one replaces may have changed what this one only puts back.
-  const replaces = move.disturbed && !move.written;
-  return changesOf(stream, move).some(
+  // The transaction that this one replaces may have changed what this one only puts back.
+  const replaces = tx.disturbed && !tx.written;
+  return changesOf(stream, tx).some(
     (change) =>
       isOfUnit(change.path) && (alters(change) || (replaces && !isSameContent(change.current, change.next))),
   );
 }
 
-/** These come before the files go, since `disable` reads them. */
-export function retiring(units: readonly string[]): Request[] {
+/** Stops and disables units. This must come before their files go, since `disable` reads them. */
+export function retireCommands(units: readonly string[]): Command[] {
   return units.flatMap((unit) => [
     ['stop', '--', unit],
     ['disable', '--no-reload', '--', unit],
@@ -114,25 +113,25 @@ export function retiring(units: readonly string[]): Request[] {
   ]);
 }
 
-function toEnable({ handling, retired = [] }: Move): string[] {
-  const actions = isObserving(handling) ? [] : sparing(retired, handling.onChange ?? []);
+function toEnable({ handling, retired = [] }: Transaction): string[] {
+  const actions = isObserving(handling) ? [] : withoutUnits(retired, handling.onChange ?? []);
   return unitsIn(actions.filter(({ systemd }) => systemd?.enable));
 }
 
-export function enabling(move: Move): Request[] {
-  return toEnable(move).map((unit) => ['enable', '--no-reload', '--', unit]);
+export function enableCommands(tx: Transaction): Command[] {
+  return toEnable(tx).map((unit) => ['enable', '--no-reload', '--', unit]);
 }
 
-/** Enables what the move disabled, and disables what it enabled. */
-export function unenabling(move: Move): Request[] {
-  return (move.units ?? []).flatMap(({ unit, enabled }) => {
-    if (enabled && move.retired?.includes(unit)) return [['enable', '--no-reload', '--', unit]];
-    return enabled === false && toEnable(move).includes(unit) ? [['disable', '--no-reload', '--', unit]] : [];
+/** Enables what the transaction disabled, and disables what it enabled. */
+export function undoEnableCommands(tx: Transaction): Command[] {
+  return (tx.units ?? []).flatMap(({ unit, enabled }) => {
+    if (enabled && tx.retired?.includes(unit)) return [['enable', '--no-reload', '--', unit]];
+    return enabled === false && toEnable(tx).includes(unit) ? [['disable', '--no-reload', '--', unit]] : [];
   });
 }
 
-/** Makes every request, and gives the first failure that matters. */
-export async function ask(stream: LocalStream, requests: readonly Request[]): Promise<Failure | undefined> {
+/** Runs `systemctl` with each list of arguments, and gives the first failure. */
+export async function runSystemctl(stream: LocalStream, requests: Command[]): Promise<Failure | undefined> {
   let failure: Failure | undefined;
   for (const request of requests) {
     const verdict = await systemctlOf(stream)(...request);

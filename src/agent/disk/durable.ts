@@ -9,18 +9,17 @@ import fs, { type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import type { BundleFile } from '../../api/bundle.ts';
-import { codeOf } from '../failure.ts';
+import { codedError, codeOf } from '../failure.ts';
 
-export interface Owner {
+/** All that the agent cares about in a file. */
+export interface FileImage {
+  content: Buffer;
+  mode: number;
   uid: number;
   gid: number;
 }
 
-/** All that the agent cares about in a file. */
-export interface FileImage extends Owner {
-  content: Buffer;
-  mode: number;
-}
+type Owner = Pick<FileImage, 'uid' | 'gid'>;
 
 /** The largest file that the agent reads, and so the largest original that it saves. */
 const MAX_ORIGINAL_BYTES = 64 * 1024 * 1024;
@@ -28,16 +27,19 @@ const MAX_ORIGINAL_BYTES = 64 * 1024 * 1024;
 /** Without these, a symlink that someone put in a file's place would be followed, and a FIFO would block. */
 const PLAIN = fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 
-function ownOwner(): Owner {
-  return { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0 };
+/** Without an `owner`, the file gets that of `fallback`, or else the agent's user. */
+export function imageOf(file: Pick<BundleFile, 'content' | 'mode' | 'owner'>, fallback?: Owner): FileImage {
+  const other = fallback ?? { uid: process.geteuid?.() ?? 0, gid: process.getegid?.() ?? 0 };
+  const [uid = other.uid, gid = other.gid] = file.owner?.split(':').map(Number) ?? [];
+  return { content: file.content, mode: file.mode, uid, gid };
 }
 
-export function imageOf(
-  { content, mode, owner }: Pick<BundleFile, 'content' | 'mode' | 'owner'>,
-  fallback: Owner = ownOwner(),
-): FileImage {
-  const [uid = fallback.uid, gid = fallback.gid] = owner?.split(':').map(Number) ?? [];
-  return { content, mode, uid, gid };
+export function textImage(text: string, mode = 0o644): FileImage {
+  return imageOf({ content: Buffer.from(text), mode });
+}
+
+export function sha256(data: string | Buffer): string {
+  return createHash('sha256').update(data).digest('hex');
 }
 
 export function fileOf(name: string, { content, mode, uid, gid }: FileImage): BundleFile {
@@ -71,11 +73,9 @@ export async function allFinished(writes: readonly Promise<unknown>[]): Promise<
 export function readImage(path: string): FileImage | undefined {
   const stats = entryAt(path);
   if (!stats) return undefined;
-  const refusal = (code: string, what: string): Error =>
-    Object.assign(new Error(`${path} ${what}`), { code });
-  if (!stats.isFile()) throw refusal('EISDIR', 'is not a regular file');
+  if (!stats.isFile()) throw codedError('EISDIR', `${path} is not a regular file`);
   if (stats.size > MAX_ORIGINAL_BYTES)
-    throw refusal('EFBIG', `is larger than ${MAX_ORIGINAL_BYTES >> 20} MiB`);
+    throw codedError('EFBIG', `${path} is larger than ${MAX_ORIGINAL_BYTES >> 20} MiB`);
   const content = readPlain(path);
   return content && { content, mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid };
 }
@@ -97,12 +97,8 @@ function readPlain(path: string): Buffer | undefined {
   }
 }
 
-async function changeAndSync(
-  path: string,
-  flags: string | number,
-  change?: (fd: number) => void,
-): Promise<void> {
-  const fd = fs.openSync(path, flags, 0o600);
+async function changeAndSync(path: string, how: fs.OpenMode, change?: (fd: number) => void): Promise<void> {
+  const fd = fs.openSync(path, how, 0o600);
   try {
     change?.(fd);
     await promisify(fs.fsync)(fd);
@@ -166,14 +162,13 @@ export function removeTree(path: string): void {
  * `*.conf` don't match it.
  */
 export function temporaryFor(path: string, folder: string = dirname(path)): string {
-  const id = createHash('sha256').update(relative(folder, path)).digest('hex').slice(0, 16);
-  return join(folder, `.kcc-${id}.tmp`);
+  return join(folder, `.kcc-${sha256(relative(folder, path)).slice(0, 16)}.tmp`);
 }
 
 export async function replaceFile(
   path: string,
   image: FileImage,
-  temporary: string = temporaryFor(path),
+  temporary = temporaryFor(path),
 ): Promise<void> {
   await removeFile(temporary);
   try {

@@ -1,3 +1,4 @@
+/** Paths as the node sees them, which the agent reaches beneath `--host-root`. */
 import fs from 'node:fs';
 import { join, posix } from 'node:path';
 import { codeOf } from '../failure.ts';

@@ -9,21 +9,13 @@
  *       streams/<stream>           what is loaded, and what is under way
  *       originals/<stream>/        what stood at each path that the stream delivers to
  *       folders/                   the node's folders that the agent has made or removed
+ *       rescue/<stream>/           the way back that systemd holds during a change
  *       set-aside/                 what the agent no longer uses, but won't destroy
  */
 import { join } from 'node:path';
 
-export interface Places {
-  config: string;
-  loaded: string;
-  hold: string;
-  lock: string;
-  state: string;
-  records: string;
-  originals: string;
-  folders: string;
-  setAside: string;
-}
+type InState = 'records' | 'originals' | 'folders' | 'rescues' | 'setAside';
+export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState, string>;
 
 export function placesIn(root: string): Places {
   const state = join(root, 'state');
@@ -36,6 +28,7 @@ export function placesIn(root: string): Places {
     records: join(state, 'streams'),
     originals: join(state, 'originals'),
     folders: join(state, 'folders'),
+    rescues: join(state, 'rescue'),
     setAside: join(state, 'set-aside'),
   };
 }

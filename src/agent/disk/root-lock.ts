@@ -31,10 +31,7 @@ export async function lockRoot(root: string): Promise<() => Promise<void>> {
 
 async function isListening(path: string): Promise<boolean> {
   const socket = connect(path);
-  const connected = await once(socket, 'connect').then(
-    () => true,
-    () => false,
-  );
+  const connected = await once(socket, 'connect').catch(() => undefined);
   socket.destroy();
-  return connected;
+  return connected !== undefined;
 }

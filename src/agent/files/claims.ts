@@ -1,29 +1,34 @@
+import { areNested } from '../disk/host-path.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 
 /** A refused stream that hasn't asked again within this time no longer counts as waiting. */
 const WAITING_MS = 30 * 60_000;
+type Waiting = { stream: LocalStream; paths: readonly string[]; since: number };
 
 /**
  * Which stream delivers to which path. The saved originals are its record on disk.
  *
- * Streams that trade paths would wait for each other for ever. So the paths that a refused stream asked for are
- * remembered, even if its entry is withdrawn meanwhile, and the stream that closes the circle takes its path over.
+ * Two streams that trade paths would wait for each other for ever. So we remember the paths that a refused stream asked
+ * for, even if its entry is withdrawn meanwhile. The stream whose request would complete the deadlock takes its path over.
  */
 export class Claims {
   private readonly owners = new Map<string, string>();
-  private readonly waiting = new Map<
-    string,
-    { stream: LocalStream; paths: readonly string[]; since: number }
-  >();
+  private readonly waiting = new Map<string, Waiting>();
 
   constructor(private readonly onRelease: () => void) {}
 
-  /** Claims every path, or none: then it gives the first that another stream has. Those in a trade are passed over. */
+  /** At the start: the stream has these paths already. */
+  restore(stream: string, paths: Iterable<string>): void {
+    for (const path of paths) if (!this.owners.has(path)) this.owners.set(path, stream);
+  }
+
+  /** Claims every path that isn't part of a trade. If another stream's path is in the way, it claims none and gives that. */
   claim(stream: string, paths: readonly string[]): { path: string; owner: string } | undefined {
     const untraded = paths.filter((path) => !this.traderOf(path, stream, paths));
     for (const path of untraded) {
-      const owner = this.owners.get(path) ?? stream;
-      if (owner !== stream) return { path, owner };
+      if (this.owners.get(path) === stream) continue;
+      for (const [other, owner] of this.owners)
+        if (owner !== stream && (other === path || areNested(other, path))) return { path: other, owner };
     }
     for (const path of untraded) this.owners.set(path, stream);
     return undefined;
@@ -52,7 +57,7 @@ export class Claims {
   /** The path's owner, if it means to give the path up, and waits for one that `stream` leaves out of `paths`. */
   private traderOf(path: string, stream: string, paths: readonly string[]): LocalStream | undefined {
     const owner = this.waiting.get(this.owners.get(path) ?? '');
-    if (!owner || owner.stream.name === stream || owner.stream.state.move) return undefined;
+    if (!owner || owner.stream.name === stream || owner.stream.state.tx) return undefined;
     if (owner.paths.includes(path) || performance.now() - owner.since > WAITING_MS) return undefined;
     // The wait may lead through other streams.
     const awaited = new Set([owner.stream.name]);

@@ -19,7 +19,6 @@ import {
   entryAt,
   fileOf,
   holds,
-  imageOf,
   overwriteFile,
   readImage,
   removeFile,
@@ -27,9 +26,11 @@ import {
   temporaryFor,
   type FileImage,
 } from '../disk/durable.ts';
-import type { HostFolders } from './host-folders.ts';
 import { areNested, isWithin, resolveOnHost } from '../disk/host-path.ts';
-import type { Original, Originals } from './originals.ts';
+import { codedError } from '../failure.ts';
+import type { HostFolders } from './host-folders.ts';
+import { asOriginal, type Original, type Originals } from './originals.ts';
+import { replacing, type Site } from './placers.ts';
 
 /** Files by their path on the node, with `..` and symlinks resolved. */
 export type Placements = ReadonlyMap<string, BundleFile>;
@@ -55,19 +56,20 @@ export class HostFiles {
     return this.originals.paths;
   }
 
-  async write(placements: Placements): Promise<void> {
+  /** The `spared` paths stay as they are. If one is dropped, its original is kept where a person can find it. */
+  async write(placements: Placements, spared: readonly string[] = []): Promise<void> {
     const changes: Change[] = [];
     const gone: string[] = [];
     this.delivered = new Set(placements.keys());
-    for (const [path, file] of placements) {
-      await this.take(path, file);
-      changes.push({ path, image: this.imageAt(path, file), inPlace: file.inPlace });
-    }
-    for (const path of this.dropped(placements)) {
-      const original = this.originalOf(path);
-      if (original.was === 'lost') continue;
-      if (original.was === 'absent' || isDisplaced(path, placements)) gone.push(path);
-      else changes.push({ path, image: original.image, inPlace: this.originals.isInPlace(path) });
+    for (const path of this.dropped(placements))
+      if (spared.includes(path)) await this.originals.setAside(path);
+    const placed = [...placements].filter(([path]) => !spared.includes(path));
+    for (const [path, file] of placed) await this.take(path, file);
+    for (const path of [...placed.map(([path]) => path), ...this.dropped(placements)]) {
+      const target = this.targetAt(path, placements);
+      const inPlace = placements.get(path)?.inPlace ?? this.originals.isInPlace(path);
+      if (target.was === 'file') changes.push({ path, image: target.image, inPlace });
+      else if (target.was === 'absent') gone.push(path);
     }
     await this.apply(changes, gone);
     for (const path of gone) await this.delete(path);
@@ -95,18 +97,28 @@ export class HostFiles {
   }
 
   differences(placements: Placements): string[] {
-    const differing: string[] = [];
-    for (const [path, file] of placements) {
-      if (!holds(this.onHost(path), this.imageAt(path, file))) differing.push(path);
-    }
-    return differing;
+    return [...placements]
+      .filter(([path, file]) => !replacing.matches(this.siteAt(path), file))
+      .map(([path]) => path);
+  }
+
+  /** What must stand at a path when the stream has these placements, whether or not the path is among them. */
+  targetAt(path: string, placements: Placements): Original {
+    const file = placements.get(path);
+    const target = file ? asOriginal(replacing.image(this.siteAt(path), file)) : this.originalOf(path);
+    return !file && target.was === 'file' && isDisplaced(path, placements) ? { was: 'absent' } : target;
+  }
+
+  /** The regular file that stands at a path now. */
+  currentAt(path: string): FileImage | undefined {
+    return this.isFile(path) ? readImage(this.onHost(path)) : undefined;
   }
 
   /** What stands at the taken paths, for when the agent's state doesn't say. */
   read(): BundleFile[] {
     const files: BundleFile[] = [];
     for (const path of this.taken) {
-      const image = this.isReachable(path) && this.isFile(path) && readImage(this.onHost(path));
+      const image = this.isReachable(path) && this.currentAt(path);
       if (!image) continue;
       files.push({ ...fileOf(basename(path), image), path, inPlace: this.originals.isInPlace(path) });
     }
@@ -167,8 +179,7 @@ export class HostFiles {
   private requireOnly(gone: readonly string[], folder: string): void {
     const ours = new Set(gone.flatMap((path) => [path, temporaryFor(path)]));
     for (const path of this.folders.filesIn(folder)) {
-      if (ours.has(path)) continue;
-      throw Object.assign(new Error(`${folder} is a folder that also holds ${path}`), { code: 'EISDIR' });
+      if (!ours.has(path)) throw codedError('EISDIR', `${folder} is a folder that also holds ${path}`);
     }
   }
 
@@ -187,12 +198,8 @@ export class HostFiles {
     await this.folders.restore(path);
   }
 
-  /** A file that names no owner keeps that of the file that it replaces. One that names no mode is no more open. */
-  private imageAt(path: string, file: BundleFile): FileImage {
-    const isTaken = this.taken.has(path);
-    const before = isTaken ? this.originals.statsOf(path) : entryAt(this.onHost(path));
-    const isLimited = before && file.defaultMode && (!isTaken || this.originals.limitsMode(path));
-    return imageOf({ ...file, mode: isLimited ? file.mode & before.mode : file.mode }, before);
+  private siteAt(path: string): Site {
+    return { path, onHost: this.onHost(path), originals: this.originals };
   }
 
   /** Whether a folder stands here into which the stream has delivered. */
@@ -202,7 +209,8 @@ export class HostFiles {
   }
 
   private originalOf(path: string): Original {
-    return this.isReachable(path) ? this.originals.read(path) : { was: 'lost' };
+    if (!this.taken.has(path)) return asOriginal(this.currentAt(path));
+    return this.isReachable(path) ? replacing.undo(this.siteAt(path)) : { was: 'lost' };
   }
 
   private isFile(path: string): boolean {

@@ -7,22 +7,23 @@
  *
  * Each record holds the path, and is written before the change that it tells of.
  */
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf } from '../failure.ts';
+import { Semaphore } from '../../kube/semaphore.ts';
 import {
   entryAt,
-  imageOf,
   makeFolder,
   namesIn,
   readImage,
   removeFile,
   replaceFile,
+  sha256,
   syncFolder,
+  textImage,
   type FileImage,
 } from '../disk/durable.ts';
 import { isWithin } from '../disk/host-path.ts';
+import { codeOf } from '../failure.ts';
 
 type Kind = 'made' | 'removed';
 
@@ -31,7 +32,7 @@ const IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY', 'ENOTDIR']);
 
 export class HostFolders {
   /** Streams that work side by side may write the same record, so they take turns. */
-  private static recording: Promise<unknown> = Promise.resolve();
+  private static readonly turns = new Semaphore(1);
 
   constructor(
     private readonly hostRoot: string,
@@ -54,7 +55,7 @@ export class HostFolders {
     for (; path !== '/'; path = dirname(path)) {
       const exists = entryAt(this.onHost(path)) !== undefined;
       if (exists && !(this.isMade(path) && this.removeIfEmpty(path))) return;
-      await removeFile(this.recordOf('made', path));
+      if (entryAt(this.onHost(dirname(path)))?.isDirectory()) await removeFile(this.recordOf('made', path));
     }
   }
 
@@ -73,18 +74,15 @@ export class HostFolders {
     for (const name of namesIn(this.onHost(path))) await this.remove(join(path, name));
     if (!this.isMade(path))
       await this.record('removed', path, { mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid });
+    // A `made` record stays until the file goes, since the rescue may bring the folder back.
     fs.rmdirSync(this.onHost(path));
-    await removeFile(this.recordOf('made', path));
   }
 
   /** Puts back the folders that `remove` took from this path, unless the agent had made them. */
   async restore(path: string): Promise<void> {
-    const removed = namesIn(join(this.records, 'removed'))
-      .flatMap((name) => readImage(join(this.records, 'removed', name)) ?? [])
-      .map((image) => ({ ...image, folder: image.content.toString() }))
-      .filter(({ folder }) => isWithin(path, folder))
-      .sort((a, b) => a.folder.length - b.folder.length);
-    for (const { folder, mode, uid, gid } of removed) {
+    for (const { folder } of this.recordsWithin('made', path))
+      if (!entryAt(this.onHost(folder))) await removeFile(this.recordOf('made', folder));
+    for (const { folder, mode, uid, gid } of this.recordsWithin('removed', path)) {
       const target = this.onHost(folder);
       if (!entryAt(dirname(target))?.isDirectory()) continue;
       await makeFolder(target, mode);
@@ -94,6 +92,15 @@ export class HostFolders {
       await syncFolder(target);
       await removeFile(this.recordOf('removed', folder));
     }
+  }
+
+  /** Parents come first. */
+  private recordsWithin(kind: Kind, path: string): (FileImage & { folder: string })[] {
+    return namesIn(join(this.records, kind))
+      .flatMap((name) => readImage(join(this.records, kind, name)) ?? [])
+      .map((image) => ({ ...image, folder: image.content.toString() }))
+      .filter(({ folder }) => isWithin(path, folder))
+      .sort((a, b) => a.folder.length - b.folder.length);
   }
 
   private removeIfEmpty(path: string): boolean {
@@ -111,17 +118,15 @@ export class HostFolders {
   }
 
   private record(kind: Kind, path: string, attributes?: Omit<FileImage, 'content'>): Promise<void> {
-    const image = { ...imageOf({ content: Buffer.from(path), mode: 0o600 }), ...attributes };
-    const written = HostFolders.recording.then(async () => {
+    const image = { ...textImage(path, 0o600), ...attributes };
+    return HostFolders.turns.run(async () => {
       await makeFolder(join(this.records, kind));
       await replaceFile(this.recordOf(kind, path), image, join(this.records, 'incoming'));
     });
-    HostFolders.recording = written.catch(() => undefined);
-    return written;
   }
 
   private recordOf(kind: Kind, path: string): string {
-    return join(this.records, kind, createHash('sha256').update(path).digest('hex'));
+    return join(this.records, kind, sha256(path));
   }
 
   private onHost(path: string): string {

@@ -12,20 +12,20 @@
  *
  * There is no index that could be damaged, and a person can copy an original back by hand.
  */
-import { createHash } from 'node:crypto';
 import fs, { type Stats } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { DEFAULT_MODE } from '../../api/bundle.ts';
 import {
   entryAt,
   ifPresent,
-  imageOf,
   makeFolder,
   readImage,
   removeFile,
   removeTree,
   replaceFile,
+  sha256,
   syncFolder,
+  textImage,
   type FileImage,
 } from '../disk/durable.ts';
 import { areNested } from '../disk/host-path.ts';
@@ -36,7 +36,10 @@ const NESTED = 'nested';
 /** Version 0.1.0 wrote no such mark, so the files that it delivered keep their modes. */
 const LIMIT = 'limit';
 
-export type Original = { was: 'file'; image: FileImage } | { was: 'absent' } | { was: 'lost' };
+export type Original = { was: 'file'; image: FileImage } | { was: 'absent' | 'lost'; image?: undefined };
+
+export const asOriginal = (image?: FileImage): Original =>
+  image ? { was: 'file', image } : { was: 'absent' };
 
 export class Originals {
   /** The paths whose original is saved, or known to be absent. */
@@ -47,25 +50,18 @@ export class Originals {
   constructor(
     private readonly folder: string,
     private readonly setAsideIn: string,
-  ) {}
-
-  static open(folder: string, setAsideIn: string): Originals {
-    const originals = new Originals(folder, setAsideIn);
-    for (let layer = folder; entryAt(layer); layer = join(layer, NESTED)) {
+  ) {
+    for (let layer = folder; entryAt(layer); layer = join(layer, NESTED))
       for (const path of [...list(join(layer, 'files')), ...list(join(layer, 'absent'))])
-        originals.add(path, layer);
-    }
-    return originals;
+        this.add(path, layer);
   }
 
   async save(path: string, original: FileImage | undefined): Promise<void> {
-    const crowded = new Set(
-      [...this.layers].flatMap(([other, layer]) => (areNested(path, other) ? layer : [])),
-    );
+    const crowded = [...this.layers].flatMap(([other, layer]) => (areNested(path, other) ? layer : []));
     let layer = this.folder;
-    while (crowded.has(layer)) layer = join(layer, NESTED);
+    while (crowded.includes(layer)) layer = join(layer, NESTED);
     if (original) {
-      await this.put(join(layer, 'sums', path, sumOf(original)));
+      await this.put(join(layer, 'sums', path, sha256(original.content)));
       if (DEFAULT_MODE & ~original.mode) await this.put(join(layer, 'sums', path, LIMIT));
     }
     await this.put(join(layer, original ? 'files' : 'absent', path), original);
@@ -75,7 +71,9 @@ export class Originals {
   read(path: string): Original {
     const image = readImage(this.at('files', path));
     if (image)
-      return entryAt(join(this.at('sums', path), sumOf(image))) ? { was: 'file', image } : { was: 'lost' };
+      return entryAt(join(this.at('sums', path), sha256(image.content)))
+        ? { was: 'file', image }
+        : { was: 'lost' };
     return { was: this.has('absent', path) ? 'absent' : 'lost' };
   }
 
@@ -142,8 +140,7 @@ export class Originals {
     await makeFolder(dirname(copy));
     // No saved path lies beneath this one, so a folder here is one that a kill left empty.
     if (entryAt(copy)?.isDirectory()) removeTree(copy);
-    const empty = imageOf({ content: Buffer.alloc(0), mode: 0o600 });
-    await replaceFile(copy, image ?? empty, join(this.folder, 'incoming'));
+    await replaceFile(copy, image ?? textImage('', 0o600), join(this.folder, 'incoming'));
   }
 
   private removeEmptyParents(path: string): void {
@@ -152,10 +149,6 @@ export class Originals {
       fs.rmdirSync(parent);
     }
   }
-}
-
-function sumOf({ content }: FileImage): string {
-  return createHash('sha256').update(content).digest('hex');
 }
 
 function list(tree: string): string[] {

@@ -1,22 +1,22 @@
 /** Writes a rescue's plan: copies of the previous files, and the units that put them back and load them. */
-import { createHash } from 'node:crypto';
 import { dirname, join } from 'node:path';
 import type { Action } from '../../api/kinds/handling.ts';
-import { expand } from '../actions/exec.ts';
-import { timeoutOf } from '../actions/runner.ts';
+import { actionStep, timeoutOf } from '../actions/kinds.ts';
+import type { Command } from '../actions/step.ts';
 import {
   createFile,
-  imageOf,
   makeFolder,
+  sha256,
   syncFolder,
   temporaryFor,
+  textImage,
   type FileImage,
 } from '../disk/durable.ts';
 import { StreamFolder, type Version } from '../files/stream-folder.ts';
-import { planUnits, type Command, type GuardedStep } from './unit-files.ts';
+import { planUnits, type GuardedStep } from './unit-files.ts';
 
 /** What a revert would do. Paths are as the node sees them. */
-export interface WayBack {
+export interface RescuePlan {
   /** `written` lists what the agent may have left at the path. `undefined` stands for no file, in both. */
   paths: {
     path: string;
@@ -36,34 +36,16 @@ export interface WayBack {
 /** One line for `sha256sum --check`. */
 function sumLine(path: string, content: Buffer): string {
   const escaped = path.replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
-  return `${escaped === path ? '' : '\\'}${createHash('sha256').update(content).digest('hex')}  ${escaped}\n`;
-}
-
-export function textImage(text: string): FileImage {
-  return imageOf({ content: Buffer.from(text), mode: 0o644 });
-}
-
-/** Signals and requests need the agent, which sends them when it is back. */
-export function runsInRescue({ systemd, exec }: Action): boolean {
-  return Boolean(systemd ?? exec);
-}
-
-function commandsOf(action: Action, variables: WayBack['variables']): Command[] {
-  const limit = ['timeout', '--signal=KILL', `${Math.max(timeoutOf(action), 1) / 1000}`];
-  if (action.systemd) {
-    const { unit, action: verb = 'restart' } = action.systemd;
-    return [
-      ['systemctl', 'reset-failed', '--', unit],
-      [...limit, 'systemctl', verb, '--', unit],
-    ];
-  }
-  if (!action.exec) return [];
-  const environment = [...variables].map(([name, value]) => `${name}=${value}`);
-  return [[...environment, ...limit, ...action.exec.command.map((argument) => expand(argument, variables))]];
+  return `${escaped === path ? '' : '\\'}${sha256(content)}  ${escaped}\n`;
 }
 
 /** The agent sees the plan's folder at `local`, and systemd at `onNode`. */
-export async function writePlan(way: WayBack, name: string, local: string, onNode: string): Promise<void> {
+export async function writePlan(
+  rescue: RescuePlan,
+  name: string,
+  local: string,
+  onNode: string,
+): Promise<void> {
   let count = 0;
   async function keep(image: FileImage): Promise<string> {
     const file = `${count++}`;
@@ -75,9 +57,9 @@ export async function writePlan(way: WayBack, name: string, local: string, onNod
     return ['sha256sum', '--check', '--status', await keep(textImage(lines.join('')))];
   };
 
-  const steps: (Command | GuardedStep)[] = way.before.map((args) => ['systemctl', ...args]);
+  const steps: (Command | GuardedStep)[] = rescue.before.map((args) => ['systemctl', ...args]);
   // Deletions come first, since a file may have to take the place of their folder.
-  const paths = way.paths.toSorted((a, b) => Number(Boolean(a.previous)) - Number(Boolean(b.previous)));
+  const paths = rescue.paths.toSorted((a, b) => Number(Boolean(a.previous)) - Number(Boolean(b.previous)));
   for (const { path, inPlace, previous, written, newFolders } of paths) {
     const commands = restoring(path, previous && (await keep(previous)), inPlace);
     if (!previous && newFolders.length > 0)
@@ -86,7 +68,7 @@ export async function writePlan(way: WayBack, name: string, local: string, onNod
       steps.push({ condition: content ? await matches([sumLine(path, content)]) : isAbsent(path), commands });
   }
 
-  const { path, previous, written } = way.folder;
+  const { path, previous, written } = rescue.folder;
   if (previous) await new StreamFolder(join(local, 'folder')).write(previous);
   for (const version of written) {
     const files = version?.files ?? [];
@@ -99,8 +81,11 @@ export async function writePlan(way: WayBack, name: string, local: string, onNod
     steps.push({ condition: version ? await matches(lines) : isAbsent(join(path, '..data')), commands });
   }
   steps.push(['timeout', '30', 'sync', '--file-system', path]);
-  steps.push(...way.after.map((args) => ['systemctl', ...args]));
-  steps.push(...way.actions.flatMap((action) => commandsOf(action, way.variables)));
+  steps.push(...rescue.after.map((args) => ['systemctl', ...args]));
+  for (const action of rescue.actions) {
+    const limit = ['timeout', '--signal=KILL', `${Math.max(timeoutOf(action), 1) / 1000}`];
+    steps.push(...(actionStep(action).inRescue?.(limit, rescue.variables) ?? []));
+  }
 
   await makeFolder(join(local, 'units'));
   for (const [unit, text] of planUnits(name, steps))

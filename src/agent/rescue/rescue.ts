@@ -1,5 +1,5 @@
 /**
- * The way back that the agent leaves with systemd, in case a change takes the agent down. In state/rescue/<stream>/:
+ * A revert that the agent leaves with systemd, in case a change takes the agent down. In state/rescue/<stream>/:
  *
  *     plan -> plan-<random>/     what to do (plan.ts)
  *     delay                      how long the countdown lasts, from its start or from a boot
@@ -8,7 +8,6 @@
  * systemd renames `armed` to fire, and the agent deletes it to call the rescue off, so only one of them succeeds.
  * Everything outside the agent's root is reached through commands, so the agent's pod needs no mount for it.
  */
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Logger } from 'pino';
@@ -21,12 +20,14 @@ import {
   namesIn,
   removeTree,
   replaceFile,
+  sha256,
   syncFolder,
+  textImage,
 } from '../disk/durable.ts';
-import { textImage, writePlan, type WayBack } from './plan.ts';
+import { writePlan, type RescuePlan } from './plan.ts';
 import { BOOT_UNITS, BOOT_WANTS, bootFilesOf, countdownUnit, fireUnit, RUNTIME_UNITS } from './unit-files.ts';
 
-/** What an agent gets beyond the timeouts of its work. It always gets twice this, which covers a pod's restart. */
+/** Added to the timeouts of the agent's work. A countdown lasts at least twice this, which covers a pod's restart. */
 export const RESCUE_GRACE_MS = 30_000;
 /** Each of a rescue's actions has a timeout of its own, so this is only a last resort. */
 const FINISH_TIMEOUT_MS = 600_000;
@@ -43,10 +44,10 @@ export class Rescue {
     private readonly stream: string,
     private readonly log: Logger,
   ) {
-    this.folder = join(context.places.state, 'rescue', stream);
-    this.onNode = join(context.nodePlaces.state, 'rescue', stream);
+    this.folder = join(context.places.rescues, stream);
+    this.onNode = join(context.nodePlaces.rescues, stream);
     // A stream's name may be longer than a unit's.
-    this.name = `kcc-rescue-${createHash('sha256').update(this.onNode).digest('hex').slice(0, 12)}`;
+    this.name = `kcc-rescue-${sha256(this.onNode).slice(0, 12)}`;
   }
 
   get armed(): boolean {
@@ -58,15 +59,15 @@ export class Rescue {
   }
 
   /** Sets the rescue, or replaces its plan. The agent needs `busyMs` for its work. Throws if it can't be set. */
-  async arm(way: WayBack, busyMs: number): Promise<void> {
+  async arm(rescue: RescuePlan, busyMs: number): Promise<void> {
     const { folder, onNode, name, stream, context } = this;
     if (context.hostRoot !== '/' && context.execPrefix.length === 0)
       throw new Error("commands don't run on the node: --host-root needs --exec-prefix");
-    if (!(await context.performer.command(['test', '-d', RUNTIME_UNITS])).ok)
+    if (!(await context.runner.command(['test', '-d', RUNTIME_UNITS])).ok)
       throw new Error("the node doesn't run systemd");
     await makeFolder(folder);
     const plan = fs.mkdtempSync(join(folder, 'plan-'));
-    await writePlan(way, name, plan, join(onNode, basename(plan)));
+    await writePlan(rescue, name, plan, join(onNode, basename(plan)));
     fs.symlinkSync(basename(plan), `${plan}.link`);
     fs.renameSync(`${plan}.link`, join(folder, 'plan'));
     for (const old of namesIn(folder))
@@ -108,7 +109,7 @@ export class Rescue {
   /** Waits for a rescue that has fired, and tells whether it got to its end. */
   async finish(): Promise<boolean> {
     const start = ['systemctl', 'start', `${this.name}-fire.service`];
-    if (this.has('fired')) await this.context.performer.command(start, FINISH_TIMEOUT_MS);
+    if (this.has('fired')) await this.context.runner.command(start, FINISH_TIMEOUT_MS);
     return this.has('done');
   }
 
@@ -120,9 +121,9 @@ export class Rescue {
       await this.disarm();
       // The units' text is written before anything goes to the node.
       if (this.has(`${this.name}.service`)) {
-        await this.context.performer.command(['systemctl', 'stop', `${this.name}.service`]);
-        await this.context.performer.command(['systemctl', 'reset-failed', `${this.name}.service`]);
-        const removed = await this.context.performer.command(['rm', '-f', ...bootFilesOf(this.name)]);
+        await this.context.runner.command(['systemctl', 'stop', `${this.name}.service`]);
+        await this.context.runner.command(['systemctl', 'reset-failed', `${this.name}.service`]);
+        const removed = await this.context.runner.command(['rm', '-f', ...bootFilesOf(this.name)]);
         if (!removed.ok) this.log.warn(`the rescue is off, but its units stay in ${BOOT_UNITS}`);
       }
       removeTree(this.folder);
@@ -159,7 +160,7 @@ export class Rescue {
   }
 
   private async run(...command: string[]): Promise<void> {
-    const verdict = await this.context.performer.command(command);
+    const verdict = await this.context.runner.command(command);
     if (!verdict.ok) throw new Error([verdict.message, verdict.output].filter(Boolean).join(': '));
   }
 }

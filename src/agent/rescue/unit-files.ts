@@ -10,13 +10,12 @@
  * never has to reload them. The others are copied to /run when the rescue fires, and systemd loads them on demand.
  */
 import { join } from 'node:path';
+import type { Command } from '../actions/step.ts';
 
 export const BOOT_UNITS = '/etc/systemd/system';
 /** An early target, which is reached even if the bad files hold up the rest of the boot. */
 export const BOOT_WANTS = join(BOOT_UNITS, 'sysinit.target.wants');
 export const RUNTIME_UNITS = '/run/systemd/system';
-
-export type Command = readonly string[];
 
 /** Commands that run only if `condition` passes. */
 export interface GuardedStep {

@@ -11,10 +11,9 @@ import { EventRecorder } from '../../kube/event-recorder.ts';
 import { Informer } from '../../kube/informer.ts';
 import type { Log } from '../../kube/log.ts';
 import { nameSelector } from '../../kube/paths.ts';
-import { UnsupportedBundleError } from './bundle-problem.ts';
-import { requestIn } from '../stream/report.ts';
-import type { AgentEvent, BundleSource, Wanted } from './source.ts';
+import { requestIn } from '../stream/request.ts';
 import { isSameRequest } from '../stream/state.ts';
+import { UnsupportedBundleError, type AgentEvent, type BundleSource, type Wanted } from './source.ts';
 import { StatusWriter } from './status-writer.ts';
 
 export interface ClusterSourceOptions {
@@ -47,28 +46,14 @@ class ClusterSource implements BundleSource {
 
   constructor(private readonly options: ClusterSourceOptions) {
     const { client, node, log } = options;
-    const fieldSelector = nameSelector(node);
-    this.informer = new Informer(client, NODE_CONFIG_STATES, {
-      fieldSelector,
-      spreadMs: RECONNECT_SPREAD_MS,
-      log,
-    });
+    const watched = { fieldSelector: nameSelector(node), spreadMs: RECONNECT_SPREAD_MS, log };
+    this.informer = new Informer(client, NODE_CONFIG_STATES, watched);
     this.recorder = new EventRecorder(client, { component: AGENT, host: node, log });
-    this.status = new StatusWriter({
-      client,
-      informer: this.informer,
-      node,
-      log,
-      signal: this.stopping.signal,
-    });
+    this.status = new StatusWriter(options, this.informer, this.stopping.signal);
   }
 
   start(onWanted: (wanted: Wanted) => void): void {
-    const asked = (object?: NodeConfigState): unknown => [
-      object?.metadata.uid,
-      object?.metadata.generation,
-      object?.spec,
-    ];
+    const asked = (o?: NodeConfigState): unknown => [o?.metadata.uid, o?.metadata.generation, o?.spec];
     this.informer.subscribe((_key, previous, next) => {
       this.status.objectChanged();
       if (!jsonEqual(asked(previous), asked(next))) {
@@ -89,11 +74,8 @@ class ClusterSource implements BundleSource {
 
   async fetch(name: string, signal: AbortSignal): Promise<Bundle> {
     const { client, namespace } = this.options;
-    const object = await client.get<ControllerRevision>(
-      CONTROLLER_REVISIONS,
-      { name, namespace },
-      { signal },
-    );
+    const ref = { name, namespace };
+    const object = await client.get<ControllerRevision>(CONTROLLER_REVISIONS, ref, { signal });
     if (!object)
       throw new Error(`there is no ${name} in ${namespace}, which should be the controller's namespace`);
     const bundle = decodeBundle(object);
@@ -108,7 +90,7 @@ class ClusterSource implements BundleSource {
     this.status.flush();
   }
 
-  /** Spec and status are read from one version of the object, so the controller can't have seen less. */
+  /** Waits for one version of the object that has both the entry and our report, so the controller will see the two together. */
   async acknowledged(entry: StreamEntry, signal: AbortSignal): Promise<void> {
     const request = requestIn(entry);
     for (;;) {

@@ -1,6 +1,9 @@
-/** Where an agent learns what its node should have, and where it reports: a cluster, or a folder. */
+/** Where an agent learns what its node should have, and where it reports: a cluster, or a folder. Neither is trusted. */
 import type { Bundle } from '../../api/bundle.ts';
+import { bundleBytes, type BundleFile } from '../../api/bundle.ts';
 import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../api/limits.ts';
+import { areKnown } from '../actions/kinds.ts';
 
 export interface Wanted {
   /** An entry with neither `bundle` nor `remove` leaves its stream as it is. */
@@ -35,4 +38,38 @@ export interface BundleSource {
   /** Why the source can't tell what the node should have just now, for /readyz. */
   problem?(): string | undefined;
   stop?(): Promise<void>;
+}
+
+/** What a source throws for a bundle that a later version of kcc made. Fetching it again wouldn't help. */
+export class UnsupportedBundleError extends Error {}
+
+/**
+ * Why a bundle can't be applied on any node. A hash shows that a bundle is whole, not who made it, so nothing that
+ * reaches the disk or a command line is taken on trust.
+ */
+export function bundleProblem(bundle: Bundle, stream: string): string | undefined {
+  const { files, handling } = bundle;
+  if (bundle.stream !== stream) return `it belongs to the stream ${bundle.stream}`;
+  if (files.length > MAX_BUNDLE_FILES) return `it has more than ${MAX_BUNDLE_FILES} files`;
+  if (bundleBytes(bundle) > MAX_BUNDLE_BYTES) return `its files exceed ${MAX_BUNDLE_BYTES >> 20} MiB`;
+  if (new Set(files.map(({ name }) => name)).size < files.length) return 'two of its files have one name';
+  for (const file of files) {
+    const problem = fileProblem(file);
+    if (problem) return `its file ${JSON.stringify(file.name)} ${problem}`;
+  }
+  if (areKnown([...(handling.onChange ?? []), ...(handling.onRemove ?? [])], handling.health))
+    return undefined;
+  return 'it has an action or probe that this agent does not know: upgrade the agent';
+}
+
+function fileProblem({ name, path, mode, owner }: BundleFile): string | undefined {
+  if (!/^[-\w][-.\w]{0,252}$/.test(name)) return 'has a name that is not allowed';
+  if (path !== undefined && !/^\/[^\0]*[^/\0]$/.test(path))
+    return 'has a path that is not the absolute path of a file';
+  if (mode !== (mode & 0o777)) return 'has a mode beyond 0777, such as set-uid or set-gid';
+  const isId = (id: string): boolean => Number(id) < 2 ** 32 - 1;
+  if (owner !== undefined && !(/^\d+:\d+$/.test(owner) && owner.split(':').every(isId))) {
+    return 'has an owner that is not uid:gid, each below 4294967295';
+  }
+  return undefined;
 }

@@ -1,26 +1,20 @@
 /** Keeps the status of a node's NodeConfigState in line with its agent's reports. */
+import { mergeConditions, readinessConditions, type Readiness } from '../../api/conditions.ts';
+import { FEATURES } from '../../api/features.ts';
 import { jsonEqual } from '../../api/json.ts';
 import type {
   NodeConfigState,
   NodeConfigStateStatus,
   StreamReport,
 } from '../../api/kinds/node-config-state.ts';
+import { listExamples } from '../../api/limits.ts';
 import { NODE_CONFIG_STATES } from '../../api/names.ts';
 import { messageOf } from '../../api/result.ts';
+import { VERSION } from '../../api/version.ts';
 import { backoffMs } from '../../kube/backoff.ts';
-import type { KubeClient } from '../../kube/client.ts';
 import { isConflict } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
-import type { Log } from '../../kube/log.ts';
-import { statusOf } from '../node-status.ts';
-
-export interface StatusWriterOptions {
-  client: KubeClient;
-  informer: Informer<NodeConfigState>;
-  node: string;
-  log: Log;
-  signal: AbortSignal;
-}
+import type { ClusterSourceOptions } from './cluster.ts';
 
 /** So many writes of the same reports, each soon after the last, mean that another agent has this node's name. */
 const FIGHT_WRITES = 5;
@@ -42,8 +36,12 @@ export class StatusWriter {
   private retryTimer?: NodeJS.Timeout;
   private rewriteTimer?: NodeJS.Timeout;
 
-  constructor(private readonly options: StatusWriterOptions) {
-    options.signal.addEventListener('abort', () =>
+  constructor(
+    private readonly options: ClusterSourceOptions,
+    private readonly informer: Informer<NodeConfigState>,
+    private readonly signal: AbortSignal,
+  ) {
+    signal.addEventListener('abort', () =>
       [this.retryTimer, this.rewriteTimer, this.prunedTimer].forEach(clearTimeout),
     );
   }
@@ -52,16 +50,15 @@ export class StatusWriter {
     return this.error ?? (this.recentRewrites >= FIGHT_WRITES ? FIGHT : undefined);
   }
 
-  /** A write that lost a race has been waiting for just this. */
+  /** A write that met a conflict can be tried again as soon as the newer object is here. */
   objectChanged(): void {
     clearTimeout(this.retryTimer);
     this.retryTimer = undefined;
   }
 
   flush(): void {
-    const { reports, lastWrite } = this;
-    const { informer, node, signal } = this.options;
-    const object = informer.get(node);
+    const { reports, lastWrite, signal } = this;
+    const object = this.informer.get(this.options.node);
     if (!object || !reports || this.writing || this.retryTimer || signal.aborted) return;
     const status = statusOf(object, reports, Date.now());
     const isRepeat = jsonEqual(status, lastWrite?.sent) && jsonEqual(object.status, lastWrite?.stored);
@@ -96,11 +93,11 @@ export class StatusWriter {
     if (count === FIGHT_WRITES) this.options.log.warn({}, FIGHT);
   }
 
-  /** The controller waits for the features, and nothing tells an agent that the CRD has come to know them. */
+  /** An old CRD drops `features`, which the controller waits for. Nothing signals its upgrade, so we write again. */
   private repeatIfPruned(): void {
     clearTimeout(this.prunedTimer);
     this.prunedWrites = this.lastWrite?.stored?.agent?.features ? 0 : this.prunedWrites + 1;
-    if (this.prunedWrites === 0 || this.options.signal.aborted) return;
+    if (this.prunedWrites === 0 || this.signal.aborted) return;
     const repeat = (): void => {
       this.lastWrite = undefined;
       this.flush();
@@ -108,13 +105,10 @@ export class StatusWriter {
     this.prunedTimer = setTimeout(repeat, backoffMs(this.prunedWrites, 1000, 300_000));
   }
 
-  /** The precondition is what keeps an acknowledgement from landing on a grant that was taken back. */
-  private async write(
-    object: NodeConfigState,
-    status: NodeConfigStateStatus,
-    isRewrite: boolean,
-  ): Promise<void> {
-    const { client, informer, node, log, signal } = this.options;
+  /** The write names the object's resourceVersion, so it can't acknowledge a slot that has been taken back. */
+  private async write(object: NodeConfigState, status: NodeConfigStateStatus, again: boolean): Promise<void> {
+    const { informer, signal } = this;
+    const { client, node, log } = this.options;
     const body = { metadata: { resourceVersion: object.metadata.resourceVersion }, status };
     const options = { subresource: 'status', signal };
     try {
@@ -123,7 +117,7 @@ export class StatusWriter {
       [this.failures, this.error] = [0, undefined];
       this.repeatIfPruned();
       // An object that was made anew has no status that anyone could have overwritten.
-      if (isRewrite && object.status) this.noteRewrite();
+      if (again && object.status) this.noteRewrite();
     } catch (error) {
       if (informer.get(node) !== object || signal.aborted) return;
       const problem = isConflict(error) ? undefined : `cannot write the status: ${messageOf(error)}`;
@@ -136,4 +130,33 @@ export class StatusWriter {
       this.retryTimer = setTimeout(retry, backoffMs(++this.failures, 200, 10_000));
     }
   }
+}
+
+/** The status that the object should show. `now` dates a transition, and decides nothing. */
+export function statusOf(
+  object: NodeConfigState,
+  reports: readonly StreamReport[],
+  now: number,
+): NodeConfigStateStatus {
+  return {
+    agent: { version: VERSION, features: FEATURES },
+    observedGeneration: object.metadata.generation,
+    conditions: mergeConditions(object.status?.conditions, readinessConditions(readinessOf(reports)), now),
+    streams: [...reports],
+  };
+}
+
+function readinessOf(reports: readonly StreamReport[]): Readiness {
+  const failures = reports.filter(({ phase }) => phase === 'Failed');
+  const failure = failures.find(({ retrying }) => !retrying) ?? failures[0];
+  if (failure) {
+    const { name, reason = 'Failed', message, retrying } = failure;
+    return { state: retrying ? 'reconciling' : 'stalled', reason, message: `stream ${name}: ${message}` };
+  }
+  const applying = reports.filter(({ phase }) => phase === 'Applying').map(({ name }) => name);
+  if (applying.length > 0)
+    return { state: 'reconciling', reason: 'Applying', message: `applying ${listExamples(applying)}` };
+  const noticed = reports.find(({ reason }) => reason !== undefined);
+  const message = noticed ? `stream ${noticed.name}: ${noticed.message}` : 'every stream is loaded';
+  return { state: 'ready', reason: noticed?.reason ?? 'Loaded', message };
 }

@@ -2,9 +2,9 @@
  * Notices changes to a stream's files, and to its hold file. It watches their folders and takes chokidar's raw
  * events, since the digested ones leave out a chmod and a write that keeps the mtime.
  */
+import type { FSWatcher } from 'chokidar';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { FSWatcher } from 'chokidar';
 import { messageOf } from '../../api/result.ts';
 import { ifPresent } from '../disk/durable.ts';
 import { isWithin } from '../disk/host-path.ts';

@@ -1,10 +1,22 @@
 /** What a stream's entry asks of the node, and whether the node should act on that. */
 import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import type { LocalStream } from './local-stream.ts';
-import { isFinal, isOpen, requestIn } from './report.ts';
-import { isSameRequest, type Request } from './state.ts';
+import { isSameRequest, requestOf, type Request } from './state.ts';
 
-export class Order {
+export function requestIn(entry: StreamEntry | undefined): Request | undefined {
+  if (entry?.remove) return { attempt: entry.attempt };
+  return entry?.bundle ? { bundle: entry.bundle, attempt: entry.attempt } : undefined;
+}
+
+/** Whether a report ends a request. A refusal doesn't, since the agent tries again when flags or paths change. */
+function isFinal(report: StreamReport | undefined, request: Request | undefined): boolean {
+  if (!report?.bundle || !isSameRequest(report, request) || report.retrying) return false;
+  if (report.phase === 'Failed')
+    return !['NotAllowed', 'PathConflict', 'InvalidBundle'].includes(report.reason ?? '');
+  return report.phase === 'Ready' || report.reason === 'Diverged';
+}
+
+export class RequestTracker {
   entry?: StreamEntry;
   request?: Request;
   /** A final report on the request, if the source has shown one. */
@@ -26,46 +38,53 @@ export class Order {
     return true;
   }
 
+  /** The agent should start on the request. */
   get open(): boolean {
-    return this.unmet && !this.spent;
+    return this.unmet && !this.stale;
   }
 
   get diverged(): boolean {
-    return this.unmet && this.spent;
+    return this.unmet && this.stale;
   }
 
   /**
-   * After its state was damaged, the node takes up again the very files that it has answered for. The answer stands
-   * meanwhile: `Applying` would revive a slot that has gone to another node, and the next bundle could use it.
+   * The state was damaged, and the agent is adopting files that it has already reported on. That report stays
+   * meanwhile: `Applying` would claim a slot in the budget that has since gone to another node.
    */
-  get retaking(): boolean {
-    const { loaded, move } = this.stream.state;
-    const underWay = move ? !this.unmet : this.unmet;
+  get adopting(): boolean {
+    const { loaded, tx } = this.stream.state;
+    const underWay = tx ? !this.unmet : this.unmet;
     if (!this.answer || loaded || !underWay) return false;
     return this.entry?.hash !== undefined && this.stream.marker() === this.entry.hash;
   }
 
+  /** The request has been neither taken up, nor met, nor failed. */
   private get unmet(): boolean {
-    const { state, isBlank: blank } = this.stream;
-    return isOpen({ request: this.request, state, blank, answered: this.answer !== undefined });
+    const { request, answer } = this;
+    const { loaded, tx, failed, revertFailure } = this.stream.state;
+    if (!request || isSameRequest(request, failed)) return false;
+    if (tx) return !isSameRequest(request, requestOf(tx));
+    if (request.bundle === undefined) return !this.stream.isBlank;
+    // After a revert whose actions failed, the loaded bundle's files are there, and its actions are still owed.
+    return request.bundle !== loaded?.bundle.name || (revertFailure !== undefined && !answer);
   }
 
   /**
-   * An entry is good for one move. After etcd is restored, every node finds an old entry whose slot is long free,
-   * and obeying it would restart the whole fleet at once. A node that has nothing to disturb may go ahead.
+   * The node has already given a final report on this entry, and has changed since. After an etcd restore every node
+   * finds such an entry, and obeying it would restart the whole fleet at once. A node with no files may go ahead.
    */
-  private get spent(): boolean {
+  private get stale(): boolean {
     if (!this.answer) return this.rejoining;
-    const { loaded, move } = this.stream.state;
-    return Boolean(loaded ?? move) || ![undefined, this.entry?.hash].includes(this.stream.marker());
+    const { loaded, tx } = this.stream.state;
+    return Boolean(loaded ?? tx) || ![undefined, this.entry?.hash].includes(this.stream.marker());
   }
 
-  /** The controller takes the node for a new one, and so skips the budget, but the node has other files from it. */
+  /** The controller thinks that the node is new, and so skips the budget, but the node has other files from a cluster. */
   private get rejoining(): boolean {
-    const { loaded, move, fromFolder } = this.stream.state;
-    const local = move ?? loaded;
+    const { loaded, tx, fromFolder } = this.stream.state;
+    const local = tx ?? loaded;
     if (!this.entry?.joining || !local || local.bundle?.hash === this.entry.hash) return false;
-    // Where the state doesn't say, the attempt does: that of a folder is the time at which a file was saved.
+    // An older state has no `fromFolder`. There, an attempt from a folder is a timestamp, and so is very large.
     return !(fromFolder ?? (local.attempt ?? 0) > 2 ** 31);
   }
 }

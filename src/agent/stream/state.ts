@@ -2,8 +2,8 @@
 import type { Bundle, BundleFile } from '../../api/bundle.ts';
 import type { Action, Handling } from '../../api/kinds/handling.ts';
 import { fullName, type UnitBefore } from '../actions/systemd.ts';
-import type { Version } from '../files/stream-folder.ts';
 import type { Failure } from '../failure.ts';
+import type { Version } from '../files/stream-folder.ts';
 
 /** What an entry asks for: a bundle by name or, without one, a removal. */
 export interface Request {
@@ -24,22 +24,22 @@ export interface UnitRecord extends UnitBefore {
   unit: string;
 }
 
-/** A change that is under way. It is recorded before anything live changes. */
-export interface Move {
+/** A change that is under way. It is recorded before anything live changes. apply/transaction.ts lists its steps. */
+export interface Transaction {
   /** Absent for a removal. */
   bundle?: Bundle;
   attempt?: number;
   handling: Handling;
-  /** What it writes in place of its bundle's files, when it takes a first delivery back. */
+  /** In the rollback of a first delivery: what it writes in place of its bundle's files. */
   restores?: Layout;
-  /** Only the handling changes, and drift is only to be reported, so neither the move nor its revert writes. */
+  /** Only the handling changes, and drift is only to be reported, so neither the transaction nor its revert writes. */
   keepsDrift?: boolean;
   step: 'write' | 'act' | 'probe' | 'revert';
   /** The actions that are still to run. */
   owed: Action[];
-  /** An action has been started, by this move or one that it replaced, so a revert must run them too. */
+  /** An action has been started, by this transaction or one that it replaced, so a revert must run them too. */
   disturbed: boolean;
-  /** What a revert goes back to, where the loaded bundle doesn't say. */
+  /** What was on disk before, if no bundle was enforced. A revert goes back to this. */
   found?: Layout;
   /** It is a rollback, so the files that it replaces may have brought programs down. */
   undo?: boolean;
@@ -53,9 +53,9 @@ export interface Move {
   retired?: string[];
   /** Why it has no rescue, though it needs one. */
   unguarded?: string;
-  /** The paths that someone changed while it was cut off, which its revert leaves alone. */
+  /** The paths that someone edited while the agent was away, which its revert leaves alone. */
   mended?: string[];
-  /** Why the move is being reverted. */
+  /** Why the transaction is being reverted. */
   failure?: Failure;
 }
 
@@ -66,7 +66,7 @@ export interface StreamState {
     bundle: Bundle;
     attempt?: number;
     /** Of a first delivery: what it replaced and whether it ran an action, in case it is rolled back. */
-    first?: Pick<Move, 'found' | 'disturbed'>;
+    first?: Pick<Transaction, 'found' | 'disturbed'>;
     unguarded?: string;
     /** How the units stood before it, since a rollback must start those that it has brought down. */
     units?: UnitRecord[];
@@ -77,14 +77,15 @@ export interface StreamState {
   mended?: boolean;
   /** The content hash that the stream's programs were last told of. Unknown while actions run, or if they failed. */
   actedHash?: string;
-  move?: Move;
+  /** The transaction that is under way. */
+  tx?: Transaction;
   failed?: Request & { failure: Failure };
   /** Why the actions of the last revert failed. The programs may not be running what is on disk. */
   revertFailure?: string;
-  /** The actions that failed in that revert, and how the units stood before. The next move owes them too. */
-  unfinished?: Pick<Move, 'owed' | 'units'>;
-  /** The first delivery whose revert that was. No loaded bundle names its actions, and a rollback owes them. */
-  reverted?: Pick<Move, 'handling' | 'found'>;
+  /** The actions that failed in that revert, and how the units stood before. The next transaction runs them again. */
+  unfinished?: Pick<Transaction, 'owed' | 'units'>;
+  /** If that revert was of a first delivery: its handling, which a rollback needs and no loaded bundle has. */
+  reverted?: Pick<Transaction, 'handling' | 'found'>;
 }
 
 export function isObserving(handling: Handling): boolean {
@@ -95,21 +96,21 @@ export function layoutOf({
   bundle,
   handling,
   restores,
-}: Pick<Move, 'bundle' | 'handling' | 'restores'>): Layout {
+}: Pick<Transaction, 'bundle' | 'handling' | 'restores'>): Layout {
   if (restores) return restores;
   const placed = bundle?.files.filter(({ path }) => path !== undefined) ?? [];
   return { version: bundle, placed: isObserving(handling) ? undefined : placed };
 }
 
-export function recordOf({ units }: Pick<Move, 'units'>, unit: string): UnitRecord | undefined {
+export function recordOf({ units }: Pick<Transaction, 'units'>, unit: string): UnitRecord | undefined {
   return units?.find((record) => record.unit === fullName(unit));
 }
 
-export function ranBefore(move: Pick<Move, 'units'>, unit: string): boolean {
-  return recordOf(move, unit)?.instance !== undefined;
+export function ranBefore(tx: Pick<Transaction, 'units'>, unit: string): boolean {
+  return recordOf(tx, unit)?.instance !== undefined;
 }
 
-export function requestOf({ bundle, attempt }: Pick<Move, 'bundle' | 'attempt'>): Request {
+export function requestOf({ bundle, attempt }: Pick<Transaction, 'bundle' | 'attempt'>): Request {
   return { bundle: bundle?.name, attempt };
 }
 

@@ -1,48 +1,80 @@
 /** The one loop that makes a stream what its entry asks for. Nothing else touches the stream's files. */
 import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
+import { backoffMs } from '../../kube/backoff.ts';
 import { withTimeout } from '../actions/step.ts';
+import { begin, SOURCE_TIMEOUT_MS } from '../apply/begin.ts';
+import { resume } from '../apply/recover.ts';
+import { runTransaction } from '../apply/transaction.ts';
+import { failed, failedWrite, type Failure, type Fallible } from '../failure.ts';
 import { DriftWatch } from './drift-watch.ts';
 import { DriftGuard } from './drift.ts';
-import { failed, failedWrite, writeFailure, type Failure, type Outcome } from '../failure.ts';
 import type { LocalStream } from './local-stream.ts';
-import type { Signals } from '../apply/act.ts';
-import { begin, SOURCE_TIMEOUT_MS } from '../apply/begin.ts';
-import { carry } from '../apply/transaction.ts';
-import { resume } from '../apply/recover.ts';
-import { Order } from './request.ts';
-import { reportOf } from './report.ts';
-import { Retry } from '../retry.ts';
-import { isObserving, isSameRequest, requestOf, type Move, type Request } from './state.ts';
+import { streamReport } from './report.ts';
+import { RequestTracker } from './request.ts';
+import { isObserving, isSameRequest, requestOf, type Request, type Transaction } from './state.ts';
 
-export interface Surroundings extends Omit<Signals, 'interrupt'> {
+export interface WorkerHooks {
   reportNow(): void;
-  /** For news that a later report may overtake. */
+  /** Reports after a delay, so that a quick change costs only one status write. */
   reportSoon(): void;
 }
 
+/** A failure of the disk or the network, and the wait before the next try. */
+class Retry {
+  retried?: Failure;
+  private failures = 0;
+  private timer?: NodeJS.Timeout;
+
+  constructor(private readonly onDue: () => void) {}
+
+  get waiting(): boolean {
+    return this.timer !== undefined;
+  }
+
+  /** Whether the failure is a new one. */
+  after(retried: Failure): boolean {
+    const isNew = retried.message !== this.retried?.message;
+    this.retried = retried;
+    clearTimeout(this.timer);
+    const due = (): void => {
+      this.timer = undefined;
+      this.onDue();
+    };
+    this.timer = setTimeout(due, backoffMs(++this.failures, 200, 10_000));
+    return isNew;
+  }
+
+  reset(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.retried = undefined;
+    this.failures = 0;
+  }
+}
+
 export class StreamWorker {
-  private readonly order: Order;
+  private readonly tracker: RequestTracker;
   private running?: Promise<void>;
   private woken = false;
   private held = false;
-  /** Since the last step, the agent was down or the stream was held. */
+  /** The agent was down or the stream was held since the last step, so someone may have changed the files. */
   private away = true;
   private verifyDue = true;
   private acknowledging = false;
-  private activity?: { kind: 'begin' | 'move'; interrupt: AbortController };
-  /** A refusal for this reason is to be judged again. Flags and the version may have changed since the last start. */
-  private readonly doubted = new Set<Failure['reason']>(['NotAllowed', 'PathConflict', 'InvalidBundle']);
+  private activity?: { kind: 'begin' | 'apply'; interrupt: AbortController };
+  /** A stored refusal with one of these reasons is tried again. At a start, the flags or the version may be new. */
+  private readonly recheck = new Set<Failure['reason']>(['NotAllowed', 'PathConflict', 'InvalidBundle']);
   private readonly beginRetry = new Retry(() => this.wake());
-  private readonly moveRetry = new Retry(() => this.wake());
+  private readonly transactionRetry = new Retry(() => this.wake());
   private readonly drift: DriftGuard;
   private readonly watch?: DriftWatch;
 
   constructor(
     readonly stream: LocalStream,
-    private readonly surroundings: Surroundings,
+    private readonly hooks: WorkerHooks,
   ) {
-    this.order = new Order(stream);
+    this.tracker = new RequestTracker(stream);
     this.drift = new DriftGuard(stream, () => this.verify());
     if (stream.context.watch) this.watch = new DriftWatch(stream, () => this.verify());
   }
@@ -51,19 +83,19 @@ export class StreamWorker {
     return this.running !== undefined;
   }
 
-  /** A slot has been granted while the loop is taken up with an earlier move. */
+  /** The controller has granted a slot while the loop is still busy with an earlier transaction. */
   get owesAcknowledgement(): boolean {
-    return this.order.entry?.slot !== undefined && this.activity?.kind === 'move' && this.order.open;
+    return this.tracker.entry?.slot !== undefined && this.activity?.kind === 'apply' && this.tracker.open;
   }
 
   get unneeded(): boolean {
-    return !this.order.request && !this.busy && this.stream.isBlank;
+    return !this.tracker.request && !this.busy && this.stream.isBlank;
   }
 
   want(entry: StreamEntry | undefined, shown?: StreamReport): void {
-    if (!this.order.update(entry, shown)) return;
+    if (!this.tracker.update(entry, shown)) return;
     this.beginRetry.reset();
-    this.doubted.add('PathConflict');
+    this.recheck.add('PathConflict');
     if (this.activity?.kind === 'begin' || this.hasNewerBundle) this.activity?.interrupt.abort();
     this.wake();
   }
@@ -75,28 +107,18 @@ export class StreamWorker {
 
   /** Another stream has given up a path. */
   pathReleased(): void {
-    this.doubted.add('PathConflict');
+    this.recheck.add('PathConflict');
     // It may be one that this stream lost in a trade that failed.
-    if (this.drift.remark?.reason === 'Drifted') this.verifyDue = true;
+    if (this.drift.notice?.reason === 'Drifted') this.verifyDue = true;
     this.wake();
   }
 
   report(): StreamReport | undefined {
-    if (this.order.retaking) return this.order.answer;
-    const { name, state, holdPath, isBlank } = this.stream;
-    const fault = this.moveRetry.fault ?? (state.move ? undefined : this.beginRetry.fault);
-    return reportOf({
-      name,
-      state,
-      request: this.order.request,
-      blank: isBlank,
-      answered: this.order.answer !== undefined,
-      // Only an Applying report acknowledges.
-      fault: this.acknowledging ? undefined : fault,
-      heldBy: this.held && (this.order.open || !isBlank) ? holdPath : undefined,
-      drift: state.loaded && this.drift.remark,
-      diverged: this.order.diverged,
-    });
+    const { stream, tracker, held } = this;
+    const failure = this.transactionRetry.retried ?? (stream.state.tx ? undefined : this.beginRetry.retried);
+    // Only an Applying report acknowledges.
+    const retried = this.acknowledging ? undefined : failure;
+    return streamReport({ stream, tracker, held, retried, drift: this.drift.notice });
   }
 
   /** Waits for a running action. */
@@ -104,17 +126,17 @@ export class StreamWorker {
     this.activity?.interrupt.abort();
     await this.running;
     await this.stream.rescue.leave();
-    for (const timed of [this.beginRetry, this.moveRetry, this.drift]) timed.reset();
+    for (const timed of [this.beginRetry, this.transactionRetry, this.drift]) timed.reset();
     await this.watch?.close();
   }
 
   private get hasNewerBundle(): boolean {
-    return this.order.request?.bundle !== undefined && this.order.open;
+    return this.tracker.request?.bundle !== undefined && this.tracker.open;
   }
 
   private wake(): void {
     this.woken = true;
-    if (!this.surroundings.stopping.aborted) this.running ??= this.run();
+    if (!this.stream.stopping.aborted) this.running ??= this.run();
   }
 
   private async run(): Promise<void> {
@@ -124,28 +146,28 @@ export class StreamWorker {
         if (await this.step()) this.woken = true;
       } catch (error) {
         this.stream.log.error(`cannot look after the stream: ${messageOf(error)}`);
-        if (this.order.open) this.beginRetry.after({ ...writeFailure(error), retrying: true });
+        if (this.tracker.open) this.beginRetry.after({ ...failedWrite(error).failure, retrying: true });
       }
-    } while (this.woken && !this.surroundings.stopping.aborted);
+    } while (this.woken && !this.stream.stopping.aborted);
     this.running = undefined;
-    this.surroundings.reportNow();
+    this.hooks.reportNow();
   }
 
   /** Does the one most pressing thing, and tells whether there may be more. */
   private async step(): Promise<boolean> {
     await this.lookForHold();
-    if (this.held || this.surroundings.stopping.aborted) return false;
+    if (this.held || this.stream.stopping.aborted) return false;
     if (this.away) await resume(this.stream);
     this.away = false;
-    await this.forgetDoubtedRefusal();
-    const { move } = this.stream.state;
-    const mayBegin = this.order.open && !this.beginRetry.waiting;
-    // A newer bundle needn't wait for a probe, nor for a move that is stuck.
+    await this.forgetRefusal();
+    const { tx } = this.stream.state;
+    const mayBegin = this.tracker.open && !this.beginRetry.waiting;
+    // A newer bundle needn't wait for a probe, nor for a transaction that is stuck.
     const mayReplace =
-      this.order.request?.bundle !== undefined && (move?.step === 'probe' || this.moveRetry.waiting);
-    if (this.order.request && mayBegin && (!move || mayReplace)) await this.begin(this.order.request);
-    else if (move && !this.moveRetry.waiting) await this.move(move);
-    else if (!move) return this.tend();
+      this.tracker.request?.bundle !== undefined && (tx?.step === 'probe' || this.transactionRetry.waiting);
+    if (this.tracker.request && mayBegin && (!tx || mayReplace)) await this.begin(this.tracker.request);
+    else if (tx && !this.transactionRetry.waiting) await this.proceed(tx);
+    else if (!tx) return this.maintain();
     else return false;
     return true;
   }
@@ -162,26 +184,25 @@ export class StreamWorker {
     await this.watch?.follow([]);
   }
 
-  private async forgetDoubtedRefusal(): Promise<void> {
+  private async forgetRefusal(): Promise<void> {
     const reason = this.stream.state.failed?.failure.reason;
-    const doubted = reason && this.doubted.has(reason);
-    this.doubted.clear();
-    if (doubted) await this.stream.note({ failed: undefined });
+    const recheck = reason && this.recheck.has(reason);
+    this.recheck.clear();
+    if (recheck) await this.stream.note({ failed: undefined });
   }
 
   private async begin(request: Request): Promise<void> {
     const { stream } = this;
     const { signal } = this.start('begin');
-    const acknowledge = (): Promise<Outcome> => this.acknowledge(signal);
-    const begun = await begin(stream, { request, entry: this.order.entry, signal, acknowledge }).catch(
-      failedWrite,
-    );
+    const acknowledge = (): Promise<Fallible> => this.acknowledge(signal);
+    const options = { request, entry: this.tracker.entry, signal, acknowledge };
+    const begun = await begin(stream, options).catch(failedWrite);
     this.activity = undefined;
     this.acknowledging = false;
     if (begun.ok) {
-      this.moveRetry.reset();
-      if (!stream.state.move) this.beginRetry.reset();
-      else await this.move(stream.state.move, begun.value);
+      this.transactionRetry.reset();
+      if (!stream.state.tx) this.beginRetry.reset();
+      else await this.proceed(stream.state.tx, begun.value);
       return;
     }
     if (!signal.aborted) {
@@ -192,81 +213,77 @@ export class StreamWorker {
     stream.trimClaims();
   }
 
-  private async acknowledge(signal: AbortSignal): Promise<Outcome> {
-    const { entry } = this.order;
+  private async acknowledge(signal: AbortSignal): Promise<Fallible> {
+    const { entry } = this.tracker;
     const { source } = this.stream.context;
     signal.throwIfAborted();
-    if (!entry?.slot || this.order.retaking) return ok(undefined);
+    if (!entry?.slot || this.tracker.adopting) return ok(undefined);
     this.acknowledging = true;
-    this.surroundings.reportNow();
+    this.hooks.reportNow();
     try {
       await withTimeout(SOURCE_TIMEOUT_MS, signal, async (limited) => source.acknowledged?.(entry, limited));
       return ok(undefined);
     } catch {
-      return failed({
-        reason: 'FetchFailed',
-        message: 'cannot acknowledge the bundle to the API server',
-        retrying: true,
-      });
+      return failed('FetchFailed', 'cannot acknowledge the bundle to the API server', { retrying: true });
     }
   }
 
-  private async move(move: Move, stage?: string): Promise<void> {
-    const { stream, surroundings } = this;
-    const { signal: interrupt } = this.start('move');
-    const carrying = { ...surroundings, interrupt, stage, onStep: () => surroundings.reportSoon() };
-    const stepped = await carry(stream, move, carrying).catch(failedWrite);
+  private async proceed(tx: Transaction, stage?: string): Promise<void> {
+    const { stream, hooks } = this;
+    const { signal: interrupt } = this.start('apply');
+    const options = { interrupt, stage, onStep: () => hooks.reportSoon() };
+    const stepped = await runTransaction(stream, tx, options).catch(failedWrite);
     this.activity = undefined;
     if (!stepped.ok) {
       const { reason, message } = stepped.failure;
-      if (this.moveRetry.after({ reason, message, retrying: true }))
+      if (this.transactionRetry.after({ reason, message, retrying: true }))
         stream.announce('Warning', reason, message);
       return;
     }
-    this.moveRetry.reset();
-    if (stream.state.move) return;
+    this.transactionRetry.reset();
+    if (stream.state.tx) return;
     await stream.rescue.clear();
     if (stream.state.mended) this.verifyDue = true;
-    if (stepped.value) this.failed(requestOf(move), stepped.value);
-    else this.applied(move);
+    if (stepped.value) this.failed(requestOf(tx), stepped.value);
+    else this.applied(tx);
     this.watch?.soon();
   }
 
-  private start(kind: 'begin' | 'move'): AbortController {
+  private start(kind: 'begin' | 'apply'): AbortController {
     const interrupt = new AbortController();
     this.activity = { kind, interrupt };
-    const replaceable = kind === 'move' && this.hasNewerBundle && !this.beginRetry.waiting;
-    if (replaceable || this.surroundings.stopping.aborted) interrupt.abort();
+    const replaceable = kind === 'apply' && this.hasNewerBundle && !this.beginRetry.waiting;
+    if (replaceable || this.stream.stopping.aborted) interrupt.abort();
     return interrupt;
   }
 
-  private applied(move: Move): void {
-    if (isSameRequest(requestOf(move), this.order.request)) this.beginRetry.reset();
+  private applied(tx: Transaction): void {
+    if (isSameRequest(requestOf(tx), this.tracker.request)) this.beginRetry.reset();
     this.drift.reset();
     // What Observe would change belongs in the first report, and so does drift that was left.
-    if (move.keepsDrift || (move.bundle && isObserving(move.bundle.handling))) this.verifyDue = true;
-    this.stream.context.metrics?.applied(true, performance.now() - this.order.since);
+    if (tx.keepsDrift || (tx.bundle && isObserving(tx.bundle.handling))) this.verifyDue = true;
+    this.stream.context.metrics?.applied(true, performance.now() - this.tracker.since);
   }
 
   private failed(request: Request, failure: Failure): void {
-    const current = isSameRequest(request, this.order.request);
+    const current = isSameRequest(request, this.tracker.request);
     if (failure.retrying && (!current || !this.beginRetry.after(failure))) return;
     if (!failure.retrying) {
       if (current) this.beginRetry.reset();
-      this.stream.context.metrics?.applied(false, performance.now() - this.order.since);
+      this.stream.context.metrics?.applied(false, performance.now() - this.tracker.since);
     }
     this.stream.announce('Warning', failure.reason, failure.message, failure.output);
   }
 
   /** The upkeep of a stream that is at rest. */
-  private async tend(): Promise<false> {
+  private async maintain(): Promise<false> {
     const { stream } = this;
-    const { request } = this.order;
+    const { request } = this.tracker;
     const { loaded } = stream.state;
     if (loaded && request?.bundle === loaded.bundle.name && request.attempt !== loaded.attempt) {
       await stream.note({ loaded: { ...loaded, attempt: request.attempt }, fromFolder: stream.fromFolder });
     }
-    // Attempts count from 1 again for the next removal, which must not pass for the one that failed.
+    // The next removal counts its attempts from 1 again, and must not be mistaken for the one that failed.
     if (request?.bundle && stream.state.failed && !stream.state.failed.bundle)
       await stream.note({ failed: undefined });
     if (!this.verifyDue) return false;

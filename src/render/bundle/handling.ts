@@ -18,7 +18,8 @@ function duration(text: string | undefined, fallback: string): string | undefine
   return unless(ms % 1000 === 0 ? formatDuration(ms) : `${ms}ms`, fallback);
 }
 
-function normalAction({ signal, systemd, http, exec, timeout }: Action): Action {
+function normalAction({ timeout, ...kinds }: Action): Action {
+  const { signal, systemd, http, exec } = kinds;
   return {
     signal: signal && {
       name: unless(signal.name, 'SIGHUP'),
@@ -34,8 +35,8 @@ function normalAction({ signal, systemd, http, exec, timeout }: Action): Action 
     },
     http: http && { port: http.port, path: unless(http.path, '/'), method: unless(http.method, 'POST') },
     exec: exec && { command: exec.command },
-    timeout: duration((signal ?? systemd ?? http ?? exec)?.timeout ?? timeout, DEFAULT_TIMEOUT),
-  };
+    timeout: duration(Object.values(kinds).find(Boolean)?.timeout ?? timeout, DEFAULT_TIMEOUT),
+  } satisfies Record<keyof Action, unknown>;
 }
 
 function normalHealth({ exec, http, tcp, systemd, timeout, stableFor }: Health): Health {
@@ -46,7 +47,7 @@ function normalHealth({ exec, http, tcp, systemd, timeout, stableFor }: Health):
     systemd,
     timeout: duration(timeout, DEFAULT_TIMEOUT),
     stableFor: duration(stableFor, '0s'),
-  };
+  } satisfies Record<keyof Health, unknown>;
 }
 
 export function handlingOf({ check, onChange, onRemove, health, ...policies }: Handling = {}): Handling {
