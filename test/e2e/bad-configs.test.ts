@@ -69,6 +69,14 @@ describeNodes('a bad config reaches one node, and is undone', () => {
     expect(message).toMatch(reason);
   });
 
+  it('when containerd has a bad drop-in, and the same change adds daemonReload', async () => {
+    const message = await expectContained('containerd', ({ stream, files }) => {
+      stream.spec.onChange[0].systemd.daemonReload = true;
+      BREAK_CONTAINERD.dropIn(files);
+    });
+    expect(message).toContain('ActionFailed');
+  });
+
   it('when containerd refuses to start without the CRI plugin that the recipe requires', async () => {
     const message = await expectContained('containerd', ({ files }) => {
       const { required_plugins } = files['config.toml'].data;

@@ -9,7 +9,6 @@ import {
   install,
   recipe,
   rollOut,
-  runOf,
   stateOf,
 } from './printed.ts';
 import { soon } from './rig/programs.ts';
@@ -25,12 +24,18 @@ function recipeFor(node) {
   fileSet.spec.nodeLabelSelector = `kubernetes.io/hostname=${node.name}`;
   // A rescue waits for these timeouts. The longer probe gives the test time to cut in.
   stream.spec.onChange[0].timeout = '20s';
-  Object.assign(stream.spec.health, { timeout: '15s', stableFor: '10s' });
+  Object.assign(stream.spec.health, { timeout: '15s', stableFor: '15s' });
   return printed;
 }
 
 const killAgent = async (node) =>
   node.run('kill', '-KILL', (await node.run('pgrep', '--full', AGENT)).trim());
+
+/** From the agent's metrics, since a containerd without its CRI plugin writes no pod's log. */
+async function actionsEnded(node, agent) {
+  const metrics = await node.run('busybox', 'wget', '-qO-', `http://${agent.status.podIP}:9746/metrics`);
+  return Number(/^kcc_agent_actions_total{kind="systemd",result="success"} (\d+)$/m.exec(metrics)[1]);
+}
 
 /** The files and the running units of rescues. */
 async function rescuesOn(node) {
@@ -46,14 +51,14 @@ describeNodes('in the middle of a change', () => {
   /** Rolls out the recipe, and applies an edit of it. Returns once containerd runs on that, and its probe has begun. */
   async function beginChange(node, edit) {
     await rollOut(rig, recipeFor(node));
-    const [before, run] = [node.read(CONTAINERD_CONFIG), await runOf(node, 'containerd')];
+    const before = node.read(CONTAINERD_CONFIG);
+    const agents = await rig.pods('kcc-system', 'nodeconfig.dev/component=agent');
+    const agent = agents.find(({ spec }) => spec.nodeName === node.name);
+    const ended = await actionsEnded(node, agent);
     const edited = recipeFor(node);
     edit(edited.files);
     await apply(rig, edited);
-    await soon(async () => (await runOf(node, 'containerd')) !== run);
-    const agents = await rig.pods('kcc-system', 'nodeconfig.dev/component=agent');
-    const agent = agents.find(({ spec }) => spec.nodeName === node.name);
-    await soon(() => expect(rig.logOf(agent).at(-1)).toContain('action ended'));
+    await soon(async () => (await actionsEnded(node, agent)) > ended);
     const written = node.read(CONTAINERD_CONFIG);
     expect(written).not.toBe(before);
     expect(await rescuesOn(node)).not.toBe('');
