@@ -54,7 +54,7 @@ export interface Undo {
   keys: { path: string[]; before?: string; after?: string; appended?: true }[];
   /** The SHA-256 of the merged text. While the file still has it, `hunks` alone give the original. */
   sha256: string;
-  /** At offset `at` of the merged text, `now` stands for `was`, between the lines `lead` and `tail`. */
+  /** At offset `at` of the merged text, `now` stands for `was`, between the texts `lead` and `tail`. */
   hunks?: { at: number; was: string; now: string; lead: string; tail: string }[];
 }
 
@@ -106,16 +106,23 @@ export interface Editor extends Merger {
   edit(text: string, edits: readonly Edit[]): Edited<string>;
 }
 
+const LOADERS: Record<EditFormat, () => Promise<{ editor: Editor }>> = {
+  toml: () => import('./formats/toml.ts'),
+  yaml: () => import('./formats/yaml.ts'),
+  json: () => import('./formats/json.ts'),
+  ini: () => import('./formats/ini.ts'),
+  keyvalue: () => import('./formats/keyvalue.ts'),
+  env: () => import('./formats/env.ts'),
+};
+
 export async function loadEditor(format: EditFormat): Promise<Editor> {
-  if (format === 'toml') return (await import('./formats/toml.ts')).editor;
-  if (format === 'json') return (await import('./formats/json.ts')).editor;
-  return Promise.reject(new Error(`${format} can't be edited yet`));
+  return (await LOADERS[format]()).editor;
 }
 
 /**
  * Keeps a fragment's text between the lines `# BEGIN kcc OWNER` and `# END kcc OWNER`. Its one key, in `changed`
  * and in claims, is `['# BEGIN kcc OWNER']`. It takes neither `append` nor `remove`.
  */
-export function loadBlockMerger(owner: string): Promise<Merger> {
-  return Promise.reject(new Error(`the block of ${owner} can't be edited yet`));
+export async function loadBlockMerger(owner: string): Promise<Merger> {
+  return (await import('./formats/block.ts')).blockMerger(owner);
 }

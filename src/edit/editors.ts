@@ -1,16 +1,10 @@
 /** Every format's editor, for callers that can't wait for `loadEditor`. */
-import type { Edited, EditFormat, Editor } from './editor.ts';
+import type { EditFormat, Editor } from './editor.ts';
+import { editor as env } from './formats/env.ts';
+import { editor as ini } from './formats/ini.ts';
 import { editor as json } from './formats/json.ts';
+import { editor as keyvalue } from './formats/keyvalue.ts';
 import { editor as toml } from './formats/toml.ts';
+import { editor as yaml } from './formats/yaml.ts';
 
-const refuse = (): Edited<never> => ({ ok: false, error: "this format can't be edited yet" });
-const none: Editor = { read: refuse, edit: refuse, merge: refuse, undo: refuse, claims: refuse };
-
-export const EDITORS: Record<EditFormat, Editor> = {
-  toml,
-  yaml: none,
-  json,
-  ini: none,
-  keyvalue: none,
-  env: none,
-};
+export const EDITORS: Record<EditFormat, Editor> = { toml, yaml, json, ini, keyvalue, env };

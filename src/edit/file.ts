@@ -1,4 +1,4 @@
-/** A parsed file, which can be given another value. The second parser confirms all that leaves here. */
+/** A parsed file, which can be given another value. The second parser confirms each result. */
 import { Buffer } from 'node:buffer';
 import { MAX_EDITED_BYTES } from '../api/limits.ts';
 import { atKey, attempt, Refusal, TOO_LARGE } from './refusal.ts';
@@ -83,7 +83,7 @@ export class ParsedFile {
   /** The splices that give the file this value, and the text that comes of them. */
   rewrite(value: Value): { text: string; splices: Splice[] } {
     if (same(this.value, value)) return { text: this.confirm().text, splices: [] };
-    const splices = this.#inFile(ordered(this.#parsed.splicesTo(value)));
+    const splices = this.unconfirmedSplices(value);
     const text = spliced(this.text, splices);
     checkSize(text, 'the result would be');
     const reread = attempt(() => this.syntax.reread(withoutBom(text)));
@@ -94,14 +94,17 @@ export class ParsedFile {
     throw atKey(path ?? [], "the file is laid out so that the edit wouldn't read back as intended");
   }
 
-  /** Turns splices of the regular source into splices of the file. */
-  #inFile(splices: Splice[]): Splice[] {
+  /** The format's splices, moved from the regular source into the file as it is. */
+  unconfirmedSplices(value: Value): Splice[] {
+    const splices = ordered(this.#parsed.splicesTo(value));
     const { eol, isUnended } = this.#source;
     const shift = this.text.startsWith(BOM) ? 1 : 0;
     const shifted = splices.map(({ start, end, text }) => ({ start: start + shift, end: end + shift, text }));
     if (!isUnended) return shifted;
     const ended = chained(this.text, [insert(this.text.length, eol)], shifted);
     const result = spliced(this.text, ended);
+    const isEndNew = splices.at(-1)?.end === this.#source.text.length;
+    if (isEndNew && this.syntax.needsLastLineEnd?.(result)) return ended;
     const last = /\r?\n$/.exec(result.slice(-2))?.[0] ?? '';
     return chained(this.text, ended, [cut(result.length - last.length, result.length)]);
   }

@@ -67,6 +67,17 @@ export function spliced(text: string, splices: readonly Splice[], from = 0, to =
   return parts.join('') + text.slice(splices.at(-1)?.end ?? from, to);
 }
 
+/** The first splice that ends at `offset` or after it. */
+export function firstReaching(splices: readonly Splice[], offset: number): Splice | undefined {
+  let [low, high] = [0, splices.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((splices[middle] as Splice).end < offset) low = middle + 1;
+    else high = middle;
+  }
+  return splices[low];
+}
+
 /** Given two ways to change `text`, the splices that turn the first's result into the second's. */
 export function between(text: string, first: readonly Splice[], second: readonly Splice[]): Splice[] {
   const groups: { start: number; end: number; sides: [Splice[], Splice[]] }[] = [];

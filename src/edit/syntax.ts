@@ -30,6 +30,8 @@ export interface Syntax {
   conform?(value: Value): Value;
   /** The path by which a key reads back. */
   conformPath?(path: KeyPath): KeyPath;
+  /** Whether a text would mean something else without its last line end. */
+  needsLastLineEnd?(text: string): boolean;
   /** Readers tell 2 from 2.0. */
   hasTypedFloats?: boolean;
   /** A list is a repeated key, so one item is a list too, and an empty item clears those before it. */

@@ -4,14 +4,25 @@ import type { Undo } from './editor.ts';
 import { ParsedFile } from './file.ts';
 import { pathId } from './fragment.ts';
 import { attempt } from './refusal.ts';
-import { chained, spliced, type Splice } from './splices.ts';
+import { chained, firstReaching, spliced, type Splice } from './splices.ts';
 import type { Value } from './value.ts';
 
 type Hunk = NonNullable<Undo['hunks']>[number];
 
 const MAX_CONTEXT = 80;
+/** How much of the text before and after a hunk must still match, strictest first. */
+const CONTEXTS = [
+  [MAX_CONTEXT, MAX_CONTEXT],
+  [MAX_CONTEXT, 0],
+  [0, MAX_CONTEXT],
+  [24, 0],
+  [0, 24],
+  [8, 0],
+  [0, 8],
+  [0, 0],
+] as const;
 /** Each search may read the whole text. Hunks that aren't searched for go back by key. */
-const MAX_SEARCHES = 200;
+const MAX_SEARCHES = 500;
 
 export function sha256(text: string): string {
   return createHash('sha256').update(text).digest('hex');
@@ -19,13 +30,13 @@ export function sha256(text: string): string {
 
 /** Stores the splices that lead from a merged text back to its original. */
 export function hunksOf(text: string, back: readonly Splice[]): Hunk[] {
-  return back.map(({ start, end, text: was }) => {
-    const before = text.slice(Math.max(0, start - MAX_CONTEXT), start);
-    const after = text.slice(end, end + MAX_CONTEXT);
-    const lead = before.slice(before.slice(0, -1).lastIndexOf('\n') + 1);
-    const tail = after.slice(0, after.indexOf('\n') + 1 || undefined);
-    return { at: start, was, now: text.slice(start, end), lead, tail };
-  });
+  return back.map(({ start, end, text: was }) => ({
+    at: start,
+    was,
+    now: text.slice(start, end),
+    lead: text.slice(Math.max(0, start - MAX_CONTEXT), start),
+    tail: text.slice(end, end + MAX_CONTEXT),
+  }));
 }
 
 /** The way back to the original, if nobody has written since. */
@@ -34,27 +45,33 @@ export function exactUndo(text: string, record: Undo): Splice[] | undefined {
   return record.hunks?.map(({ at, now, was }) => ({ start: at, end: at + now.length, text: was }));
 }
 
-/** The text that must surround a hunk, strictest first. A hunk of whole lines needs only one of its neighbours. */
-function contextsOf({ lead, now, was, tail }: Hunk): [string, string][] {
-  const isLines = /(^|\n)$/.test(lead) && /(^|\n)$/.test(now) && /(^|\n)$/.test(was);
-  const contexts: [string, string][] = [[lead, tail]];
-  if (isLines && lead) contexts.push([lead, '']);
-  if (isLines && tail) contexts.push([lead.slice(-1), tail]);
-  return contexts;
+/** What to look for around a hunk. One character on each side always counts, unless the hunk is whole lines. */
+function* contextsOf({ lead, now, was, tail }: Hunk): Generator<[string, string]> {
+  const isLines = [lead, now, was].every((part) => part === '' || part.endsWith('\n'));
+  for (const [before, after] of CONTEXTS) {
+    const context: [string, string] = [lead.slice(-(before || 1)), tail.slice(0, after || (isLines ? 0 : 1))];
+    if (now !== '' || isLines || context.join('').length > 2) yield context;
+  }
 }
 
-/** Finds the hunks in a text that others have edited, each as near as can be to where it was. */
-function relocated(text: string, hunks: readonly Hunk[]): Splice[] {
+/**
+ * Finds the hunks in a text that others have edited, each as near as can be to where it was. A hunk may take away
+ * text only where one of `byKey` would, and so never in a comment that happens to look the same.
+ */
+function relocated(text: string, hunks: readonly Hunk[], byKey: readonly Splice[]): Splice[] {
   const splices: Splice[] = [];
   let [shift, searches] = [0, 0];
+  function fits(start: number, { now }: Hunk): boolean {
+    if (start < (splices.at(-1)?.end ?? 0)) return false;
+    return now === '' || (firstReaching(byKey, start)?.start ?? Infinity) <= start + now.length;
+  }
   for (const hunk of hunks) {
     const expected = hunk.at + shift;
     for (const [lead, tail] of contextsOf(hunk)) {
       const [wanted, from] = [lead + hunk.now + tail, expected - lead.length];
       if (!text.startsWith(wanted, from) && searches++ >= MAX_SEARCHES) continue;
       const [start] = [text.indexOf(wanted, from), text.lastIndexOf(wanted, from)]
-        .flatMap((found) => (found < 0 ? [] : found + lead.length))
-        .filter((found) => found >= (splices.at(-1)?.end ?? 0))
+        .flatMap((found) => (found >= 0 && fits(found + lead.length, hunk) ? found + lead.length : []))
         .sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
       if (start === undefined) continue;
       splices.push({ start, end: start + hunk.now.length, text: hunk.was });
@@ -71,8 +88,8 @@ function relocated(text: string, hunks: readonly Hunk[]): Splice[] {
  */
 export function undoAmongOthers(file: ParsedFile, value: Value, { hunks = [] }: Undo): Splice[] {
   const due = new Set(file.differences(file.value, value).map(pathId));
-  const found = due.size > 0 ? relocated(file.text, hunks) : [];
   const byHunks = attempt(() => {
+    const found = due.size > 0 ? relocated(file.text, hunks, file.unconfirmedSplices(value)) : [];
     if (found.length === 0) return undefined;
     const nearer = new ParsedFile(file.syntax, spliced(file.text, found));
     if (!file.differences(nearer.value, value).every((path) => due.has(pathId(path)))) return undefined;

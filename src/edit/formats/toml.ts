@@ -30,20 +30,23 @@ function dottedKey(keys: KeyPath): string {
     .join('.');
 }
 
-function inline(value: Value, path: KeyPath): string {
+function inline(value: Value, path: KeyPath, eol: string): string {
   if (value === null) throw atKey(path, 'TOML has no null: leave the field out');
-  if (value instanceof Literal) return value.text;
-  if (Array.isArray(value)) return `[${value.map((item, i) => inline(item, [...path, i])).join(', ')}]`;
+  if (value instanceof Literal) {
+    const hasOtherLineEnds = value.text.match(/\r?\n/g)?.some((end) => end !== eol);
+    return hasOtherLineEnds ? quoted(String(value.json)) : value.text;
+  }
+  if (Array.isArray(value)) return `[${value.map((item, i) => inline(item, [...path, i], eol)).join(', ')}]`;
   if (isMap(value)) {
-    const pairs = Object.entries(value).map(([key, member]) => pairOf({ keys: [key], value: member }, path));
+    const pairs = Object.entries(value).map(([key, it]) => pairOf({ keys: [key], value: it }, path, eol));
     return pairs.length > 0 ? `{ ${pairs.join(', ')} }` : '{}';
   }
   if (typeof value === 'string') return quoted(value);
   return typeof value === 'number' && Math.abs(value) >= 2 ** 53 ? value.toExponential() : String(value);
 }
 
-function pairOf({ keys, value }: Entry, path: KeyPath): string {
-  return (keys.length > 0 ? `${dottedKey(keys)} = ` : '') + inline(value, [...path, ...keys]);
+function pairOf({ keys, value }: Entry, path: KeyPath, eol: string): string {
+  return (keys.length > 0 ? `${dottedKey(keys)} = ` : '') + inline(value, [...path, ...keys], eol);
 }
 
 function isTableList(value: Value | undefined): value is ValueMap[] {
@@ -71,7 +74,7 @@ class TableEditor {
   constructor(private readonly source: Source) {
     this.#inline = new BracketEditor(
       source,
-      { gap: GAP, restOfLine: REST_OF_LINE, write: pairOf },
+      { gap: GAP, restOfLine: REST_OF_LINE, write: (entry, path) => pairOf(entry, path, source.eol) },
       this.#pairs,
     );
     const pair = /^\[.*\r?\n([ \t]+)[\w"']/m.exec(source.text)?.[1] ?? '';
@@ -181,7 +184,8 @@ class TableEditor {
   }
 
   #lines(pairs: Entry[], path: KeyPath, indent: string): string {
-    return pairs.map((pair) => indent + pairOf(pair, path) + this.source.eol).join('');
+    const { eol } = this.source;
+    return pairs.map((pair) => indent + pairOf(pair, path, eol) + eol).join('');
   }
 
   #indentAt(start: number): string {
