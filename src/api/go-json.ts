@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { byIdentity } from './maps.ts';
 import { escapeCharacters } from './wording.ts';
 
 /** Orders strings by their UTF-8 bytes, as Go does. JavaScript's own order puts emoji before U+E000..U+FFFF. */
@@ -36,6 +37,9 @@ export function goJson(value: unknown): string {
 export function digest(value: unknown, digits: number): string {
   return createHash('sha256').update(goJson(value)).digest('hex').slice(0, digits);
 }
+
+/** The digest of an object that never changes, computed once. */
+export const digestOf = byIdentity((value: object): string => digest(value, 16));
 
 /** Katalyst's hash of a target's `spec.config`. */
 export function configHash(config: unknown): string {

@@ -38,11 +38,12 @@ export class WeakMemo<T extends object> {
     return this.entries.size;
   }
 
-  get(key: string, make: () => T): T {
-    const known = this.entries.get(key)?.deref();
-    if (known) return known;
+  get(key: string): T | undefined {
+    return this.entries.get(key)?.deref();
+  }
+
+  set(key: string, value: T): T {
     if (this.entries.size >= this.sweepAt) this.sweep();
-    const value = make();
     this.entries.set(key, new WeakRef(value));
     return value;
   }

@@ -1,8 +1,11 @@
+import { byIdentity } from '../api/maps.ts';
+import type { Steps } from '../api/steps.ts';
+
 const TIME_IS_UP = new Error('the time for planning is up');
 
 /**
- * Carries work from one plan of a stream to the next, so that work follows the change. It never changes a result.
- * What a plan doesn't ask for is forgotten.
+ * Remembers results from one plan of a stream to the next, so that a plan computes only what has changed. It never
+ * changes a result. What a plan doesn't ask for is forgotten.
  */
 export class Memo {
   #before = new Map<string, unknown>();
@@ -17,15 +20,32 @@ export class Memo {
     return this.#now.get(key) as T;
   }
 
-  /** Call it before a step whose result is remembered. */
+  /** Ends this try at a plan if its time is up. Call it only before work whose result will be remembered. */
   checkpoint(): void {
     if (this.#isTimeUp?.()) throw TIME_IS_UP;
   }
 
-  /**
-   * Gives `undefined` if the time is up at a checkpoint. What was done until then is remembered, so the next try
-   * gets further. Thus rendering thousands of distinct bundles never blocks the caller for long.
-   */
+  /** Like `byIdentity`, with a checkpoint before each step. The next try goes on from the step that was due. */
+  resumable<A extends object, R>(start: (argument: A) => Steps<R>): (argument: A) => R {
+    const paused = new WeakMap<A, Steps<R>>();
+    return byIdentity((argument) => {
+      const steps = paused.get(argument) ?? start(argument);
+      paused.delete(argument);
+      while (!this.#isTimeUp?.()) {
+        const step = steps.next();
+        if (step.done) return step.value;
+      }
+      paused.set(argument, steps);
+      throw TIME_IS_UP;
+    });
+  }
+
+  /** Like `get`, for work in steps. */
+  getInSteps<T>(key: string, start: () => Steps<T>): T {
+    return this.get(key, () => this.resumable(start))(this);
+  }
+
+  /** Tries `work`, and gives `undefined` if its time was up at a checkpoint. Each further try gets further. */
   within<T>(isTimeUp: () => boolean, work: () => T): T | undefined {
     this.#isTimeUp = isTimeUp;
     try {

@@ -66,7 +66,12 @@ export type Rendered = {
 } & (
   | {
       ok: true;
+      /** Reading its `files` may render them again. */
       bundle: Bundle;
+      /** The size of those files together. */
+      bytes: number;
+      /** The features that an agent needs for the bundle. */
+      needs: readonly string[];
       /** The config after inputs and policies, before templates. */
       overridden: JsonObject;
       changes: readonly Change[];

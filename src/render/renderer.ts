@@ -1,147 +1,226 @@
 /**
- * Renders a release for one node after another: inputs, policies, templates, defaults, rules and serialisation.
+ * Renders a release for one node after another: inputs, policies, templates, defaults, serialisation and rules.
  *
- * Work is shared at two levels. The nodes that match the same policies form a group, whose config is overridden
- * once. Those of a group whose expressions have the same values form a variant, which is serialised once.
+ * Nodes share work at three levels:
+ * 1. Those that match the same policies form a group, whose config is overridden once.
+ * 2. Those of a group that agree in all that its templates and rules read get one result.
+ * 3. Those of a group whose expressions have the same values form a variant, which is serialised once.
  */
-import { makeBundle } from '../api/bundle.ts';
-import { digest } from '../api/go-json.ts';
+import { bundleBytes, makeBundle, type BundleFile } from '../api/bundle.ts';
+import { needsOf } from '../api/features.ts';
+import { digest, digestOf } from '../api/go-json.ts';
 import type { JsonObject } from '../api/json.ts';
+import type { Handling } from '../api/kinds/handling.ts';
 import { WeakMemo } from '../api/maps.ts';
 import type { NodeFacts } from '../api/node.ts';
 import { describeRef } from '../api/object.ts';
 import { ok, type Result } from '../api/result.ts';
+import type { Steps } from '../api/steps.ts';
 import { compileExpression, type NodeExpression } from '../schema/rules/expression.ts';
-import { nodeKey } from '../schema/rules/node-reads.ts';
-import { compileStreamRules, type StreamRules } from '../schema/rules/stream-rules.ts';
-import { conform, schemaOf } from './config/conform.ts';
+import { nodeKey, type NodeReads } from '../schema/rules/node-reads.ts';
+import type { StreamRules } from '../schema/rules/stream-rules.ts';
+import { filesOf } from './bundle/files.ts';
+import { handlingOf } from './bundle/handling.ts';
+import { checkConfig, defaultEdits, withDefaults } from './config/conform.ts';
 import { editOf, type Draft } from './config/draft.ts';
 import { held, streamRef, type Outcome } from './fault.ts';
-import { filesOf } from './bundle/files.ts';
-import { evaluateSlots, fillSlots, valueOfSlot, type Values } from './templates/fill.ts';
-import { handlingOf } from './bundle/handling.ts';
-import { override, type CheckedPolicy } from './override.ts';
-import { policyProblems } from './policies/select.ts';
-import type { Fault, Release, Rendered } from './release.ts';
-import { compileTargetNodes } from './policies/target-nodes.ts';
+import { override } from './override.ts';
+import { policiesOn } from './policies/target-nodes.ts';
+import type { AppliedPolicy, Change, Fault, Release, Rendered } from './release.ts';
+import { rulesOf } from './stream-problems.ts';
 import { findSlots, type Compile, type Slot } from './templates/compile.ts';
+import { evaluateSlots, fillSlots, valueOfSlot, type Values } from './templates/fill.ts';
 
-interface Overridden {
+/** A config after inputs and policies, ready for its templates. */
+interface Prepared {
+  release: Release;
+  policies: readonly string[];
+  handling: Handling;
+  rules: StreamRules;
   draft: Draft;
   slots: Slot[];
+  /** What the templates and the rules read of a node. */
+  reads: NodeReads;
 }
 
 interface Group {
   policies: readonly string[];
-  overridden: Outcome<Overridden>;
+  prepared: Outcome<Prepared>;
+  results: WeakMemo<NodeResult>;
   variants: WeakMemo<Outcome<Variant>>;
   refusals: WeakMemo<Rendered>;
 }
 
-interface Variant {
-  /** What a node gets if it passes the stream's rules. */
+/** The memos are weak. A result names what it was made from, which keeps that in them for as long as a node has it. */
+interface NodeResult {
   rendered: Rendered;
-  /** What those rules see. */
+  group: Group;
+  variant?: Outcome<Variant>;
+}
+
+interface Contents {
   config: JsonObject;
-  /** The failed rules' messages, by what the rules read of a node. */
-  verdicts: WeakMemo<string[]>;
+  files: BundleFile[];
 }
 
-function groupOf(release: Release, policies: readonly CheckedPolicy[], compile: Compile): Group {
-  const prepare = (): Outcome<Overridden> => {
-    const draft = override(release, policies);
-    if (!draft.ok) return draft;
-    const slots = findSlots(release, draft.value, compile);
-    return slots.ok ? ok({ draft: draft.value, slots: slots.value }) : slots;
-  };
-  const names = policies.map(({ name }) => name);
-  return { policies: names, overridden: prepare(), variants: new WeakMemo(), refusals: new WeakMemo() };
+function contentsOf({ release, draft }: Prepared, filled: JsonObject): Outcome<Contents> {
+  const config = withDefaults(release, filled);
+  const files = filesOf(release, config, draft.edits);
+  return files.ok ? ok({ config, files: files.value }) : files;
 }
 
-function variantOf(
+/**
+ * What a node gets if it passes the stream's rules. Thousands of nodes may each have a variant of their own, so one
+ * keeps its files in memory only once a second node shares it. Until then, it renders them again when they are read.
+ */
+class Variant {
+  readonly rendered: Rendered;
+  readonly #prepared: Prepared;
+  readonly #values: Values;
+  #firstNode?: string;
+  #kept?: Contents;
+
+  constructor(prepared: Prepared, values: Values, { files }: Contents) {
+    [this.#prepared, this.#values] = [prepared, values];
+    const { release, policies, handling, draft } = prepared;
+    const { name, stream, hash } = makeBundle(release.stream, files, handling);
+    const bundle = computed({ name, stream, hash, handling }, 'files', () => this.contents.files);
+    const [bytes, needs] = [bundleBytes({ files }), needsOf({ files, handling })];
+    const rendered = { ok: true as const, policies, bundle, bytes, needs, overridden: draft.config };
+    this.rendered = computed(rendered, 'changes', () => this.#changes());
+  }
+
+  get contents(): Contents {
+    if (this.#kept) return this.#kept;
+    const contents = contentsOf(this.#prepared, this.#filled());
+    if (!contents.ok) throw new Error(`rendering again gave another result: ${contents.fault.message}`);
+    return contents.value;
+  }
+
+  usedBy({ name }: NodeFacts): void {
+    if ((this.#firstNode ??= name) !== name) this.#kept = this.contents;
+  }
+
+  #filled(): JsonObject {
+    return fillSlots(this.#prepared.draft.config, this.#prepared.slots, this.#values);
+  }
+
+  #changes(): Change[] {
+    const { release, draft, slots } = this.#prepared;
+    const filled = slots.map((slot) =>
+      editOf({ by: slot.by, via: 'template' }, slot.path, slot.text, valueOfSlot(slot, this.#values)),
+    );
+    return [...draft.edits, ...filled, ...defaultEdits(release, this.#filled())].map(({ change }) => change);
+  }
+}
+
+function computed<T extends object, K extends string, V>(object: T, key: K, get: () => V): T & Record<K, V> {
+  return Object.defineProperty(object, key, { get, enumerable: true }) as T & Record<K, V>;
+}
+
+function* variantOf(prepared: Prepared, values: Values): Steps<Outcome<Variant>> {
+  const { release, draft, slots } = prepared;
+  const filled = fillSlots(draft.config, slots, values);
+  yield;
+  const checked = yield* checkConfig(release, filled, draft.edits);
+  if (!checked.ok) return checked;
+  yield;
+  const contents = contentsOf(prepared, filled);
+  return contents.ok ? ok(new Variant(prepared, values, contents.value)) : contents;
+}
+
+function* prepare(
   release: Release,
-  group: Group,
-  { draft, slots }: Overridden,
-  values: Values,
-): Outcome<Variant> {
-  const filled = slots.map((slot) =>
-    editOf({ by: slot.by, via: 'template' }, slot.path, slot.text, valueOfSlot(slot, values)),
-  );
-  const { edits } = draft;
-  const conformed = conform(release, fillSlots(draft.config, slots, values), edits);
-  if (!conformed.ok) return conformed;
-  const { config, defaults } = conformed.value;
-  const files = filesOf(release, config, edits);
-  if (!files.ok) return files;
-  const rendered: Rendered = {
-    ok: true,
-    policies: group.policies,
-    bundle: makeBundle(release.stream, files.value, handlingOf(release.settings)),
-    overridden: draft.config,
-    changes: [...edits, ...filled, ...defaults].map(({ change }) => change),
-  };
-  return ok({ rendered, config, verdicts: new WeakMemo() });
-}
-
-/** `keep` is given each memoised value that the node relies on. */
-type Keep = <T extends object>(value: T) => T;
-
-function renderNode(
-  release: Release,
-  rules: Result<StreamRules>,
-  group: Group,
-  node: NodeFacts,
-  keep: Keep,
-): Outcome<Rendered> {
+  policies: readonly AppliedPolicy[],
+  compile: Compile,
+): Steps<Outcome<Prepared>> {
+  const rules = rulesOf(release.settings, release);
   if (!rules.ok) return held(streamRef(release.stream), 'RuleInvalid', rules.error);
-  if (!group.overridden.ok) return group.overridden;
-  const overridden = group.overridden.value;
-  const values = evaluateSlots(overridden.slots, node);
-  if (!values.ok) return values;
-  const key = values.value.size === 0 ? '' : digest([...values.value.values()], 64);
-  const variant = keep(group.variants.get(key, () => variantOf(release, group, overridden, values.value)));
-  if (!variant.ok) return variant;
-  const { rendered, config, verdicts } = variant.value;
-  const failed = keep(verdicts.get(nodeKey(rules.value.reads, node), () => rules.value.check(config, node)));
-  if (failed.length === 0) return ok(rendered);
-  const after = group.policies.length > 0 ? ` with ${group.policies.join(', ')}` : '';
+  const draft = yield* override(release, policies);
+  if (!draft.ok) return draft;
+  const slots = yield* findSlots(release, draft.value, compile);
+  if (!slots.ok) return slots;
+  const holes = slots.value.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string'));
+  const reads = [
+    ...rules.value.reads,
+    ...[...new Set(holes.map(({ expression }) => expression))].flatMap(({ reads }) => reads),
+  ];
+  return ok({
+    release,
+    policies: policies.map(({ name }) => name),
+    handling: handlingOf(release.settings),
+    rules: rules.value,
+    draft: draft.value,
+    slots: slots.value,
+    reads: [...new Map(reads.map((path) => [JSON.stringify(path), path])).values()],
+  });
+}
+
+function* checkRules(
+  { release, rules, policies }: Prepared,
+  variant: Variant,
+  node: NodeFacts,
+): Steps<Outcome<Rendered>> {
+  const failed = release.settings?.validations?.length
+    ? yield* rules.check(variant.contents.config, node)
+    : [];
+  if (failed.length === 0) return ok(variant.rendered);
+  const after = policies.length > 0 ? ` with ${policies.join(', ')}` : '';
   const message = `${describeRef(release.target)}${after} fails validations: ${failed.join('; ')}`;
   return held(streamRef(release.stream), 'RuleFailed', message);
 }
 
-function refusalOf({ policies, refusals }: Group, fault: Fault): Rendered {
-  return refusals.get(`${describeRef(fault.by)} ${fault.message}`, () => ({ ok: false, policies, fault }));
+function* resultOf(group: Group, node: NodeFacts): Steps<NodeResult> {
+  const { policies, prepared, variants, refusals } = group;
+  const refuse = ({ fault }: { fault: Fault }, variant?: Outcome<Variant>): NodeResult => {
+    const key = `${describeRef(fault.by)} ${fault.message}`;
+    return {
+      rendered: refusals.get(key) ?? refusals.set(key, { ok: false, policies, fault }),
+      group,
+      variant,
+    };
+  };
+  if (!prepared.ok) return refuse(prepared);
+  const values = yield* evaluateSlots(prepared.value.slots, node);
+  if (!values.ok) return refuse(values);
+  const key = digest([...values.value.values()], 64);
+  const variant = variants.get(key) ?? variants.set(key, yield* variantOf(prepared.value, values.value));
+  if (!variant.ok) return refuse(variant, variant);
+  const passed = yield* checkRules(prepared.value, variant.value, node);
+  return passed.ok ? { rendered: passed.value, group, variant } : refuse(passed, variant);
 }
 
+/** `policies` stand in for the release's own. So two releases that differ in a policy share the work for other nodes. */
+export type Renderer = (node: NodeFacts, policies?: readonly AppliedPolicy[]) => Steps<Rendered>;
+
 /** Nodes with equal inputs get the very same object, which shares structure with the release: it is read-only. */
-export function createRenderer(release: Release): (node: NodeFacts) => Rendered {
-  const policies = (release.ephemeral ? [] : release.policies).map((policy, index) => ({
-    ...policy,
-    index,
-    problems: policyProblems(policy),
-    selects: compileTargetNodes(policy.spec.targetNodes).selects,
-  }));
-  const rules = compileStreamRules(release.settings?.validations ?? [], schemaOf(release));
+export function createRenderer(release: Release): Renderer {
   const expressions = new Map<string, Result<NodeExpression>>();
   const compile: Compile = (source) => {
     const compiled = expressions.get(source) ?? compileExpression(source);
     expressions.set(source, compiled);
     return compiled;
   };
+  function* groupOf(policies: readonly AppliedPolicy[]): Steps<Group> {
+    return {
+      policies: policies.map(({ name }) => name),
+      prepared: yield* prepare(release, policies, compile),
+      results: new WeakMemo(),
+      variants: new WeakMemo(),
+      refusals: new WeakMemo(),
+    };
+  }
   const groups = new WeakMemo<Group>();
-  // The memos hold nothing alive: a node's facts do, and so does a result. When a node changes or leaves, what only
-  // it used is collected.
-  const inUse = new WeakMap<NodeFacts | Rendered, object[]>();
+  const inUse = new WeakMap<NodeFacts | Rendered, NodeResult>();
 
-  return (node) => {
-    const used: object[] = [];
-    const keep: Keep = (value) => (used.push(value), value);
-    const matching = policies.filter(({ selects }) => selects(node));
-    const key = matching.map(({ index }) => index).join();
-    const group = keep(groups.get(key, () => groupOf(release, matching, compile)));
-    const outcome = renderNode(release, rules, group, node, keep);
-    const rendered = keep(outcome.ok ? outcome.value : refusalOf(group, outcome.fault));
-    inUse.set(node, used).set(rendered, used);
-    return rendered;
+  return function* (node, policies = release.policies) {
+    const matching = release.ephemeral ? [] : policiesOn(node, policies);
+    const groupKey = matching.map(digestOf).join();
+    const group = groups.get(groupKey) ?? groups.set(groupKey, yield* groupOf(matching));
+    const key = group.prepared.ok ? nodeKey(group.prepared.value.reads, node) : '';
+    const result = group.results.get(key) ?? group.results.set(key, yield* resultOf(group, node));
+    if (result.variant?.ok) result.variant.value.usedBy(node);
+    inUse.set(node, result).set(result.rendered, result);
+    return result.rendered;
   };
 }

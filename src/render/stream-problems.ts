@@ -1,11 +1,14 @@
 /** What is wrong with a ConfigStream before any node is involved. */
 import type { StructuralSchema } from '../api/crd.ts';
+import { digestOf } from '../api/go-json.ts';
 import { getKey } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
+import { WeakMemo } from '../api/maps.ts';
+import type { Result } from '../api/result.ts';
 import { valuesSchema } from '../schema/fields.ts';
 import { describePath, describeProblem, type Path } from '../schema/problem.ts';
 import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules.ts';
-import { compileStreamRules } from '../schema/rules/stream-rules.ts';
+import { compileStreamRules, type StreamRule, type StreamRules } from '../schema/rules/stream-rules.ts';
 import { schemaOf } from './config/conform.ts';
 import { parseFieldPath } from './config/field-path.ts';
 import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './bundle/file-settings.ts';
@@ -13,6 +16,7 @@ import { errorOf, problemsIn } from './fault.ts';
 import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
 import { conditionProblem } from './inputs/conditions.ts';
 import { quoted } from '../api/wording.ts';
+import type { Release, StreamSettings } from './release.ts';
 
 /** The shortest start of the path that no config of this schema can have. */
 function unknownPart(path: Path, root: StructuralSchema): Path | undefined {
@@ -105,13 +109,31 @@ function warningsOf(spec: ConfigStreamSpec, typed: boolean, schema: StructuralSc
   ];
 }
 
+type StreamType = Pick<Release, 'typed' | 'schema'>;
+
+const compiled = new WeakMemo<Result<StreamRules>>();
+const inUse = new WeakMap<object, Result<StreamRules>>();
+const NO_RULES: StreamRule[] = [];
+
+/** All the releases of a stream share its compiled rules. */
+export function rulesOf(
+  { validations = NO_RULES }: StreamSettings = {},
+  stream: StreamType,
+): Result<StreamRules> {
+  const schema = schemaOf(stream);
+  const key = `${digestOf(validations)} ${schema && digestOf(schema)}`;
+  const rules = compiled.get(key) ?? compiled.set(key, compileStreamRules(validations, schema));
+  inUse.set(validations, rules);
+  return rules;
+}
+
 /** `schema` is that of a typed target's `spec.config`, when its CRD is known. */
 export function streamProblems(
   spec: ConfigStreamSpec,
-  stream: { typed: boolean; schema?: StructuralSchema },
+  stream: StreamType,
 ): { problems: string[]; warnings: string[] } {
   const schema = schemaOf(stream);
-  const rules = compileStreamRules(spec.validations ?? [], schema);
+  const rules = rulesOf(spec, stream);
   const problems = [
     ...(stream.typed ? fileProblems(spec) : []),
     ...(spec.parameters ?? []).flatMap(({ fieldPaths }, i) =>

@@ -3,32 +3,36 @@ import { append } from '../api/maps.ts';
 import { MAX_LABEL_VALUE_LENGTH } from '../api/name-forms.ts';
 import { meets, type Requirement, type Selector } from './selector.ts';
 
+type Bound = Extract<Requirement, { bound: bigint }>;
+
 const MAX_INT64 = 2n ** 63n - 1n;
 
-/**
- * Values that could meet all the requirements on one key. If any value does, one of these does, and it comes
- * within one more step than there are listed values.
- */
-function* valuesToTry(requirements: readonly Requirement[]): Generator<string | undefined> {
-  yield undefined;
-  let [low, high] = [0n, MAX_INT64];
-  for (const requirement of requirements) {
-    if (requirement.operator === 'DoesNotExist') return;
-    if (requirement.operator === 'In') return yield* requirement.values;
-    if (requirement.operator === 'Gt' && requirement.bound >= low) low = requirement.bound + 1n;
-    if (requirement.operator === 'Lt' && requirement.bound <= high) high = requirement.bound - 1n;
-  }
-  // "6" and "06" are one number to > and <, but two values to != and notin.
-  for (let width = 1; width <= MAX_LABEL_VALUE_LENGTH; width++) {
-    for (let number = low; number <= high; number++) yield String(number).padStart(width, '0');
-  }
-}
-
+/** A value that meets all the requirements on one key, if there is any. `undefined` stands for a node without the label. */
 function valueMeeting(requirements: readonly Requirement[]): { value: string | undefined } | undefined {
-  for (const value of valuesToTry(requirements)) {
-    if (requirements.every((requirement) => meets(requirement, value))) return { value };
+  if (requirements.every((requirement) => meets(requirement, undefined))) return { value: undefined };
+  // The requirements are merged first, so that trying a value doesn't take longer the more of them there are.
+  const [excluded, lists] = [new Set<string>(), [] as ReadonlySet<string>[]];
+  let [above, below]: (Bound | undefined)[] = [];
+  for (const requirement of requirements) {
+    if (requirement.operator === 'DoesNotExist') return undefined;
+    if (requirement.operator === 'In') lists.push(requirement.values);
+    if (requirement.operator === 'NotIn') for (const value of requirement.values) excluded.add(value);
+    if (requirement.operator === 'Gt' && requirement.bound >= (above?.bound ?? 0n)) above = requirement;
+    if (requirement.operator === 'Lt' && requirement.bound <= (below?.bound ?? MAX_INT64))
+      below = requirement;
+  }
+  for (const value of lists[0] ?? numbersBetween(above?.bound ?? -1n, below?.bound ?? MAX_INT64 + 1n)) {
+    const isWithin = [above, below].every((bound) => !bound || meets(bound, value));
+    if (isWithin && !excluded.has(value) && lists.every((list) => list.has(value))) return { value };
   }
   return undefined;
+}
+
+/** "6" and "06" are one number to > and <, but two values to != and notin. So this gives every spelling. */
+function* numbersBetween(above: bigint, below: bigint): Generator<string> {
+  for (let width = 1; width <= MAX_LABEL_VALUE_LENGTH; width++) {
+    for (let number = above + 1n; number < below; number++) yield String(number).padStart(width, '0');
+  }
 }
 
 /** The labels of a node that both selectors would match, or `undefined` when there can be no such node. */

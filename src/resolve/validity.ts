@@ -1,7 +1,9 @@
 /** The validity rules that look beyond one target: its KCC's key list, and the other targets of its stream. */
 import type { KccSpec } from '../api/kinds/katalyst.ts';
-import { listExamples } from '../api/limits.ts';
+import { listExamples, MAX_EXAMPLE_NODES } from '../api/limits.ts';
 import { append, groupBy } from '../api/maps.ts';
+import type { Steps } from '../api/steps.ts';
+import { allowedBy, NodeIndex } from './node-index.ts';
 import { overlap } from './overlap.ts';
 import type { Placement } from './target-spec.ts';
 
@@ -37,13 +39,15 @@ export interface Claim {
 /** Each rule reports through this. A target's first conflict is the one that it shows. */
 type Mark = (claim: Claim, message: () => string) => void;
 
-function markOverlaps(claims: readonly Claim[], mark: Mark): void {
+function* markOverlaps(claims: readonly Claim[], mark: Mark): Steps<void> {
   const selecting = claims.flatMap((claim) =>
     claim.placement.kind === 'selector' ? [{ claim, ...claim.placement }] : [],
   );
   for (const [priority, peers] of groupBy(selecting, (peer) => peer.priority)) {
+    const index = new NodeIndex(peers, ({ selector }) => allowedBy(selector));
     for (const one of peers) {
-      for (const other of peers) {
+      for (const other of index.near(one)) {
+        yield;
         const labels = one === other ? undefined : overlap(one.selector, other.selector);
         if (!labels) continue;
         const pairs = [...labels].map(([key, value]) => `${key}=${value}`).join(',');
@@ -63,26 +67,29 @@ function markOverlaps(claims: readonly Claim[], mark: Mark): void {
 function markRivals(rivals: readonly Claim[], mark: Mark, message: (others: string) => string): void {
   if (rivals.length < 2) return;
   for (const claim of rivals) {
-    mark(claim, () =>
-      message(listExamples(rivals.filter((other) => other !== claim).map(({ name }) => name))),
-    );
+    mark(claim, () => {
+      const others = rivals.slice(0, MAX_EXAMPLE_NODES + 1).flatMap((one) => (one === claim ? [] : one.name));
+      return message(listExamples(others, rivals.length - 1));
+    });
   }
 }
 
 /** The targets that conflict with another, by name, each with its message. Both sides are marked. */
-export function conflictsAmong(claims: readonly Claim[]): Map<string, string> {
+export function* conflictsAmong(claims: readonly Claim[]): Steps<Map<string, string>> {
   const conflicts = new Map<string, string>();
   const mark: Mark = ({ name }, message) => {
     if (!conflicts.has(name)) conflicts.set(name, message());
   };
-  markOverlaps(claims, mark);
+  yield* markOverlaps(claims, mark);
 
   const byNode = new Map<string, Claim[]>();
   for (const claim of claims) {
+    yield;
     if (claim.placement.kind === 'named')
       for (const node of claim.placement.nodeNames) append(byNode, node, claim);
   }
   for (const [node, rivals] of byNode) {
+    yield;
     markRivals(
       rivals,
       mark,

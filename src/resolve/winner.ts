@@ -3,6 +3,7 @@ import { compareUtf8 } from '../api/go-json.ts';
 import { getKey } from '../api/json.ts';
 import { listExamples } from '../api/limits.ts';
 import type { NodeFacts } from '../api/node.ts';
+import { allowedBy, NODE_NAME, type Allowed } from './node-index.ts';
 import { describeRequirement, firstUnmet, matches } from './selector.ts';
 import type { Placement } from './target-spec.ts';
 
@@ -34,6 +35,11 @@ export function compareContenders(a: Contender, b: Contender): number {
 export function covers(placement: Placement, node: NodeFacts): boolean {
   if (placement.kind === 'named') return placement.nodeNames.has(node.name);
   return placement.kind === 'global' || matches(placement.selector, node.labels);
+}
+
+export function allowedIn(placement: Placement): Allowed[] {
+  if (placement.kind === 'named') return [{ key: NODE_NAME, values: placement.nodeNames }];
+  return placement.kind === 'selector' ? allowedBy(placement.selector) : [];
 }
 
 export function whyUnmatched(placement: Placement, node: NodeFacts): string | undefined {

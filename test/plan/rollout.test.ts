@@ -741,19 +741,25 @@ describe('work follows the change', () => {
     expect(world.memo.resolved).toBe(resolved + 1);
   });
 
-  it('picks rendering up where its time ran out', () => {
-    const world = fleet(10);
-    world.edit('main', { config: files('${{ node.name }}', { template: true }) });
-    const fourNodes =
+  it('picks rendering up where its time ran out, and repeats no step', () => {
+    const [whole, sliced] = [fleet(10), fleet(10)];
+    for (const world of [whole, sliced])
+      world.edit('main', { config: files('${{ node.name }}', { template: true }) });
+    let steps = 0;
+    whole.memo.within(
+      () => !++steps,
+      () => whole.plan(),
+    );
+    const fourSteps =
       (asked = 0) =>
       () =>
         ++asked > 4;
-    const tries = [1, 2, 3].map(() => world.memo.within(fourNodes(), () => world.plan()));
-    expect(tries.map((plan) => plan?.nodes.get('n10').rendered.bundle.files[0].content.toString())).toEqual([
-      undefined,
-      undefined,
-      'n10',
-    ]);
+    const tries = Array.from({ length: Math.ceil(steps / 4) }, () =>
+      sliced.memo.within(fourSteps(), () => sliced.plan()),
+    );
+    expect(tries.filter(Boolean)).toEqual([tries.at(-1)]);
+    expect(tries.length).toBeGreaterThan(2);
+    expect(tries.at(-1).nodes.get('n10').rendered.bundle.files[0].content.toString()).toBe('n10');
   });
 
   it('renders nodes with equal inputs once', () => {

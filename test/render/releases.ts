@@ -1,5 +1,6 @@
 /** Short ways to write a release, and to read what it renders to. */
 import { expect } from 'vitest';
+import { finish } from '../../src/api/steps.ts';
 import { createRenderer } from '../../src/render/renderer.ts';
 
 export const SEED = { seed: 20_240_607, numRuns: 300 };
@@ -34,9 +35,14 @@ export function plaintext(name, ...overriders) {
   return { name, spec: { overriders: { plaintext: overriders } } };
 }
 
+export function rendererOf(given) {
+  const renderer = createRenderer(given);
+  return (facts, policies?) => finish(renderer(facts, policies));
+}
+
 /** Frozen, so that every test also shows that rendering mutates nothing. */
 export function render(given, facts = {}) {
-  return createRenderer(deepFreeze(given))(deepFreeze(node(facts)));
+  return rendererOf(deepFreeze(given))(deepFreeze(node(facts)));
 }
 
 export function passed(rendered) {

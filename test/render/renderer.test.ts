@@ -4,8 +4,18 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { WeakMemo } from '../../src/api/maps.ts';
-import { createRenderer } from '../../src/render/renderer.ts';
-import { dataOf, deepFreeze, faultOf, fileSet, node, plaintext, render, SEED, typed } from './releases.ts';
+import {
+  dataOf,
+  deepFreeze,
+  faultOf,
+  fileSet,
+  node,
+  plaintext,
+  render,
+  rendererOf,
+  SEED,
+  typed,
+} from './releases.ts';
 
 describe('schemas and rules', () => {
   const schema = {
@@ -48,7 +58,7 @@ describe('schemas and rules', () => {
     const validations = [
       { rule: "self.files['k.yaml'].data.maxPods <= node.cpu * 30", message: 'too many pods' },
     ];
-    const renderer = createRenderer(
+    const renderer = rendererOf(
       fileSet({ 'k.yaml': { data: { maxPods: 110 } } }, { settings: { validations } }),
     );
     const [one, two, four, eight] = ['1', '2', '4', '8'].map((cpu) => renderer(node({ capacity: { cpu } })));
@@ -106,17 +116,17 @@ describe('sharing work', () => {
     node({ name: `n${name}`, labels: { zone: String(zone) }, capacity: { cpu: String(cpu) } });
 
   test('5,000 nodes render once per set of policies and of values, whatever else differs', () => {
-    const renderer = createRenderer(given);
+    const renderer = rendererOf(given);
     const results = Array.from({ length: 5000 }, (_, i) => renderer(nodeOf(i + 10, i % 50, 1 + (i % 17))));
     expect(results.every(({ ok }) => ok)).toBe(true);
     expect(new Set(results).size).toBe(50 * 2);
   });
 
   test('a node gets the same from a renderer that has seen other nodes as from a new one', () => {
-    const renderer = createRenderer(given);
+    const renderer = rendererOf(given);
     fc.assert(
       fc.property(fc.nat(4), fc.nat(3), fc.nat(16), (...facts) => {
-        expect(renderer(nodeOf(...facts))).toEqual(createRenderer(given)(nodeOf(...facts)));
+        expect(renderer(nodeOf(...facts))).toEqual(rendererOf(given)(nodeOf(...facts)));
       }),
       { ...SEED, numRuns: 100 },
     );
@@ -130,9 +140,7 @@ describe('sharing work', () => {
   }
 
   test('what was rendered stays while its node does, and goes when the node has changed', async () => {
-    const renderer = createRenderer(
-      typed({ a: '${{ node.name }}' }, { settings: { file: { template: true } } }),
-    );
+    const renderer = rendererOf(typed({ a: '${{ node.name }}' }, { settings: { file: { template: true } } }));
     const stays = node({ name: 'stays' });
     const kept = new WeakRef(renderer(stays));
     const gone = Array.from({ length: 200 }, (_, i) => new WeakRef(renderer(node({ name: `n${i}` }))));
@@ -144,7 +152,7 @@ describe('sharing work', () => {
   test('the keys of what has gone are dropped too', async () => {
     const memo = new WeakMemo();
     for (let round = 0; round < 8; round++) {
-      for (let i = 0; i < 100; i++) memo.get(`${round} ${i}`, () => ({}));
+      for (let i = 0; i < 100; i++) memo.set(`${round} ${i}`, {});
       await collectGarbage();
     }
     expect(memo.size).toBeLessThan(300);

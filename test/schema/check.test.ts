@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { usualPlural } from '../../src/api/crd.ts';
+import { finish } from '../../src/api/steps.ts';
 import { checkValue } from '../../src/schema/check/check.ts';
 import { configSchemaOf, fileSetConfigSchema } from '../../src/schema/config-schema.ts';
 import { fitsFormat } from '../../src/api/values/formats.ts';
@@ -10,7 +11,7 @@ import { Dice, randomSchema, randomValue } from './cases/random.ts';
 
 const text = { type: 'string' };
 const object = (properties, more = {}) => ({ type: 'object', properties, ...more });
-const messages = (value, schema) => checkValue(value, schema).problems.map(describeProblem);
+const messages = (value, schema) => finish(checkValue(value, schema)).problems.map(describeProblem);
 
 describe('checking a value', () => {
   it.each([
@@ -45,9 +46,9 @@ describe('checking a value', () => {
       const schema = randomSchema(dice, 3);
       const given = randomValue(dice, schema);
       const before = structuredClone(given);
-      const { value } = checkValue(given, schema);
+      const { value } = finish(checkValue(given, schema));
       expect(given).toEqual(before);
-      expect(checkValue(value, schema).value).toEqual(value);
+      expect(finish(checkValue(value, schema)).value).toEqual(value);
     }
   });
 

@@ -1,8 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import { finish } from '../../src/api/steps.ts';
 import { checkValue } from '../../src/schema/check/check.ts';
 import { FAILING_RULES, NEWER_RULES, REFUSED_RULES, SELF, SELF_SCHEMA, TRUE_RULES } from './cases/rules.ts';
 
-const check = (rule) => checkValue(SELF, { ...SELF_SCHEMA, 'x-kubernetes-validations': [{ rule }] });
+const check = (rule) => finish(checkValue(SELF, { ...SELF_SCHEMA, 'x-kubernetes-validations': [{ rule }] }));
 
 describe("a CRD's rules", () => {
   it.each([...TRUE_RULES, ...NEWER_RULES])('finds %s true', (rule) => {
@@ -22,7 +23,7 @@ describe("a CRD's rules", () => {
 
   it('warns of a skipped rule once, however many items it is for', () => {
     const items = { type: 'string', 'x-kubernetes-validations': [{ rule: 'self.isPolite()' }] };
-    expect(checkValue(['a', 'b'], { type: 'array', items }).warnings).toEqual([
+    expect(finish(checkValue(['a', 'b'], { type: 'array', items })).warnings).toEqual([
       { path: [0], message: 'skipped the rule self.isPolite(): unknown function "isPolite"' },
     ]);
   });
@@ -30,8 +31,8 @@ describe("a CRD's rules", () => {
   it('stops once the rules of one value have cost too much together', () => {
     const items = { type: 'string', 'x-kubernetes-validations': [{ rule: "!self.contains('b')" }] };
     const texts = (count) => Array(count).fill('a'.repeat(10_000_000));
-    expect(checkValue(texts(19), { type: 'array', items }).problems).toEqual([]);
-    expect(checkValue(texts(25), { type: 'array', items }).problems).toEqual([
+    expect(finish(checkValue(texts(19), { type: 'array', items })).problems).toEqual([]);
+    expect(finish(checkValue(texts(25), { type: 'array', items })).problems).toEqual([
       { path: [19], message: expect.stringContaining('cost limit') },
     ]);
   });

@@ -6,6 +6,7 @@ import { builtInCrds } from '../../src/api/crds.ts';
 import { parseDuration } from '../../src/api/duration.ts';
 import { goJson } from '../../src/api/go-json.ts';
 import { CRDS, NODE_FILE_SETS } from '../../src/api/names.ts';
+import { finish } from '../../src/api/steps.ts';
 import { admit } from '../../src/manifests/admit/admit.ts';
 import { ApiError } from '../../src/kube/errors.ts';
 import { loadManifests } from '../../src/manifests/read.ts';
@@ -174,7 +175,7 @@ describeCluster('beside the API server', () => {
     const schema = { type: 'object', properties: Object.fromEntries(properties) };
     const spec = Object.fromEntries(properties.map(([key]) => [key, numbers]));
     const server = (await causesFor(schema, spec)).map(({ field }) => field);
-    const ours = checkValue(spec, schema).problems.map(({ path }) => describePath(['spec', ...path]));
+    const ours = finish(checkValue(spec, schema)).problems.map(({ path }) => describePath(['spec', ...path]));
     expect(ours.sort()).toEqual(server.sort());
   });
 
@@ -182,7 +183,7 @@ describeCluster('beside the API server', () => {
     const schema = { type: 'array', items: { type: 'integer', maximum: 2n ** 53n + 1n } };
     const spec = [2n ** 53n, 2n ** 53n + 1n];
     expect((await causesFor(schema, spec)).map(({ field }) => field)).toEqual(['spec[1]']);
-    expect(checkValue(spec, schema).problems.map(({ path }) => path)).toEqual([[1]]);
+    expect(finish(checkValue(spec, schema)).problems.map(({ path }) => path)).toEqual([[1]]);
   });
 
   it.concurrent('agrees on names, labels, annotations and the rest of metadata', async () => {
@@ -273,7 +274,7 @@ describeCluster('beside the API server', () => {
       const server = (await causesFor(schema, SELF)).map(({ message }) =>
         message.slice(message.indexOf('#')),
       );
-      const ours = checkValue(SELF, schema).problems.map(({ message }) => message);
+      const ours = finish(checkValue(SELF, schema)).problems.map(({ message }) => message);
       const explained = (messages) =>
         messages.map((text) => `${text} from ${all[parseInt(text.slice(1))]?.messageExpression}`);
       expect(explained(ours)).toEqual(explained(server));
@@ -308,7 +309,7 @@ describeCluster('beside the API server', () => {
       const server = (await causesFor(schema, spec)).map(
         ({ field, message }) => `${field}: ${message.replace(/^Invalid value: ("\w+": |\d+: )?/, '')}`,
       );
-      const ours = checkValue(spec, schema).problems.map(
+      const ours = finish(checkValue(spec, schema)).problems.map(
         (p) => `${describePath(['spec', ...p.path])}: ${p.message}`,
       );
       expect(ours).toEqual(server);

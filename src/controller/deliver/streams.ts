@@ -14,8 +14,10 @@ import { Settling } from './settling.ts';
  * time spent on planning doesn't grow with the fleet.
  */
 const PACE_MS_PER_NODE = 0.1;
-/** Rendering gives way this often, so that the lease and the other streams are served meanwhile. */
-const RENDER_MS = 100;
+/** Planning is put aside after this long, so that the lease and the other streams are served meanwhile. */
+const TURN_MS = 50;
+/** It then rests for this share of the time that it took, since a delivery needs many turns of the event loop. */
+const REST_SHARE = 0.25;
 
 /** Tells whether `ms` have passed since it was first asked. */
 function timer(ms: number): () => boolean {
@@ -127,10 +129,11 @@ export class Streams {
     const { edits } = stream;
     const decided = [...stream.newNodes];
     const snapshot = this.#observer.snapshot(name, (node) => stream.newNodes.has(node) || !stateOf(node));
-    const rollout = stream.memo.within(timer(RENDER_MS), () =>
+    const started = performance.now();
+    const rollout = stream.memo.within(timer(TURN_MS), () =>
       prepare(snapshot, name, Date.now(), stream.memo),
     );
-    if (!rollout) return this.queue.add(name);
+    if (!rollout) return this.queue.addAfter(name, (performance.now() - started) * REST_SHARE);
     stream.plannedAt = performance.now();
     const isOutdated = (): boolean => stream.edits !== edits || this.#context.signal.aborted;
     const { plan, complete, error, refusals } = await this.#scheduler.run(rollout, isOutdated);

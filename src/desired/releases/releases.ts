@@ -1,5 +1,5 @@
 /** Puts a target's releases together: a revision, with the policies, input values and handling that apply. */
-import { digest } from '../../api/go-json.ts';
+import { digest, digestOf } from '../../api/go-json.ts';
 import type { JsonObject } from '../../api/json.ts';
 import type { ConfigStreamSpec, Unsatisfied } from '../../api/kinds/config-stream.ts';
 import { byIdentity } from '../../api/maps.ts';
@@ -8,13 +8,12 @@ import { describeRef } from '../../api/object.ts';
 import { streamRef } from '../../render/fault.ts';
 import { resolveOutputs } from '../../render/inputs/outputs.ts';
 import { policiesFor } from '../../render/policies/select.ts';
-import type { Fault, Release, ReleaseContext, Rendered, StreamSettings } from '../../render/release.ts';
-import { createRenderer } from '../../render/renderer.ts';
+import type { AppliedPolicy, Fault, ReleaseContext, Rendered, StreamSettings } from '../../render/release.ts';
+import { createRenderer, type Renderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
 import { budgetOf } from '../../rollout/budget.ts';
 import type { Memo } from '../memo.ts';
 import type { StreamInput } from '../stream-input.ts';
-import { digestOf } from '../targets/judge.ts';
 import type { ReleasePlan, TargetPlan } from '../types.ts';
 import type { RecordedRelease } from './record.ts';
 
@@ -95,12 +94,13 @@ export function failing(fault: Fault): () => Rendered {
   return () => rendered;
 }
 
-function rendererOf(release: Release, memo: Memo): ReleasePlan['render'] {
-  const render = createRenderer(release);
-  return byIdentity((node: NodeFacts) => {
-    memo.checkpoint();
-    return render(node);
-  });
+/** It outlives the plan, so it must not close over one. */
+function renderWith(
+  renderer: Renderer,
+  policies: readonly AppliedPolicy[],
+  memo: Memo,
+): ReleasePlan['render'] {
+  return memo.resumable((node: NodeFacts) => renderer(node, policies));
 }
 
 export interface ReleaseParts {
@@ -133,8 +133,14 @@ export function releasePlanOf(
     return { id, base, configHash, partsId, source, render };
   }
   const { name: stream, typed, schema } = input;
-  const render = memo.get(`release ${partsId ?? id} ${schema && digestOf(schema)}`, () =>
-    rendererOf({ ...context, stream, target: target.ref, typed, schema, config: revision.config() }, memo),
-  );
+  const { settings, inputs, policies } = context;
+  const digests = [settings, inputs, schema].map((part) => part && digestOf(part));
+  const key = `renderer ${target.uid} ${configHash} ${context.ephemeral} ${digests.join()}`;
+  const renderer = memo.get(key, () => {
+    memo.checkpoint();
+    const config = revision.config();
+    return createRenderer({ ...context, policies: [], stream, target: target.ref, typed, schema, config });
+  });
+  const render = memo.get(`${key} ${partsId ?? id}`, () => renderWith(renderer, policies, memo));
   return { id, base, configHash, partsId, source, context, render };
 }

@@ -1,8 +1,8 @@
 /** Finds out which of a stream's targets are valid, expired or deleted. */
-import { digest } from '../../api/go-json.ts';
+import { digestOf } from '../../api/go-json.ts';
 import type { JsonObject } from '../../api/json.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
-import { byIdentity, groupBy } from '../../api/maps.ts';
+import { groupBy } from '../../api/maps.ts';
 import { PIN_ANNOTATION } from '../../api/names.ts';
 import { createdAt, describeRef, refOf } from '../../api/object.ts';
 import { quoted } from '../../api/wording.ts';
@@ -24,7 +24,6 @@ export interface Judged {
 }
 
 const NO_SPEC: JsonObject = {};
-export const digestOf = byIdentity((value: object): string => digest(value, 16));
 
 function uidOf(object: TargetObject): string {
   return object.metadata.uid ?? describeRef(refOf(object));
@@ -84,7 +83,7 @@ export function judgeTargets(input: StreamInput, now: number, memo: Memo): Judge
   // Messages name the first rival, and must not depend on the order in which the targets were listed.
   claims.sort((a, b) => (a.name < b.name ? -1 : 1));
   const key = `conflicts ${claims.map(({ name, key }) => `${name} ${key}`).join()}`;
-  const conflicts = memo.get(key, () => conflictsAmong(claims));
+  const conflicts = memo.getInSteps(key, () => conflictsAmong(claims));
   for (const { name, target } of claims) {
     const message = conflicts.get(name);
     if (message) target.invalidity = { reason: 'ValidateFailed', message };

@@ -1,14 +1,15 @@
 /** Finds each node's candidates, and renders its winner's current release. */
-import { bundleBytes, type Bundle } from '../../api/bundle.ts';
+import type { Bundle } from '../../api/bundle.ts';
+import { digestOf } from '../../api/go-json.ts';
 import { MAX_RELEASE_BYTES } from '../../api/limits.ts';
 import { byIdentity, groupBy } from '../../api/maps.ts';
 import type { FleetNode, NodeFacts } from '../../api/node.ts';
+import { NodeIndex } from '../../resolve/node-index.ts';
 import type { Placement } from '../../resolve/target-spec.ts';
-import { compareContenders, covers } from '../../resolve/winner.ts';
+import { allowedIn, compareContenders, covers } from '../../resolve/winner.ts';
 import type { Memo } from '../memo.ts';
 import { failing } from '../releases/releases.ts';
 import type { DesiredNode, ServingTarget } from '../types.ts';
-import { digestOf } from './judge.ts';
 import { serveTarget, type Contending, type Setting } from './serve.ts';
 
 /** Matches a node against the targets once for as long as neither changes. Equal outcomes share one list. */
@@ -36,11 +37,14 @@ function rankerOf(contenders: readonly Contending[], memo: Memo): (node: NodeFac
 
 /** It outlives the plan, so it must not close over one. */
 function rankingBy(placements: readonly Placement[], memo: Memo): (node: NodeFacts) => string {
+  const index = new NodeIndex([...placements.entries()], ([, placement]) => allowedIn(placement));
   return byIdentity((node: NodeFacts) => {
+    memo.checkpoint();
     memo.resolved++;
-    const ranks: number[] = [];
-    placements.forEach((placement, rank) => covers(placement, node) && ranks.push(rank));
-    return ranks.join();
+    return index
+      .forNode(node)
+      .flatMap(([rank, placement]) => (covers(placement, node) ? rank : []))
+      .join();
   });
 }
 
@@ -53,7 +57,7 @@ function withinSizeLimit(target: ServingTarget, won: readonly FleetNode[]): Serv
     const rendered = current.render(facts);
     if (!rendered.ok || bundles.has(rendered.bundle.name)) continue;
     bundles.add(rendered.bundle.name);
-    bytes += bundleBytes(rendered.bundle);
+    bytes += rendered.bytes;
     if (bytes <= MAX_RELEASE_BYTES) continue;
     const message =
       `its distinct bundles exceed the limit of ${MAX_RELEASE_BYTES / 2 ** 20} MiB for a release: ` +

@@ -5,6 +5,7 @@ import { isJsonObject, nestsDeeperThan, type Json, type JsonObject } from '../..
 import { MAX_NESTING } from '../../api/limits.ts';
 import { CRDS, GROUP, NODES } from '../../api/names.ts';
 import { apiVersionOf, groupOf, isKind, type KubeObject } from '../../api/object.ts';
+import { finish } from '../../api/steps.ts';
 import { checkFitted, fitValue, type Checked } from '../../schema/check/check.ts';
 import { checkCrd } from '../../schema/crd/check.ts';
 import { asResource } from '../../schema/fields.ts';
@@ -57,7 +58,7 @@ function checkCustomResource(given: JsonObject, apiVersion: string, crd: Crd): C
   const fitted = fitValue(given, schema);
   const { status, ...rest } = fitted.value as JsonObject;
   const { status: statusApart, scale }: { status?: object; scale?: Scale } = version.subresources ?? {};
-  const checked = checkFitted(statusApart ? rest : fitted.value, schema);
+  const checked = finish(checkFitted(statusApart ? rest : fitted.value, schema));
 
   // The server drops a new object's status. One that was dumped from a cluster tells how things stand there.
   const dumped = isJsonObject(given.metadata) && given.metadata.uid !== undefined;

@@ -3,7 +3,8 @@ import type { StructuralSchema } from '../../api/crd.ts';
 import { getKey, isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import { MAX_BUNDLE_FILES } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
-import { checkValue } from '../../schema/check/check.ts';
+import type { Steps } from '../../api/steps.ts';
+import { checkValue, fitValue } from '../../schema/check/check.ts';
 import { fileSetConfigSchema } from '../../schema/config-schema.ts';
 import { applyDefaults } from '../../schema/check/defaults.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
@@ -32,34 +33,44 @@ function* differences(
   } else if (to !== undefined) yield [path, from, to];
 }
 
-export function conform(
+/** The config as the API server would store it. `checkConfig` has found nothing wrong with it. */
+export function withDefaults(release: Release, config: JsonObject): JsonObject {
+  const schema = schemaOf(release);
+  if (!schema) return config;
+  return (
+    isUntouched(release, config) ? applyDefaults(config, schema) : fitValue(config, schema).value
+  ) as JsonObject;
+}
+
+export function defaultEdits(release: Release, config: JsonObject): Edit[] {
+  return [...differences(config, withDefaults(release, config), [])].map(([path, from, to]) =>
+    editOf({ by: release.target, via: 'default' }, path, from, to),
+  );
+}
+
+/** The API server has accepted an untouched config. If its CRD grew stricter since, that holds no node. */
+function isUntouched(release: Release, config: JsonObject): boolean {
+  return release.typed && config === release.config;
+}
+
+export function* checkConfig(
   release: Release,
   config: JsonObject,
   edits: readonly Edit[],
-): Outcome<{ config: JsonObject; defaults: Edit[] }> {
+): Steps<Outcome<void>> {
   const { typed, target } = release;
   const schema = schemaOf(release);
-  if (!schema) return ok({ config, defaults: [] });
+  if (!schema || isUntouched(release, config)) return ok(undefined);
   const files = typed ? undefined : getKey(config, 'files');
   if (isJsonObject(files) && Object.keys(files).length > MAX_BUNDLE_FILES) {
     const message = `files: ${Object.keys(files).length} files are more than the limit of ${MAX_BUNDLE_FILES}`;
     return held(editorOf(['files'], edits) ?? target, 'LimitExceeded', message);
   }
-  // The API server has accepted an untouched config. If its CRD grew stricter since, that holds no node.
-  const { value, problems } =
-    typed && config === release.config
-      ? { value: applyDefaults(config, schema), problems: [] }
-      : checkValue(config, schema);
+  const { problems } = yield* checkValue(config, schema);
   const [first] = problems;
-  if (first) {
-    const messages = problems
-      .slice(0, 5)
-      .map(({ path, message }) => `${describePath(path) || 'spec.config'}: ${message}`);
-    return held(editorOf(first.path, edits) ?? target, 'ConfigInvalid', messages.join('; '));
-  }
-  const author = { by: target, via: 'default' };
-  const defaults = [...differences(config, value, [])].map(([path, from, to]) =>
-    editOf(author, path, from, to),
-  );
-  return ok({ config: value as JsonObject, defaults });
+  if (!first) return ok(undefined);
+  const messages = problems
+    .slice(0, 5)
+    .map(({ path, message }) => `${describePath(path) || 'spec.config'}: ${message}`);
+  return held(editorOf(first.path, edits) ?? target, 'ConfigInvalid', messages.join('; '));
 }

@@ -4,6 +4,7 @@ import { getKey, isJsonObject, nestsDeeperThan, type Json } from '../../api/json
 import type { DataInput } from '../../api/kinds/config-stream.ts';
 import { MAX_NESTING, TOO_DEEP } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import type { Author, Draft } from '../config/draft.ts';
 import { held, streamRef, type Outcome } from '../fault.ts';
 import { getField, parseFieldPath } from '../config/field-path.ts';
@@ -11,7 +12,7 @@ import type { Release } from '../release.ts';
 import { firstUnmetCondition } from './conditions.ts';
 import { quoted } from '../../api/wording.ts';
 
-/** Two elements are the same one when they agree on every merge key. One that has none of them is unlike all. */
+/** Two elements are the same if they agree on every merge key. An element with no merge key matches no other. */
 function identityOf(element: Json, keys: readonly string[]): string | undefined {
   if (!isJsonObject(element)) return undefined;
   const values = keys.map((key) => getKey(element, key.replace(/^\./, '')));
@@ -30,12 +31,13 @@ function merge(existing: readonly Json[], incoming: readonly Json[], keys: reado
   return merged;
 }
 
-function applyInput(draft: Draft, input: DataInput, value: Json, author: Author): string | undefined {
+function* applyInput(draft: Draft, input: DataInput, value: Json, author: Author): Steps<string | undefined> {
   if (nestsDeeperThan(value, MAX_NESTING)) return `valueFrom: the value ${TOO_DEEP}`;
   const unmet = firstUnmetCondition(input.conditions ?? [], draft.config, value);
   if (!unmet.ok) return unmet.error;
   if (unmet.value !== undefined) return undefined;
   for (const [i, text] of input.toFieldPaths.entries()) {
+    yield;
     const path = parseFieldPath(text);
     if (!path.ok) return `toFieldPaths[${i}]: ${path.error}`;
     const existing = getField(draft.config, path.value);
@@ -47,7 +49,7 @@ function applyInput(draft: Draft, input: DataInput, value: Json, author: Author)
   return undefined;
 }
 
-export function applyInputs(draft: Draft, { stream, settings, inputs }: Release): Outcome<void> {
+export function* applyInputs(draft: Draft, { stream, settings, inputs }: Release): Steps<Outcome<void>> {
   const by = streamRef(stream);
   for (const [i, input] of (settings?.dataInputs ?? []).entries()) {
     const name = input.valueFrom.dataOutputName;
@@ -56,7 +58,8 @@ export function applyInputs(draft: Draft, { stream, settings, inputs }: Release)
       const message = `the output ${quoted(name)} has no value; see status.dependency`;
       return held(by, 'DependencyUnsatisfied', `dataInputs[${i}]: ${message}`);
     }
-    const problem = applyInput(draft, input, value, { by, via: `input ${name}` });
+    yield;
+    const problem = yield* applyInput(draft, input, value, { by, via: `input ${name}` });
     if (problem !== undefined) return held(by, 'InputFailed', `dataInputs[${i}].${problem}`);
   }
   return ok(undefined);

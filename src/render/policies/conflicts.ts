@@ -1,5 +1,6 @@
 /** `conflictsWith`: policies that must not meet on a node. */
 import { ok, type Result } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import { matches, parseSelector } from '../../resolve/selector.ts';
 import { held, policyRef, type Outcome } from '../fault.ts';
 import type { AppliedPolicy } from '../release.ts';
@@ -13,9 +14,10 @@ export function parseConflict(entry: string): Result<(other: AppliedPolicy) => b
 }
 
 /** `policies` are those of one node and target. The one that declares a conflict is named as the one to fix. */
-export function checkConflicts(policies: readonly AppliedPolicy[]): Outcome<void> {
+export function* checkConflicts(policies: readonly AppliedPolicy[]): Steps<Outcome<void>> {
   for (const policy of policies) {
     for (const [i, entry] of (policy.spec.conflictsWith ?? []).entries()) {
+      yield;
       const rulesOut = parseConflict(entry);
       const other = rulesOut.ok && policies.find((each) => each !== policy && rulesOut.value(each));
       if (!other) continue;

@@ -8,6 +8,7 @@ import type {
 } from '../../api/kinds/node-override-policy.ts';
 import type { ObjectRef } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import type { Path } from '../../schema/problem.ts';
 import { findContainers } from './containers.ts';
 import type { Author, Draft } from '../config/draft.ts';
@@ -83,26 +84,29 @@ function applyPlaintext(draft: Draft, overrider: PlaintextOverrider, author: Aut
   return draft[operator === 'add' ? 'insert' : 'set'](place.value.path, value, author);
 }
 
-export function applyOverriders(
+export function* applyOverriders(
   draft: Draft,
   { overriders = {} }: PolicySpec,
   by: ObjectRef,
-): string | undefined {
-  function each<T>(
+): Steps<string | undefined> {
+  function* each<T>(
     name: string,
     list: readonly T[] | undefined,
     apply: (draft: Draft, overrider: T, author: Author) => string | undefined,
-  ): string | undefined {
+  ): Steps<string | undefined> {
     for (const [i, overrider] of (list ?? []).entries()) {
+      yield;
       const problem = apply(draft, overrider, { by, via: name });
       if (problem !== undefined) return `overriders.${name}[${i}]: ${problem}`;
     }
     return undefined;
   }
   return (
-    each('imageOverrider', overriders.imageOverrider, applyImage) ??
-    each('commandOverrider', overriders.commandOverrider, (...args) => applyList(...args, 'command')) ??
-    each('argsOverrider', overriders.argsOverrider, (...args) => applyList(...args, 'args')) ??
-    each('plaintext', overriders.plaintext, applyPlaintext)
+    (yield* each('imageOverrider', overriders.imageOverrider, applyImage)) ??
+    (yield* each('commandOverrider', overriders.commandOverrider, (...args) =>
+      applyList(...args, 'command'),
+    )) ??
+    (yield* each('argsOverrider', overriders.argsOverrider, (...args) => applyList(...args, 'args'))) ??
+    (yield* each('plaintext', overriders.plaintext, applyPlaintext))
   );
 }

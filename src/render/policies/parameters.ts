@@ -4,6 +4,7 @@ import type { Json } from '../../api/json.ts';
 import type { Parameter } from '../../api/kinds/config-stream.ts';
 import { listExamples } from '../../api/limits.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import type { Draft } from '../config/draft.ts';
 import { held, policyRef, streamRef, type Outcome } from '../fault.ts';
 import { getField, parseFieldPath } from '../config/field-path.ts';
@@ -13,8 +14,8 @@ import { isTemplated } from '../templates/compile.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
 
 /**
- * Converts where nothing can be lost. A fraction doesn't become text: YAML has made 1.1 of the version 1.10
- * by now.
+ * Converts a value to the type of the field that it replaces, if nothing can be lost. A fraction doesn't become text,
+ * because YAML has already read a version such as 1.10 as the number 1.1.
  */
 function asTypeOf(existing: Json, value: Json): Result<Json> {
   const wanted = kindOf(existing);
@@ -35,18 +36,23 @@ function unknownParameter(name: string, { stream, settings }: Release): string {
   return `the stream ${stream} has no parameter ${quoted(name)}: ${hint}`;
 }
 
-export function applyParameters(draft: Draft, policy: AppliedPolicy, release: Release): Outcome<void> {
+export function* applyParameters(
+  draft: Draft,
+  policy: AppliedPolicy,
+  release: Release,
+): Steps<Outcome<void>> {
   const by = policyRef(policy.name);
   for (const [i, { name, value }] of (policy.spec.parameterValues ?? []).entries()) {
     const refuse = (why: string): Outcome<void> => held(by, 'PolicyFailed', `parameterValues[${i}]: ${why}`);
     const parameter = release.settings?.parameters?.find((candidate) => candidate.name === name);
     if (!parameter) return refuse(unknownParameter(name, release));
     for (const text of parameter.fieldPaths) {
+      yield;
       const path = parseFieldPath(text);
       if (!path.ok)
         return held(streamRef(release.stream), 'ConfigInvalid', `parameter ${name}: ${path.error}`);
       const existing = getField(draft.config, path.value) ?? null;
-      // An expression has no type until it meets a node.
+      // An expression's type is known only once it is evaluated for a node.
       const untyped =
         isTemplated(release, draft.config, path.value) && [existing, value].some(isWholeExpression);
       const typed = untyped ? ok(value) : asTypeOf(existing, value);

@@ -1,6 +1,7 @@
 /** Which policies select a target, in which order, and what can be wrong with one before any node is involved. */
 import { compareUtf8 } from '../../api/go-json.ts';
 import type { NodeOverridePolicy, PolicySpec } from '../../api/kinds/node-override-policy.ts';
+import { byIdentity } from '../../api/maps.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { fromLabelSelector, matches } from '../../resolve/selector.ts';
 import { errorOf, problemsIn } from '../fault.ts';
@@ -8,7 +9,7 @@ import { parseConflict } from './conflicts.ts';
 import { overrideImage } from './image.ts';
 import { parsePointer } from '../config/pointer.ts';
 import type { AppliedPolicy } from '../release.ts';
-import { compileTargetNodes } from './target-nodes.ts';
+import { targetNodesOf } from './target-nodes.ts';
 
 export interface PolicyTarget extends KubeObject {
   stream: string;
@@ -85,14 +86,18 @@ function overriderProblems({ overriders = {} }: PolicySpec): string[] {
   ];
 }
 
+const NO_SPEC: PolicySpec = {};
+
+const problemsOf = byIdentity((spec: PolicySpec): readonly string[] => [
+  ...problemsIn('resourceSelectors', spec.resourceSelectors, ({ name, labelSelector }) =>
+    name ? undefined : errorOf(labelSelector && fromLabelSelector(labelSelector)),
+  ),
+  ...targetNodesOf(spec).problems,
+  ...problemsIn('conflictsWith', spec.conflictsWith, (entry) => errorOf(parseConflict(entry))),
+  ...overriderProblems(spec),
+]);
+
 /** What is wrong with a policy, whatever the node. A policy with a problem holds the nodes that it may be for. */
-export function policyProblems({ spec = {} }: { spec?: PolicySpec }): string[] {
-  return [
-    ...problemsIn('resourceSelectors', spec.resourceSelectors, ({ name, labelSelector }) =>
-      name ? undefined : errorOf(labelSelector && fromLabelSelector(labelSelector)),
-    ),
-    ...compileTargetNodes(spec.targetNodes).problems,
-    ...problemsIn('conflictsWith', spec.conflictsWith, (entry) => errorOf(parseConflict(entry))),
-    ...overriderProblems(spec),
-  ];
+export function policyProblems({ spec = NO_SPEC }: { spec?: PolicySpec }): readonly string[] {
+  return problemsOf(spec);
 }

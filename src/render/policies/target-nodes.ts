@@ -1,12 +1,15 @@
 /** Which nodes a policy is for. */
 import { getKey } from '../../api/json.ts';
 import type { PolicySpec } from '../../api/kinds/node-override-policy.ts';
+import { byIdentity } from '../../api/maps.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
+import { allowedBy, NODE_NAME, NodeIndex, type Allowed } from '../../resolve/node-index.ts';
 import { fromLabelSelector, matches } from '../../resolve/selector.ts';
 import { compareQuantities, parseQuantity } from '../../api/values/quantity.ts';
 import { quoted } from '../../api/wording.ts';
 import { didYouMean } from '../../api/suggest.ts';
+import type { AppliedPolicy } from '../release.ts';
 
 type TargetNodes = NonNullable<PolicySpec['targetNodes']>;
 type FieldRequirement = NonNullable<NonNullable<TargetNodes['fieldSelector']>['matchExpressions']>[number];
@@ -21,13 +24,16 @@ function fieldReader(key: string): ((node: NodeFacts) => string | undefined) | u
   return (node) => getKey(group === 'capacity' ? node.capacity : node.nodeInfo, name);
 }
 
-/** Kubernetes may add to these, so only what looks like a slip of one is refused. With `NotIn` it would match every node. */
+/**
+ * A misspelt key would match every node under `NotIn`. Kubernetes may add keys to these, so an unknown key is refused
+ * only if it looks like a typo of one.
+ */
 const NODE_INFO_KEYS = (
   'architecture bootID containerRuntimeVersion kernelVersion kubeProxyVersion kubeletVersion machineID ' +
   'operatingSystem osImage systemUUID'
 ).split(' ');
 
-function slipIn(key: string): string {
+function typoIn(key: string): string {
   const name = /^status\.nodeInfo\.(.+)$/.exec(key)?.[1];
   return name === undefined || NODE_INFO_KEYS.includes(name) ? '' : didYouMean(name, NODE_INFO_KEYS);
 }
@@ -64,14 +70,22 @@ function fieldTest(requirement: FieldRequirement): Result<NodeTest> {
   const read = fieldReader(requirement.key);
   const keys = 'metadata.name, spec.providerID, status.nodeInfo.* or status.capacity.*';
   if (!read) return fail(`the key must be ${keys}, not ${quoted(requirement.key)}`);
-  const slip = slipIn(requirement.key);
-  if (slip) return fail(`a Node has no ${requirement.key}${slip}`);
+  const typo = typoIn(requirement.key);
+  if (typo) return fail(`a Node has no ${requirement.key}${typo}`);
   const test = valueTest(requirement);
   return test.ok ? ok((node) => test.value(read(node))) : test;
 }
 
-/** A part that is broken rules no node out, so `selects` covers every node that the policy might be meant for. */
-export function compileTargetNodes(targetNodes: TargetNodes = {}): { selects: NodeTest; problems: string[] } {
+interface CompiledTargetNodes {
+  /** A part that is broken rules no node out, so this covers every node that the policy might be meant for. */
+  selects: NodeTest;
+  allowed: Allowed[];
+  problems: string[];
+}
+
+const ALL_NODES: TargetNodes = {};
+
+const compile = byIdentity((targetNodes: TargetNodes): CompiledTargetNodes => {
   const { nodeNames, exclude, labelSelector, fieldSelector } = targetNodes;
   const [named, excluded] = [new Set(nodeNames), new Set(exclude)];
   const tests: NodeTest[] = [];
@@ -86,5 +100,21 @@ export function compileTargetNodes(targetNodes: TargetNodes = {}): { selects: No
     if (test.ok) tests.push(test.value);
     else problems.push(`targetNodes.fieldSelector.matchExpressions[${i}]: ${test.error}`);
   }
-  return { selects: (node) => tests.every((test) => test(node)), problems };
+  const allowed = selector.ok ? allowedBy(selector.value) : [];
+  if (named.size > 0) allowed.push({ key: NODE_NAME, values: named });
+  return { selects: (node) => tests.every((test) => test(node)), allowed, problems };
+});
+
+export function targetNodesOf({ targetNodes = ALL_NODES }: PolicySpec): CompiledTargetNodes {
+  return compile(targetNodes);
+}
+
+const indexOf = byIdentity(
+  (policies: readonly AppliedPolicy[]) => new NodeIndex(policies, ({ spec }) => targetNodesOf(spec).allowed),
+);
+
+export function policiesOn(node: NodeFacts, policies: readonly AppliedPolicy[]): AppliedPolicy[] {
+  return indexOf(policies)
+    .forNode(node)
+    .filter(({ spec }) => targetNodesOf(spec).selects(node));
 }

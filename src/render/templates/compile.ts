@@ -2,6 +2,7 @@
 import { getKey, isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import type { ObjectRef } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import type { NodeExpression } from '../../schema/rules/expression.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 import { authorOf } from '../config/blame.ts';
@@ -13,6 +14,7 @@ import { formatOf } from '../formats/formats.ts';
 import type { Release } from '../release.ts';
 import { describeExpression, MARKER, parseTemplate } from './syntax.ts';
 
+/** One `${{ … }}`. */
 export interface Hole {
   source: string;
   expression: NodeExpression;
@@ -74,7 +76,7 @@ function* marked(value: Json | undefined, path: Path): Generator<{ path: Path; t
 
 export type Compile = (source: string) => Result<NodeExpression>;
 
-function compileParts(text: string, compile: Compile): Result<Slot['parts']> {
+function* compileParts(text: string, compile: Compile): Steps<Result<Slot['parts']>> {
   const parsed = parseTemplate(text);
   if (!parsed.ok) return parsed;
   const parts: Slot['parts'] = [];
@@ -83,6 +85,7 @@ function compileParts(text: string, compile: Compile): Result<Slot['parts']> {
       parts.push(part.text);
       continue;
     }
+    yield;
     const compiled = compile(part.expression);
     if (!compiled.ok) return fail(`${describeExpression(part.expression)}: ${compiled.error}`);
     parts.push({ source: part.expression, expression: compiled.value });
@@ -90,7 +93,11 @@ function compileParts(text: string, compile: Compile): Result<Slot['parts']> {
   return ok(parts);
 }
 
-export function findSlots(release: Release, { config, edits }: Draft, compile: Compile): Outcome<Slot[]> {
+export function* findSlots(
+  release: Release,
+  { config, edits }: Draft,
+  compile: Compile,
+): Steps<Outcome<Slot[]>> {
   const slots: Slot[] = [];
   for (const { path: root, kind } of regionsOf(release, config)) {
     for (const { path, text } of marked(getField(config, root), root)) {
@@ -98,7 +105,7 @@ export function findSlots(release: Release, { config, edits }: Draft, compile: C
       const refuse = (why: string): Outcome<Slot[]> =>
         held(by, 'TemplateFailed', `${describePath(path)}: ${why}`);
       if (text === undefined) return refuse("a key can't be a template: add it with a NodeOverridePolicy");
-      const parts = compileParts(text, compile);
+      const parts = yield* compileParts(text, compile);
       if (!parts.ok) return refuse(parts.error);
       const whole = kind !== 'content' && parts.value.length === 1;
       slots.push({ path, text, parts: parts.value, by, whole, unquoted: kind !== 'structured' });

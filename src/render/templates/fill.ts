@@ -2,9 +2,11 @@
 import { nestsDeeperThan, weightOf, type Json, type JsonObject } from '../../api/json.ts';
 import { MAX_NESTING, MAX_WEIGHT, TOO_DEEP, TOO_LARGE } from '../../api/limits.ts';
 import type { NodeFacts } from '../../api/node.ts';
-import { fail, ok, type Result } from '../../api/result.ts';
+import { ok } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
+import { MAX_COST, MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';
 import { describePath } from '../../schema/problem.ts';
-import { held, type Outcome } from '../fault.ts';
+import { held, type FaultReason, type Outcome } from '../fault.ts';
 import { setField, type Copies } from '../config/field-path.ts';
 import { syntaxFromNode } from './node-text.ts';
 import { describeExpression } from './syntax.ts';
@@ -13,6 +15,8 @@ import { kindOf, quoted } from '../../api/wording.ts';
 
 /** The value of each expression, by its source. */
 export type Values = Map<string, Json>;
+
+const TOO_COSTLY = `together the node's template expressions cost more than the limit of ${MAX_COST}: simplify them`;
 
 function problemOf(value: Json, { expression }: Hole, slot: Slot, node: NodeFacts): string | undefined {
   if (typeof value === 'object') {
@@ -25,33 +29,26 @@ function problemOf(value: Json, { expression }: Hole, slot: Slot, node: NodeFact
   return `the node's text holds ${quoted(syntax)}, which could change the file's structure: ${way}`;
 }
 
-function evaluateHole(hole: Hole, slot: Slot, node: NodeFacts, values: Values): Result<Json> {
-  const known = values.get(hole.source);
-  const result = known === undefined ? hole.expression.evaluate(node) : ok(known);
-  if (!result.ok) return result;
-  values.set(hole.source, result.value);
-  const problem = problemOf(result.value, hole, slot, node);
-  return problem === undefined ? result : fail(problem);
-}
-
-export function evaluateSlots(slots: readonly Slot[], node: NodeFacts): Outcome<Values> {
+export function* evaluateSlots(slots: readonly Slot[], node: NodeFacts): Steps<Outcome<Values>> {
   const values: Values = new Map();
-  let weight = 0;
+  let [weight, cost] = [0, 0];
   for (const slot of slots) {
+    const refuse = (reason: FaultReason, why: string): Outcome<Values> =>
+      held(slot.by, reason, `${describePath(slot.path)}: ${why}`);
     for (const hole of slot.parts) {
       if (typeof hole === 'string') continue;
-      const value = evaluateHole(hole, slot, node, values);
-      if (!value.ok) {
-        return held(
-          slot.by,
-          'TemplateFailed',
-          `${describePath(slot.path)}: ${describeExpression(hole.source)}: ${value.error}`,
-        );
-      }
-      weight += weightOf(value.value);
-      if (weight > MAX_WEIGHT) {
-        return held(slot.by, 'LimitExceeded', `${describePath(slot.path)}: the result is ${TOO_LARGE}`);
-      }
+      yield;
+      const meter = new Meter(MAX_COST_PER_NODE);
+      const known = values.get(hole.source);
+      const result = known === undefined ? hole.expression.evaluate(node, meter) : ok(known);
+      const problem = result.ok ? problemOf(result.value, hole, slot, node) : result.error;
+      if (!result.ok || problem !== undefined)
+        return refuse('TemplateFailed', `${describeExpression(hole.source)}: ${problem}`);
+      values.set(hole.source, result.value);
+      cost += meter.spent;
+      weight += weightOf(result.value);
+      if (cost > MAX_COST) return refuse('LimitExceeded', TOO_COSTLY);
+      if (weight > MAX_WEIGHT) return refuse('LimitExceeded', `the result is ${TOO_LARGE}`);
     }
   }
   return ok(values);

@@ -21,8 +21,8 @@ function withoutSyntax(value: unknown): unknown {
 }
 
 /**
- * The first piece of syntax in an expression's result that came from the node. The author's own is welcome: it is
- * what remains when the expression is given a node that has none.
+ * The first piece of syntax in an expression's result that came from the node. Syntax that the template's author wrote
+ * is allowed. To tell the two apart, the expression is evaluated again for a copy of the node that has no syntax.
  */
 export function syntaxFromNode(
   result: Json,

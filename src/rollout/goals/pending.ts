@@ -1,5 +1,4 @@
 /** Works out the move that takes a node to its goal, and what kind of move that is. */
-import { needsOf } from '../../api/features.ts';
 import type { Assignment } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { TargetPlan } from '../../desired/types.ts';
@@ -27,12 +26,10 @@ function assignmentFor(goal: Goal | undefined, { winner }: GoalNode): Assignment
   return { ...goal.assignment, attempt: Math.max(goal.assignment.attempt ?? 1, winner?.record.attempt ?? 1) };
 }
 
-const needs = byIdentity(needsOf);
-
 /** The features that the goal's bundle needs and the node's agent lacks, if there are any. */
 function lackedFor(goal: Goal | undefined, { features = [] }: NodeState): string[] | undefined {
-  if (goal?.kind !== 'bundle' || needs(goal.rendered.bundle).length === 0) return undefined;
-  const lacked = needs(goal.rendered.bundle).filter((feature) => !features.includes(feature));
+  if (goal?.kind !== 'bundle' || goal.rendered.needs.length === 0) return undefined;
+  const lacked = goal.rendered.needs.filter((feature) => !features.includes(feature));
   return lacked.length > 0 ? lacked : undefined;
 }
 

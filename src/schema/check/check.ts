@@ -1,5 +1,6 @@
 import type { StructuralSchema } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
+import type { Steps } from '../../api/steps.ts';
 import { checkRules } from '../rules/crd-rules.ts';
 import { applyDefaults } from './defaults.ts';
 import { embeddedProblems } from './metadata.ts';
@@ -33,14 +34,16 @@ export function checkShape(given: Json, shape: StructuralSchema): Omit<Checked, 
 }
 
 /** Checks a value that has been fitted. Rules run only on a value that passes its schema. */
-export function checkFitted(value: Json, schema: StructuralSchema): Checked {
+export function* checkFitted(value: Json, schema: StructuralSchema): Steps<Checked> {
   const problems = [...validate(value, schema), ...embeddedProblems(value, schema, [])];
-  return problems.length > 0 ? { value, problems, warnings: [] } : { value, ...checkRules(value, schema) };
+  return problems.length > 0
+    ? { value, problems, warnings: [] }
+    : { value, ...(yield* checkRules(value, schema)) };
 }
 
 /** What the API server would make of a value, in a new object. */
-export function checkValue(given: Json, schema: StructuralSchema): Checked {
+export function* checkValue(given: Json, schema: StructuralSchema): Steps<Checked> {
   const fitted = fitValue(given, schema);
-  const checked = checkFitted(fitted.value, schema);
+  const checked = yield* checkFitted(fitted.value, schema);
   return { ...checked, problems: [...fitted.problems, ...checked.problems] };
 }

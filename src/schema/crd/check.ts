@@ -1,6 +1,7 @@
 /** The API server's verdict on a CRD. One that passes is safe to check values with. */
 import type { Crd, StructuralSchema } from '../../api/crd.ts';
 import type { Json, JsonObject } from '../../api/json.ts';
+import { finish } from '../../api/steps.ts';
 import { checkShape, fitValue, type Checked } from '../check/check.ts';
 import { checkRules } from '../rules/crd-rules.ts';
 import { asResource } from '../fields.ts';
@@ -96,7 +97,7 @@ function defaultProblems(schema: StructuralSchema): FieldProblem[] {
     ...validate(schema.default, schema),
     ...embeddedProblems(value, schema, []),
   ];
-  return problems.length > 0 ? problems : checkRules(schema.default, schema).problems;
+  return problems.length > 0 ? problems : finish(checkRules(schema.default, schema)).problems;
 }
 
 export function checkCrd(given: JsonObject): Checked {

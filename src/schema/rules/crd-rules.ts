@@ -3,6 +3,7 @@ import type { StructuralSchema, ValidationRule } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
 import { clip } from '../../api/limits.ts';
 import { ok, type Result } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import { MAX_COST, Meter } from '../../cel/cost.ts';
 import { compileProgram, type Program } from '../../cel/program.ts';
 import { celTypeOf, celValueOf } from './cel-types.ts';
@@ -66,10 +67,10 @@ export function runnable({ source, test }: CompiledRule): Result<Program> {
   return needsOld ? { ok: false, error: 'it needs oldSelf, the stored object' } : test;
 }
 
-export function checkRules(
+export function* checkRules(
   root: Json,
   rootSchema: StructuralSchema,
-): { problems: FieldProblem[]; warnings: FieldProblem[] } {
+): Steps<{ problems: FieldProblem[]; warnings: FieldProblem[] }> {
   const problems: FieldProblem[] = [];
   const skipped = new Map<CompiledRule, FieldProblem>();
   let remaining = MAX_TOTAL_COST;
@@ -99,14 +100,15 @@ export function checkRules(
     }
   }
 
-  function visit(value: Json, schema: StructuralSchema, path: Path): void {
+  function* visit(value: Json, schema: StructuralSchema, path: Path): Steps<void> {
     if (value === null || !hasRules(schema)) return;
     for (const rule of compiledRules(schema)) {
       if (remaining >= 0) apply(rule, celValueOf(value, schema), path);
+      yield;
     }
-    for (const [step, child, inner] of children(value, schema)) visit(child, inner, [...path, step]);
+    for (const [step, child, inner] of children(value, schema)) yield* visit(child, inner, [...path, step]);
   }
 
-  visit(root, rootSchema, []);
+  yield* visit(root, rootSchema, []);
   return { problems, warnings: [...skipped.values()] };
 }

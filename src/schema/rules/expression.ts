@@ -8,7 +8,7 @@ import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './node-rea
 
 export interface NodeExpression {
   reads: NodeReads;
-  evaluate(node: NodeFacts): Result<Json>;
+  evaluate(node: NodeFacts, meter?: Meter): Result<Json>;
 }
 
 /** Type-checks a template's expression: the text between `${{` and `}}`. */
@@ -17,8 +17,7 @@ export function compileExpression(text: string): Result<NodeExpression> {
   if (!program.ok) return program;
   return ok({
     reads: nodeReadsOf(program.value),
-    evaluate(node) {
-      const meter = new Meter(MAX_COST_PER_NODE);
+    evaluate(node, meter = new Meter(MAX_COST_PER_NODE)) {
       const result = program.value.run({ node: nodeVariable(node) }, { meter });
       return result.ok ? attempt(() => toJson(result.value, meter)) : result;
     },

@@ -1,5 +1,5 @@
 /** The CEL variable `node`, which templates and a stream's rules share, and which parts of it they read. */
-import { goJson } from '../../api/go-json.ts';
+import { digest } from '../../api/go-json.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { byIdentity } from '../../api/maps.ts';
@@ -30,7 +30,12 @@ export const nodeValue = byIdentity((node: NodeFacts): Json => {
 export function nodeKey(reads: NodeReads, node: NodeFacts): string {
   const step = (value: Json | undefined, key: string): Json | undefined =>
     isJsonObject(value) ? getKey(value, key) : value;
-  return goJson(reads.map((path) => path.reduce(step, nodeValue(node))));
+  return reads.length === 0
+    ? ''
+    : digest(
+        reads.map((path) => path.reduce(step, nodeValue(node))),
+        64,
+      );
 }
 
 const NODE = object({

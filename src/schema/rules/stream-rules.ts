@@ -3,6 +3,7 @@ import type { StructuralSchema } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
+import type { Steps } from '../../api/steps.ts';
 import { MAX_COST, MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';
 import { compileProgram, type Program } from '../../cel/program.ts';
 import { celTypeOf, celValueOf } from './cel-types.ts';
@@ -11,6 +12,9 @@ import { describeRule } from './crd-rules.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './node-reads.ts';
 
+/** They are compiled in one go, which must not hold the controller up. */
+const MAX_RULES_LENGTH = 65_536;
+
 export interface StreamRule {
   rule: string;
   message?: string;
@@ -18,9 +22,8 @@ export interface StreamRule {
 
 export interface StreamRules {
   reads: NodeReads;
-  readsNode: boolean;
   /** One message for each rule that fails. The config has its defaults already. */
-  check(config: Json, node: NodeFacts): string[];
+  check(config: Json, node: NodeFacts): Steps<string[]>;
 }
 
 type Check = (config: Json, node: NodeFacts) => string | undefined;
@@ -42,6 +45,10 @@ export function compileStreamRules(
   validations: readonly StreamRule[],
   configSchema: StructuralSchema | undefined,
 ): Result<StreamRules> {
+  if (validations.reduce((sum, { rule }) => sum + rule.length, 0) > MAX_RULES_LENGTH)
+    return fail(
+      `validations: together the rules are longer than the limit of ${MAX_RULES_LENGTH} characters`,
+    );
   const schema = configSchema?.properties || configSchema?.additionalProperties ? configSchema : undefined;
   const self = (schema && celTypeOf(schema)) ?? DYN;
   const checks: Check[] = [];
@@ -54,7 +61,14 @@ export function compileStreamRules(
   }
   return ok({
     reads: reads.flat(),
-    readsNode: reads.flat().length > 0,
-    check: (config, node) => checks.flatMap((check) => check(config, node) ?? []),
+    *check(config, node) {
+      const failures: string[] = [];
+      for (const check of checks) {
+        yield;
+        const failure = check(config, node);
+        if (failure !== undefined) failures.push(failure);
+      }
+      return failures;
+    },
   });
 }
