@@ -609,6 +609,9 @@ spec:
                       fieldPath:
                         type: string
                         description: Where the value is in that object.
+                      dataPath:
+                        description: Where the value is inside that field, if the field is text in JSON, YAML, TOML or INI.
+                        type: string
                       conditions:
                         description: All must hold. With none, the value must not be empty.
                         type: array
@@ -716,6 +719,35 @@ spec:
                         type: string
                     required:
                       - rule
+                schemas:
+                  description: By a file's name, the schema that its fields must fit on each node. It also types the rules.
+                  maxProperties: 256
+                  type: object
+                  additionalProperties:
+                    type: object
+                    properties:
+                      configMapRef:
+                        description: Where the schema is, if it is not written here.
+                        type: object
+                        properties:
+                          namespace:
+                            type: string
+                            minLength: 1
+                            description: The ConfigMap's namespace.
+                          name:
+                            type: string
+                            minLength: 1
+                            description: The ConfigMap's name.
+                          key:
+                            type: string
+                            minLength: 1
+                            description: The key whose value is the schema, in JSON or YAML.
+                        required:
+                          - namespace
+                          - name
+                          - key
+                    description: An OpenAPI schema, or a configMapRef.
+                    x-kubernetes-preserve-unknown-fields: true
                 consumerNamespaces:
                   description: The namespaces whose ConfigBindings may mount this stream, or "*".
                   type: array

@@ -22,6 +22,7 @@ export interface NodeFacts {
   labels: Record<string, string>;
   annotations: Record<string, string>;
   internalIP?: string;
+  addresses?: { type: string; address: string }[];
   providerID?: string;
   nodeInfo: Record<string, string>;
   /** Quantities, as text. */
@@ -62,6 +63,7 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
       labels: metadata.labels ?? {},
       annotations: metadata.annotations ?? {},
       internalIP: status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
+      addresses: status?.addresses?.map(({ type, address }) => ({ type, address })),
       providerID: spec?.providerID,
       nodeInfo: scalarsAsText(status?.nodeInfo),
       capacity: scalarsAsText(status?.capacity),

@@ -33,10 +33,18 @@ function memberType(type: Type, key: Type, { holder: holderNode, key: step }: Ac
   const holder = sourceOf(holderNode);
   if (type.name === 'dyn') return DYN;
   if (type.fields && typeof step === 'string') return fieldType(type.fields, step, holder);
+  const constant = typeof step === 'string' ? step : constantText(step);
+  if (type.keys && constant !== undefined) {
+    const { types, areAll } = type.keys;
+    const known = types.get(constant);
+    if (known) return known;
+    if (areAll)
+      return raise(`undefined field "${constant}" in ${holder}${didYouMean(constant, types.keys())}`);
+  }
   if (type.name === 'map' && unify(parameter(type), key)) return parameter(type, 1);
   if (type.name === 'list' && unify(INT, key)) return parameter(type);
   if (typeof step === 'string') return raise(`${holder} has no field "${step}": it is ${describeType(type)}`);
-  const name = escapeName(constantText(step) ?? '');
+  const name = escapeName(constant ?? '');
   const hint = type.fields && name ? `: write ${holder}.${name}` : '';
   return raise(`${holder} is ${describeType(type)}, and can't be indexed by ${describeType(key)}${hint}`);
 }

@@ -9,6 +9,8 @@ export interface Type {
   size: number;
   /** An object's visible fields, by their escaped names. */
   fields?: ReadonlyMap<string, Type>;
+  /** The keys of a map whose values have types of their own, and whether it can have no others. */
+  keys?: { types: ReadonlyMap<string, Type>; areAll: boolean };
 }
 
 export const named = (name: string, ...of: Type[]): Type => ({

@@ -10,7 +10,7 @@ import { readUnchecked } from '../fleet/read-files.ts';
 import { addNamespaceFlags, recursiveFlag, repeatedPath, type NamespaceFlags } from './input/flags.ts';
 import { noteEndState, withCluster } from './input/open.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
-import { pathClashes } from '../views/path-clashes.ts';
+import { deliveryWarnings } from '../views/warnings/warnings.ts';
 import { warn } from './text/terminal.ts';
 
 interface Flags extends NamespaceFlags, OutputFlags {
@@ -56,7 +56,7 @@ async function diff({ before, after }: Sides, flags: Flags, podsOf?: PodFinder):
   const invalid = newlyInvalid(earlier, later, after);
   refuse(invalid.map(({ object, message }) => describeAt(after, object, message)));
 
-  for (const { object, message } of pathClashes(later.streams)) warn(describeAt(after, object, message));
+  for (const warning of deliveryWarnings(after, later.streams)) warn(warning);
   const comparison = await compare(earlier, later, before);
   await addPods(comparison.groups, after, later.snapshot, podsOf);
   await printResult(flags, comparison, () => comparisonText(comparison));

@@ -15,6 +15,7 @@ const COMMANDS = new Map<string, Loader>([
   ['override', () => import('./override.ts')],
   ['status', () => import('./status.ts')],
   ['rollout', () => import('./rollout.ts')],
+  ['create', () => import('./create.ts')],
   ['init', () => import('./init.ts')],
   ['controller', () => import('./controller.ts')],
   ['agent', () => import('./agent.ts')],

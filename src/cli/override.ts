@@ -106,7 +106,8 @@ async function override(
     const plan = stream.nodes.get(node);
     if (!plan) return [];
     const start = startingConfig(stream, plan, warn);
-    const config = editor?.edit(node, withSettings(start, settings)) ?? withSettings(start, settings);
+    const set = withSettings(start, settings, stream.input.typed);
+    const config = editor?.edit(node, set) ?? set;
     return editor && jsonEqual(config, start) ? [] : { plan, config };
   });
   if (edits.length === 0) return note('the config is as it was, so nothing was written.');

@@ -13,6 +13,7 @@ import { complain, warn } from './text/terminal.ts';
 import { addOutputFlag, note, printResult, type OutputFlags } from './text/output.ts';
 import { fileData, nodeFilesOf, nodesByName, type NodeFiles } from '../views/render.ts';
 import { describeHold, heldNodes, invalidTargets } from '../views/findings.ts';
+import { deliveryWarnings } from '../views/warnings/warnings.ts';
 import { filesText, winnersText } from './text/render.ts';
 
 interface Flags extends InputFlags, OutputFlags {
@@ -45,6 +46,7 @@ async function render(fleet: Fleet, node: string | undefined, flags: Flags): Pro
   if (snapshot.nodes.size === 0) {
     throw new Error('there is no Node to render: add Nodes, or describe one with NODE --label KEY=VALUE');
   }
+  for (const warning of deliveryWarnings(fleet, streams)) warn(warning);
   const results = await nodeFilesOf(fleet, streams, node, warn);
   const { out } = flags;
   if (out !== undefined) {

@@ -25,6 +25,8 @@ export async function againstBase(paths: string[], base: string[], warn: Warn): 
     throw new Error('-f and --base both name standard input: save one side to a file');
   const [earlier, later] = [await loadManifests(base), await readFiles(paths, warn)];
   refuse(earlier.unreadable.filter(({ line }) => line === undefined).map(describeFileProblem));
+  for (const warning of earlier.warnings.filter(({ line }) => line === undefined))
+    warn(describeFileProblem(warning));
   // A change that mends a broken base must be able to pass.
   for (const problem of earlier.problems) warn(`left out of the base: ${describeFileProblem(problem)}`);
 

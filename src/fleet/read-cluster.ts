@@ -10,6 +10,7 @@ import type { ControllerRevision } from '../api/packed.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isForbidden, isNotServed } from '../kube/errors.ts';
 import { isSecret } from '../render/inputs/outputs.ts';
+import { sourcesOf } from '../render/inputs/schemas.ts';
 import { FILE_SET_TYPE, judgeKccs, targetTypeOf, typeName } from '../resolve/kccs.ts';
 import { overlaid, type Fleet } from './model/fleet.ts';
 import type { Reader } from './reader.ts';
@@ -60,7 +61,7 @@ async function typedTargets(
   return [...crds.values(), ...targets.flat()];
 }
 
-async function sourceOf(reader: Reader, { from }: DataOutput): Promise<KubeObject | undefined> {
+async function sourceOf(reader: Reader, from: DataOutput['from']): Promise<KubeObject | undefined> {
   const parts = from.apiVersion.split('/');
   if (isSecret(from) || parts.length > 2 || ![...parts, from.name].every(isAddressable)) return undefined;
   const resource = await reader.find(from.apiVersion, from.kind);
@@ -105,13 +106,13 @@ async function readDeclared(reader: Reader, { stream, planned = [] }: Scope): Pr
   const all = <T>(resource: Resource): T[] =>
     [...declared, ...planned].filter((object) => isKind(object, resource)) as T[];
   const kccs = all<KatalystCustomConfig>(names.KCCS);
-  const outputs = all<ConfigStream>(names.CONFIG_STREAMS)
+  const wanted = all<ConfigStream>(names.CONFIG_STREAMS)
     .filter(({ metadata }) => (stream ?? metadata.name) === metadata.name)
-    .flatMap(({ spec }) => spec?.dataOutputs ?? []);
+    .flatMap(({ spec }) => sourcesOf(spec));
   const [typed, cncs = [], sources] = await Promise.all([
     typedTargets(reader, kccs, stream),
     kccs.length > 0 ? listIfServed(reader, names.CNCS) : [],
-    Promise.all(outputs.map((output) => sourceOf(reader, output))),
+    Promise.all(wanted.map((from) => sourceOf(reader, from))),
   ]);
   return [...declared, ...typed, ...cncs, ...sources.flatMap((source) => source ?? [])];
 }

@@ -17,13 +17,15 @@ export function isBeneath(file: string, path: string): boolean {
 
 /** Empty input usually means a wrong path, or a command that failed before a pipe. It is never a valid fleet. */
 export function requireObjects(
-  { files, problems }: Pick<Loaded, 'files' | 'problems'>,
+  { files, problems, warnings }: Pick<Loaded, 'files' | 'problems' | 'warnings'>,
   paths: string[],
   warn: Warn,
 ): void {
   if (problems.length > 0) return;
-  if (files.length === 0)
+  if (files.length === 0) {
+    for (const warning of warnings) warn(describeFileProblem(warning));
     throw new Error(`${paths.join(', ')} holds no .yaml, .yml or .json file: check the path`);
+  }
   const empty = files.filter(({ objects }) => objects === 0).map(({ file }) => file);
   const noObject = (names: string[]): string => `no object in ${listExamples(names)}: check what writes it`;
   if (empty.length === files.length) throw new Error(noObject(empty));

@@ -10,6 +10,14 @@ export interface Manifest {
   modifiedAt: number;
   /** The line of a field, or of its nearest parent that is written down. */
   lineOf: (path: Path) => number;
+  spellings?: Spelling[];
+}
+
+/** A number or boolean that was typed otherwise than it is stored, such as `1.0`, `0644` or `yes`. */
+export interface Spelling {
+  path: Path;
+  text: string;
+  value: boolean | number | bigint;
 }
 
 export interface Problem {

@@ -2,10 +2,11 @@
 import { digest } from '../api/go-json.ts';
 import { quote } from '../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../api/json.ts';
+import { groupBy } from '../api/maps.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Path } from '../schema/problem.ts';
 import { isJson, splitDocuments } from './yaml/split.ts';
-import type { Parsed, Problem } from './manifest.ts';
+import type { Parsed, Problem, Spelling } from './manifest.ts';
 import { lineFinder, SyntaxFault, type Remark } from './yaml/syntax-error.ts';
 import { LARGE_DOCUMENT_LENGTH, readLargeDocument } from './yaml/large-list.ts';
 
@@ -52,6 +53,14 @@ function* flatten(value: Json, path: Path): Generator<Found, void, void> {
   }
 }
 
+/** Only those beneath a `spec` can reach a node. */
+function spellingsByObject(spellings: readonly Spelling[]): (object: Path) => Spelling[] | undefined {
+  const inSpecs = spellings.filter(({ path }) => path.includes('spec'));
+  const groups = groupBy(inSpecs, ({ path }) => path.slice(0, path.indexOf('spec')).join());
+  return (object) =>
+    groups.get(object.join())?.map((one) => ({ ...one, path: one.path.slice(object.length) }));
+}
+
 function doubtfulCharacters(text: string): Remark[] {
   const doubts: [offset: number, message: string][] = [
     [text.indexOf('\ufffd'), 'some bytes are not UTF-8, and are read as U+FFFD: save the file as UTF-8'],
@@ -80,7 +89,7 @@ export function parseManifests(text: string, file: string, modifiedAt: number): 
     if (problem) refuse(problem);
     if (problem || /^[ \n]*$/.test(source)) continue;
     try {
-      const { value, lineOf } = readLargeDocument(source, { firstLine: line, budget, warn });
+      const { value, lineOf, spellings } = readLargeDocument(source, { firstLine: line, budget, warn });
       // A large file was written by a program, and isn't worth parsing twice.
       if (file.endsWith('.json') && source.length <= LARGE_DOCUMENT_LENGTH && !isJson(source)) {
         warn({
@@ -88,11 +97,15 @@ export function parseManifests(text: string, file: string, modifiedAt: number): 
           message: 'this is not valid JSON, so it is read as YAML, where a bare word such as NaN is text',
         });
       }
+      const spellingsOf = spellingsByObject(spellings);
       for (const found of value === null ? [] : flatten(value, [])) {
         const line = lineOf(found.path);
         const inner = (path: Path): number => lineOf([...found.path, ...path]);
         if ('problem' in found) refuse({ line, message: found.problem });
-        else parsed.manifests.push({ object: found.object, file, line, modifiedAt, lineOf: inner });
+        else {
+          const spellings = spellingsOf(found.path);
+          parsed.manifests.push({ object: found.object, file, line, modifiedAt, lineOf: inner, spellings });
+        }
       }
     } catch (error) {
       if (!(error instanceof SyntaxFault)) throw error;

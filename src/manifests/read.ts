@@ -19,7 +19,10 @@ export interface ReadOptions {
 export const STDIN = 'stdin';
 const MANIFEST_NAME = /\.(ya?ml|json)$/;
 /** Editors' lock files, `.git`, and the `..data` folders of a mounted ConfigMap, whose files are linked beside them. */
-const SKIPPED_NAME = /^\.|^kustomization\.ya?ml$/;
+const SKIPPED_NAME = /^\./;
+const KUSTOMIZATION = /^(kustomization\.ya?ml|Kustomization)$/;
+const NOT_BUILT =
+  'kcc ignores it, and reads the files beside it as they are: pipe "kustomize build" or "kubectl kustomize" into "-f -"';
 const TOO_LARGE = `it is larger than the limit of ${MAX_MANIFEST_BYTES / 2 ** 20} MiB: split it into several files`;
 
 /** Nothing, past the size limit. */
@@ -67,7 +70,11 @@ class Reader {
       this.seen.add(identity);
       if (stats.isDirectory()) {
         const names = (await readdir(path)).filter((name) => !SKIPPED_NAME.test(name)).sort();
-        for (const name of names) await this.visit(join(path, name), false);
+        for (const name of names) {
+          if (KUSTOMIZATION.test(name))
+            this.reading.warnings.push({ file: join(path, name), message: NOT_BUILT });
+          else await this.visit(join(path, name), false);
+        }
       } else this.add(path, await fileBytes(path, stats), stats.mtimeMs);
     } catch (error) {
       const cause = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];

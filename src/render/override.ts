@@ -7,6 +7,7 @@ import { checkConflicts } from './policies/conflicts.ts';
 import { Draft } from './config/draft.ts';
 import { held, policyRef, streamRef, type Outcome } from './fault.ts';
 import { applyInputs } from './inputs/inputs.ts';
+import { ParsedFiles } from './parse/parsed-files.ts';
 import { applyOverriders } from './policies/overriders.ts';
 import { applyParameters, missingParameter } from './policies/parameters.ts';
 import { policyProblems } from './policies/select.ts';
@@ -41,9 +42,9 @@ export function* override(release: Release, policies: readonly AppliedPolicy[]):
   if (nestsDeeperThan(release.config, MAX_NESTING)) {
     return held(release.target, 'LimitExceeded', `spec.config ${TOO_DEEP}`);
   }
-  const draft = new Draft(release.config);
-  if (release.ephemeral) return ok(draft);
+  const draft = new Draft(release.config, release.typed ? undefined : new ParsedFiles());
+  if (release.ephemeral) return ok(draft.close());
   const inputs = yield* applyInputs(draft, release);
   const outcome = inputs.ok ? yield* applyPolicies(draft, release, policies) : inputs;
-  return outcome.ok ? ok(draft) : outcome;
+  return outcome.ok ? ok(draft.close()) : outcome;
 }

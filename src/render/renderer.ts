@@ -23,8 +23,10 @@ import { filesOf } from './bundle/files.ts';
 import { handlingOf } from './bundle/handling.ts';
 import { checkConfig, defaultEdits, withDefaults } from './config/conform.ts';
 import { editOf, type Draft } from './config/draft.ts';
+import { checkFileSchemas } from './config/file-schemas.ts';
 import { held, streamRef, type Outcome } from './fault.ts';
 import { override } from './override.ts';
+import { withFields } from './parse/parsed-files.ts';
 import { policiesOn } from './policies/target-nodes.ts';
 import type { AppliedPolicy, Change, Fault, Release, Rendered } from './release.ts';
 import { rulesOf } from './stream-problems.ts';
@@ -59,14 +61,31 @@ interface NodeResult {
 }
 
 interface Contents {
+  /** What the stream's schemas and rules see. */
   config: JsonObject;
   files: BundleFile[];
+}
+
+/** The config with its templates filled, and with the edits of parsed files written into their text. */
+function fill({ release, draft, slots }: Prepared, values: Values): Outcome<JsonObject> {
+  const filled = fillSlots(draft.config, slots, values);
+  return draft.parsed?.write(filled, draft.edits, release.target) ?? ok(filled);
 }
 
 function contentsOf({ release, draft }: Prepared, filled: JsonObject): Outcome<Contents> {
   const config = withDefaults(release, filled);
   const files = filesOf(release, config, draft.edits);
-  return files.ok ? ok({ config, files: files.value }) : files;
+  if (!files.ok) return files;
+  const { validations, schemas } = release.settings ?? {};
+  return ok({
+    config: draft.parsed && (validations ?? schemas) ? withFields(config, filled) : config,
+    files: files.value,
+  });
+}
+
+function again<T>(outcome: Outcome<T>): T {
+  if (!outcome.ok) throw new Error(`rendering again gave another result: ${outcome.fault.message}`);
+  return outcome.value;
 }
 
 /**
@@ -86,15 +105,18 @@ class Variant {
     const { name, stream, hash } = makeBundle(release.stream, files, handling);
     const bundle = computed({ name, stream, hash, handling }, 'files', () => this.contents.files);
     const [bytes, needs] = [bundleBytes({ files }), needsOf({ files, handling })];
-    const rendered = { ok: true as const, policies, bundle, bytes, needs, overridden: draft.config };
+    const overridden = (): JsonObject =>
+      draft.parsed?.standalone(draft.config, this.#filled()) ?? draft.config;
+    const rendered = computed(
+      { ok: true as const, policies, bundle, bytes, needs },
+      'overridden',
+      overridden,
+    );
     this.rendered = computed(rendered, 'changes', () => this.#changes());
   }
 
   get contents(): Contents {
-    if (this.#kept) return this.#kept;
-    const contents = contentsOf(this.#prepared, this.#filled());
-    if (!contents.ok) throw new Error(`rendering again gave another result: ${contents.fault.message}`);
-    return contents.value;
+    return this.#kept ?? again(contentsOf(this.#prepared, this.#filled()));
   }
 
   usedBy({ name }: NodeFacts): void {
@@ -102,7 +124,7 @@ class Variant {
   }
 
   #filled(): JsonObject {
-    return fillSlots(this.#prepared.draft.config, this.#prepared.slots, this.#values);
+    return again(fill(this.#prepared, this.#values));
   }
 
   #changes(): Change[] {
@@ -119,14 +141,17 @@ function computed<T extends object, K extends string, V>(object: T, key: K, get:
 }
 
 function* variantOf(prepared: Prepared, values: Values): Steps<Outcome<Variant>> {
-  const { release, draft, slots } = prepared;
-  const filled = fillSlots(draft.config, slots, values);
+  const { release, draft } = prepared;
+  const filled = fill(prepared, values);
+  if (!filled.ok) return filled;
   yield;
-  const checked = yield* checkConfig(release, filled, draft.edits);
+  const checked = yield* checkConfig(release, filled.value, draft.edits);
   if (!checked.ok) return checked;
   yield;
-  const contents = contentsOf(prepared, filled);
-  return contents.ok ? ok(new Variant(prepared, values, contents.value)) : contents;
+  const contents = contentsOf(prepared, filled.value);
+  if (!contents.ok) return contents;
+  const fits = yield* checkFileSchemas(release, contents.value.config, draft.edits);
+  return fits.ok ? ok(new Variant(prepared, values, contents.value)) : fits;
 }
 
 function* prepare(

@@ -11,6 +11,7 @@ import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules
 import { compileStreamRules, type StreamRule, type StreamRules } from '../schema/rules/stream-rules.ts';
 import { schemaOf } from './config/conform.ts';
 import { parseFieldPath } from './config/field-path.ts';
+import { schemaProblems } from './config/file-schemas.ts';
 import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './bundle/file-settings.ts';
 import { errorOf, problemsIn } from './fault.ts';
 import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
@@ -44,8 +45,10 @@ function destinationProblem(text: string, schema: StructuralSchema | undefined):
 
 function outputProblems({ dataOutputs = [] }: ConfigStreamSpec): string[] {
   return [
-    ...problemsIn('dataOutputs', dataOutputs, ({ from, fieldPath }) =>
-      isSecret(from) ? SECRET_REFUSED : errorOf(parseFieldPath(fieldPath)),
+    ...problemsIn('dataOutputs', dataOutputs, ({ from, fieldPath, dataPath = fieldPath }) =>
+      isSecret(from)
+        ? SECRET_REFUSED
+        : (errorOf(parseFieldPath(fieldPath)) ?? errorOf(parseFieldPath(dataPath))),
     ),
     ...dataOutputs.flatMap(({ conditions }, i) =>
       problemsIn(`dataOutputs[${i}].conditions`, conditions, conditionProblem),
@@ -117,12 +120,14 @@ const NO_RULES: StreamRule[] = [];
 
 /** All the releases of a stream share its compiled rules. */
 export function rulesOf(
-  { validations = NO_RULES }: StreamSettings = {},
+  { validations = NO_RULES, schemas }: StreamSettings = {},
   stream: StreamType,
 ): Result<StreamRules> {
   const schema = schemaOf(stream);
-  const key = `${digestOf(validations)} ${schema && digestOf(schema)}`;
-  const rules = compiled.get(key) ?? compiled.set(key, compileStreamRules(validations, schema));
+  const key = `${digestOf(validations)} ${schema && digestOf(schema)} ${schemas && digestOf(schemas)}`;
+  const rules =
+    compiled.get(key) ??
+    compiled.set(key, compileStreamRules(validations, schema, stream.typed ? {} : schemas));
   inUse.set(validations, rules);
   return rules;
 }
@@ -141,6 +146,7 @@ export function streamProblems(
     ),
     ...outputProblems(spec),
     ...inputProblems(spec, schema),
+    ...schemaProblems(spec),
     ...(rules.ok ? [] : [rules.error]),
   ];
   return { problems, warnings: warningsOf(spec, stream.typed, schema) };

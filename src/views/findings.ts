@@ -2,20 +2,33 @@
 import { usualPlural } from '../api/crd.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { isJsonObject } from '../api/json.ts';
+import type { ConfigBinding } from '../api/kinds/config-binding.ts';
+import type { ConfigStream } from '../api/kinds/config-stream.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
 import { listExamples } from '../api/limits.ts';
 import { groupBy } from '../api/maps.ts';
-import { GROUP } from '../api/names.ts';
-import { describeRef, groupOf, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
+import { CONFIG_BINDINGS, CONFIG_STREAMS, GROUP, NODES } from '../api/names.ts';
+import { fleetNodeOf } from '../api/node.ts';
+import {
+  describeRef,
+  groupOf,
+  isKind,
+  refOf,
+  type KubeObject,
+  type ObjectRef,
+  type Resource,
+} from '../api/object.ts';
 import { countOf } from '../api/wording.ts';
+import { checkBinding } from '../bindings/check.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
+import type { TargetPlan } from '../desired/types.ts';
 import { describeFault } from '../plan/status/readiness.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
 import { streamRef } from '../render/fault.ts';
 import { policyProblems } from '../render/policies/select.ts';
 import type { Fault } from '../render/release.ts';
 import { judgeKccs } from '../resolve/kccs.ts';
-import type { FleetPlan } from '../fleet/model/fleet.ts';
+import type { Fleet, FleetPlan } from '../fleet/model/fleet.ts';
 
 export { describeFault };
 
@@ -51,6 +64,28 @@ export function invalidObjects({ snapshot, streams }: FleetPlan): Finding[] {
       policyProblems(policy).map((message) => ({ object: refOf(policy), message })),
     ),
   ];
+}
+
+/** Files that lack a binding's ConfigStream leave the verdict open: another team may keep that object. */
+export function refusedBindings(fleet: Fleet): (Finding & { isCertain: boolean })[] {
+  const all = <T>(resource: Resource): T[] =>
+    fleet.objects.filter((object) => isKind(object, resource)) as T[];
+  const streams = new Map(all<ConfigStream>(CONFIG_STREAMS).map((stream) => [stream.metadata.name, stream]));
+  return all<ConfigBinding>(CONFIG_BINDINGS).flatMap((binding) => {
+    const refusal = checkBinding(binding, streams.get(binding.spec.binding.stream ?? ''));
+    if (!refusal || binding.metadata.deletionTimestamp) return [];
+    const isCertain = !fleet.files || refusal.reason !== 'StreamNotFound';
+    return { object: refOf(binding), message: refusal.message, isCertain };
+  });
+}
+
+const BLANK_NODE = fleetNodeOf({ apiVersion: 'v1', kind: NODES.kind, metadata: { name: 'node' } }).facts;
+const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
+
+/** A fault of a target that no other node would mend. */
+export function ownFaultOf({ serving }: TargetPlan): Fault | undefined {
+  const trial = serving?.current.render(BLANK_NODE);
+  return trial?.ok === false && OWN_FAULTS.has(trial.fault.reason) ? trial.fault : undefined;
 }
 
 function heldFault({ goal }: NodePlan): Fault | undefined {

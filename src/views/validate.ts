@@ -1,7 +1,6 @@
 /** The verdict on each object of a fleet. This is the shape of `kcc validate -o json`. */
 import { groupBy } from '../api/maps.ts';
-import { CONFIG_BINDINGS, CONFIG_STREAMS, KCCS, NODES, POLICIES } from '../api/names.ts';
-import { fleetNodeOf } from '../api/node.ts';
+import { CONFIG_BINDINGS, CONFIG_STREAMS, KCCS, POLICIES } from '../api/names.ts';
 import { describeRef, isKind, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
 import { wonBy } from '../desired/desired.ts';
 import type { TargetPlan } from '../desired/types.ts';
@@ -16,11 +15,14 @@ import {
   describeHold,
   heldNodes,
   invalidObjects,
+  ownFaultOf,
+  refusedBindings,
   unregistered,
   type Finding,
   type Held,
 } from './findings.ts';
-import { pathClashes } from './path-clashes.ts';
+import { meaningWarnings } from './warnings/meaning.ts';
+import { pathClashes } from './warnings/path-clashes.ts';
 
 export interface ObjectVerdict extends ObjectRef {
   file?: string;
@@ -41,17 +43,12 @@ export interface Verdicts {
 }
 
 const OUR_KINDS = [KCCS, CONFIG_STREAMS, POLICIES, CONFIG_BINDINGS];
-const BLANK_NODE = fleetNodeOf({ apiVersion: 'v1', kind: NODES.kind, metadata: { name: 'node' } }).facts;
-/** The faults that another node would not mend. */
-const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
 
 function targetWarnings(target: TargetPlan, { nodes }: StreamPlan): string[] {
   const { serving, warnings } = target;
   if (!serving || wonBy({ nodes }, target).length > 0) return warnings;
-  const trial = serving.current.render(BLANK_NODE);
-  if (!trial.ok && OWN_FAULTS.has(trial.fault.reason)) {
-    return [...warnings, `${trial.fault.message}; this will hold any node that it wins`];
-  }
+  const fault = ownFaultOf(target);
+  if (fault) return [...warnings, `${fault.message}; this will hold any node that it wins`];
   return nodes.size > 0 ? [...warnings, 'it wins no node'] : warnings;
 }
 
@@ -70,6 +67,8 @@ function warningsOf(fleet: Fleet, { snapshot, streams }: FleetPlan): Finding[] {
       ...stream.targets.flatMap((target) => about(target.ref, targetWarnings(target, stream))),
     ]),
     ...pathClashes(streams),
+    ...meaningWarnings(fleet, streams),
+    ...refusedBindings(fleet).filter(({ isCertain }) => !isCertain),
     ...policies.flatMap(({ policy, readiness }) =>
       about(refOf(policy), readiness.reason === 'NoMatch' ? ['it matches no node'] : []),
     ),
@@ -113,7 +112,7 @@ export function verdictsOn(fleet: Fleet): Verdicts {
   const invalid = invalidObjects(plan).filter(
     ({ object, message }) => !causes.has(`${describeRef(object)} ${message}`),
   );
-  const findings = [...invalid, ...holds];
+  const findings = [...invalid, ...refusedBindings(fleet).filter(({ isCertain }) => isCertain), ...holds];
   const describe = ({ object, message }: Finding): string => describeAt(fleet, object, message);
   const errors = [...problems.map(describeFileProblem), ...findings.map(describe)];
   return {

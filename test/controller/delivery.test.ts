@@ -271,6 +271,26 @@ describeCluster('NodeFileSets', () => {
     ).toBeUndefined();
   });
 
+  it("follow a schema's ConfigMap, which may come late", async () => {
+    const configMapRef = { namespace: 'default', name: 'schemas', key: 'app' };
+    const schemas = (type) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'schemas', namespace: 'default' },
+      data: { app: `{type: object, properties: {a: {type: ${type}}}}` },
+    });
+    const target = fileSet('shaped', 'shaped', '');
+    target.spec.config.files['app.conf'] = { content: 'a = 1', format: 'toml', parse: true };
+    await cluster.apply([configStream('shaped', { schemas: { 'app.conf': { configMapRef } } }), target]);
+    const stalls = (reason) =>
+      conditionBecomes(cluster, CONFIG_STREAMS, { name: 'shaped' }, 'Stalled', { reason });
+    await stalls('DependencyUnsatisfied');
+    await cluster.apply(schemas('string'));
+    await stalls('ConfigInvalid');
+    await cluster.apply(schemas('integer'));
+    await becomes('shaped', 'a = 1', 'a = 1');
+  });
+
   it('hold only the node that a policy fails for, and the policy names the field', async () => {
     const policy = (path) => ({
       apiVersion: `${names.GROUP}/v1alpha1`,

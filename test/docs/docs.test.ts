@@ -50,7 +50,7 @@ describe('the docs', () => {
     const inline = [...PAGES.values()].flatMap((text) => prose(text).match(/`kcc [^`]*/g) ?? []);
     const blocks = ['sh', 'console'].flatMap(blocksOf).map(([, block]) => block.replaceAll('\\\n', ''));
     const flags = new Map();
-    const calls = /^(?:`|\$ )?kcc ((?:rollout|init) [a-z]+|[a-z]+)([^|#&\n]*)/gm;
+    const calls = /^(?:`|\$ )?kcc ((?:rollout|init|create) [a-z]+|[a-z]+)([^|#&\n]*)/gm;
     for (const [, command, rest] of [...inline, ...blocks].join('\n').matchAll(calls)) {
       flags.set(command, [...(flags.get(command) ?? []), ...(rest.match(/(?<= )--?[a-z][-a-z]*/g) ?? [])]);
     }

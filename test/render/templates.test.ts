@@ -8,6 +8,11 @@ const facts = {
   labels: { pool: 'gpu', zone: 'a' },
   annotations: { json: '{"a": "b;"}\n' },
   internalIP: '10.0.0.1',
+  addresses: [
+    { type: 'InternalIP', address: '10.0.0.1' },
+    { type: 'Hostname', address: 'a\nb' },
+    { type: 'InternalIP', address: 'fd00::1' },
+  ],
 };
 const inData = (a, given = facts) => render(fileSet({ 'f.json': { template: true, data: { a } } }), given);
 const inContent = (content, given = facts) => render(fileSet({ f: { template: true, content } }), given);
@@ -21,6 +26,7 @@ test.each([
   ['${{ node.cpu }}${{ node.cpu }}', '44'],
   [' ${{ node.cpu }}', ' 4'],
   ['${{ node.internalIP }}:${{ 8000 + node.cpu }}', '10.0.0.1:8004'],
+  ["${{ node.addresses.filter(a, a.type == 'InternalIP').map(a, a.address) }}", ['10.0.0.1', 'fd00::1']],
   ["${{ '${{' }} a }}", '${{ a }}'],
   [`\${{ '}}' + "\\"}}" + '\\\\' + '''a'}}''' }}`, `}}"}}\\a'}}`],
   ['${HOME} {{ a }} $$', '${HOME} {{ a }} $$'],
@@ -159,4 +165,8 @@ test('any text renders or holds the node, and text with no marker is kept', () =
     }),
     { ...SEED, numRuns: 1000 },
   );
+});
+
+test("a node's addresses can't add a line to content", () => {
+  expect(faultOf(inContent('${{ node.addresses[1].address }}'))).toContain("the node's text holds");
 });

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { MAX_BUNDLE_FILES } from '../limits.ts';
 import type { KubeObject } from '../object.ts';
 import {
   anyJson,
@@ -86,6 +87,7 @@ const dataOutput = z.object({
     })
     .describe('The object that holds the value.'),
   fieldPath: z.string().describe('Where the value is in that object.'),
+  dataPath: text('Where the value is inside that field, if the field is text in JSON, YAML, TOML or INI.'),
   conditions: z
     .array(valueCondition)
     .optional()
@@ -118,6 +120,22 @@ const validation = z.object({
   message: text('What to say when it is false.'),
 });
 
+const fileSchema = z
+  .object({
+    configMapRef: z
+      .object({
+        namespace: z.string().min(1).describe("The ConfigMap's namespace."),
+        name: z.string().min(1).describe("The ConfigMap's name."),
+        key: z.string().min(1).describe('The key whose value is the schema, in JSON or YAML.'),
+      })
+      .optional()
+      .describe('Where the schema is, if it is not written here.'),
+  })
+  .meta({
+    description: 'An OpenAPI schema, or a configMapRef.',
+    'x-kubernetes-preserve-unknown-fields': true,
+  });
+
 export const configStreamSpec = handling.extend({
   file: fileSettings
     .extend({
@@ -139,6 +157,11 @@ export const configStreamSpec = handling.extend({
     .meta({ description: 'Values taken from other objects.', ...keyedBy('name') }),
   dataInputs: z.array(dataInput).optional().describe('Where those values go in the config.'),
   validations: z.array(validation).optional().describe("Rules that each node's final config must pass."),
+  schemas: z.record(z.string(), fileSchema).optional().meta({
+    description:
+      "By a file's name, the schema that its fields must fit on each node. It also types the rules.",
+    maxProperties: MAX_BUNDLE_FILES,
+  }),
   consumerNamespaces: texts('The namespaces whose ConfigBindings may mount this stream, or "*".'),
 });
 

@@ -9,6 +9,7 @@ import { isForbidden } from '../../kube/errors.ts';
 import { Informer } from '../../kube/informer.ts';
 import { nameSelector } from '../../kube/paths.ts';
 import { isSecret } from '../../render/inputs/outputs.ts';
+import { sourcesOf } from '../../render/inputs/schemas.ts';
 import type { Context } from '../context.ts';
 
 type From = DataOutput['from'];
@@ -78,8 +79,7 @@ export class SourceWatches {
   };
 
   #sourcesOf(stream: string): From[] {
-    const outputs = this.#context.caches.configStreams.get(stream)?.spec?.dataOutputs ?? [];
-    return outputs.map(({ from }) => from).filter((from) => !isSecret(from));
+    return sourcesOf(this.#context.caches.configStreams.get(stream)?.spec).filter((from) => !isSecret(from));
   }
 
   #drop(id: string): void {

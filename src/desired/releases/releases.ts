@@ -7,6 +7,7 @@ import type { NodeFacts } from '../../api/node.ts';
 import { describeRef } from '../../api/object.ts';
 import { streamRef } from '../../render/fault.ts';
 import { resolveOutputs } from '../../render/inputs/outputs.ts';
+import { fetchSchemas, withSchemas } from '../../render/inputs/schemas.ts';
 import { policiesFor } from '../../render/policies/select.ts';
 import type { AppliedPolicy, Fault, ReleaseContext, Rendered, StreamSettings } from '../../render/release.ts';
 import { createRenderer, type Renderer } from '../../render/renderer.ts';
@@ -39,14 +40,23 @@ export function streamShareOf(
 ): StreamShare {
   const overridable = configStream !== undefined || (typed && snapshot.policies.length > 0);
   if (!overridable) return { inputs: {}, problems: [], warnings: [], unsatisfied: [] };
-  const spec = configStream?.spec ?? NO_SPEC;
+  const given = configStream?.spec ?? NO_SPEC;
+  const { fetched, unsatisfied: missing } = fetchSchemas(given, snapshot.lookup);
+  const versions = [...fetched].map(([file, one]) => `${file} ${digestOf(one)}`);
+  const spec = memo.get(`spec ${digestOf(given)} ${versions.join()}`, () => withSchemas(given, fetched));
   const key = `problems ${digestOf(spec)} ${schema && digestOf(schema)}`;
   const { problems, warnings } = memo.get(key, () => streamProblems(spec, { typed, schema }));
   const movable = budgetOf(spec)?.movable;
   const unmovable = movable && !movable.ok ? [`spec.rollout.nodeLabelSelector: ${movable.error}`] : [];
   const { values, unsatisfied } = resolveOutputs(spec, snapshot.lookup);
   const all = [...new Set([...problems, ...unmovable])];
-  return { settings: configStream && settingsOf(spec), inputs: values, problems: all, warnings, unsatisfied };
+  return {
+    settings: configStream && settingsOf(spec),
+    inputs: values,
+    problems: all,
+    warnings,
+    unsatisfied: [...unsatisfied, ...missing],
+  };
 }
 
 /** What keeps the stream's releases from being worked out. An ephemeral target needs no inputs. */

@@ -3,7 +3,7 @@ import { byIdentity } from '../../api/maps.ts';
 import { describeRef, refOf, type ObjectRef } from '../../api/object.ts';
 import { InputError } from '../../api/result.ts';
 import type { Loaded } from '../../manifests/admit/admit.ts';
-import { describeFileProblem, type Problem } from '../../manifests/manifest.ts';
+import { describeFileProblem, type Manifest, type Problem } from '../../manifests/manifest.ts';
 import { parseFieldPath } from '../../render/config/field-path.ts';
 import type { Path } from '../../schema/problem.ts';
 import type { Fleet } from './fleet.ts';
@@ -22,6 +22,10 @@ const manifestsByRef = byIdentity(
   ({ manifests }: Loaded) => new Map(manifests.map((one) => [describeRef(refOf(one.object)), one])),
 );
 
+export function manifestOf({ files }: Fleet, object: ObjectRef): Manifest | undefined {
+  return files && manifestsByRef(files).get(describeRef(object));
+}
+
 /** The planner's messages start with their field, if they have one: from the root, the spec or the config. */
 function fieldIn(message: string): Path {
   const parsed = parseFieldPath(/^\w+[.[]\S*?(?=:? )/.exec(message)?.[0] ?? '');
@@ -31,8 +35,8 @@ function fieldIn(message: string): Path {
 }
 
 /** Finds the file and line for what the planner says of an object. */
-export function locate({ files }: Fleet, object: ObjectRef, message: string): Problem | undefined {
-  const manifest = files && manifestsByRef(files).get(describeRef(object));
+export function locate(fleet: Fleet, object: ObjectRef, message: string): Problem | undefined {
+  const manifest = manifestOf(fleet, object);
   if (!manifest) return undefined;
   const field = fieldIn(message);
   return {

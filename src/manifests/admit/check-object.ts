@@ -3,7 +3,7 @@ import type { Crd } from '../../api/crd.ts';
 import { KINDS } from '../../api/crds.ts';
 import { isJsonObject, nestsDeeperThan, type Json, type JsonObject } from '../../api/json.ts';
 import { MAX_NESTING } from '../../api/limits.ts';
-import { CRDS, GROUP, NODES } from '../../api/names.ts';
+import { CONFIG_BINDINGS, CRDS, GROUP, NODE_FILE_SETS, NODES, POLICIES } from '../../api/names.ts';
 import { apiVersionOf, groupOf, isKind, type KubeObject } from '../../api/object.ts';
 import { finish } from '../../api/steps.ts';
 import { checkFitted, fitValue, type Checked } from '../../schema/check/check.ts';
@@ -24,6 +24,16 @@ const CORE_KINDS = [
   ),
   ...'PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service'.split(' '),
   'ServiceAccount',
+];
+
+/** Other projects' kinds that do what one of ours does, by group and kind. */
+const COUNTERPARTS: [RegExp, string][] = [
+  [/^policy\.karmada\.io\/(Cluster)?OverridePolicy$/, POLICIES.kind],
+  [/^policy\.karmada\.io\/(Cluster)?PropagationPolicy$/, `${NODE_FILE_SETS.kind} with a nodeLabelSelector`],
+  [
+    /^(servicebinding\.io|service\.binding|binding\.x-k8s\.io|[^/]*\.coreos\.com)\/ServiceBinding$/,
+    CONFIG_BINDINGS.kind,
+  ],
 ];
 
 function refused(value: JsonObject, field: string, message: string): Checked {
@@ -87,7 +97,9 @@ function checkOtherKind(value: JsonObject, object: KubeObject): Checked {
     const hint = didYouMean(object.kind, group === GROUP ? ours.map(({ kind }) => kind) : CORE_KINDS);
     return refused(value, 'kind', `${object.apiVersion} has no kind ${object.kind}${hint}`);
   }
-  return { value, problems: [], warnings: [] };
+  const [, counterpart] = COUNTERPARTS.find(([pattern]) => pattern.test(`${group}/${object.kind}`)) ?? [];
+  const message = `kcc ignores this kind: for config on nodes, write a ${counterpart}, of ${apiVersionOf(POLICIES)}`;
+  return { value, problems: [], warnings: counterpart ? [{ path: [], message }] : [] };
 }
 
 export function checkObject(object: KubeObject, crd: Crd | undefined): Checked {

@@ -2,6 +2,7 @@
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Path } from '../../schema/problem.ts';
+import type { Spelling } from '../manifest.ts';
 import { SyntaxFault, type Remark } from './syntax-error.ts';
 import { parseYamlEvents } from './events.ts';
 import { ValueBuilder, type BuildOptions, type Lines } from './values.ts';
@@ -9,6 +10,7 @@ import { ValueBuilder, type BuildOptions, type Lines } from './values.ts';
 export interface Document {
   value: Json;
   lineOf: (path: Path) => number;
+  spellings: Spelling[];
 }
 
 export type DocumentOptions = Omit<BuildOptions, 'linesToDepth'>;
@@ -20,11 +22,12 @@ interface Built {
   value: Json;
   line: number;
   lines: Lines;
+  spellings: Spelling[];
 }
 
 function build(text: string, options: BuildOptions): Built {
   const builder = new ValueBuilder(parseYamlEvents(text, options.firstLine), options);
-  return { ...builder.build(), lines: builder.lines };
+  return { ...builder.build(), lines: builder.lines, spellings: builder.spellings };
 }
 
 function findLine({ value, line, lines }: Built, path: Path): number {
@@ -43,6 +46,7 @@ export function readDocument(text: string, options: DocumentOptions): Document {
   let detailed: Built | undefined;
   return {
     value: built.value,
+    spellings: built.spellings,
     lineOf(path) {
       if (path.length <= EAGER_LINES_DEPTH) return findLine(built, path);
       detailed ??= build(text, { ...quietly(options.firstLine), linesToDepth: Infinity });

@@ -65,6 +65,9 @@ function readInPieces(
   );
   return {
     value: { ...shell.value, items: pieces.flatMap(({ value }) => value) },
+    spellings: pieces.flatMap(({ spellings }, i) =>
+      spellings.map((one) => ({ ...one, path: ['items', i, ...one.path.slice(dashed ? 1 : 0)] })),
+    ),
     lineOf(path) {
       const piece = path[0] === 'items' && pieces[Number(path[1])];
       return piece ? piece.lineOf([...(dashed ? [0] : []), ...path.slice(2)]) : shell.lineOf(path);

@@ -2,6 +2,7 @@
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
 import { quote } from '../../api/json-text.ts';
 import { isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
+import type { Spelling } from '../manifest.ts';
 import { lineFinder, SyntaxFault, type Remark } from './syntax-error.ts';
 import { MAX_DOCUMENT_DEPTH, TOO_DEEP, type ParsedYaml } from './events.ts';
 import {
@@ -29,6 +30,9 @@ export interface BuildOptions {
 
 export class ValueBuilder {
   readonly lines: Lines = new Map();
+  readonly spellings: Spelling[] = [];
+  /** Leads to the node that is being read. */
+  private readonly path: (string | number)[] = [];
   private readonly anchors = new Map<string, Json>();
   private readonly lineAt: (offset: number) => number;
   private readonly source: string;
@@ -86,7 +90,7 @@ export class ValueBuilder {
       return this.refuse(`*${anchor} names no anchor that ends before it: quote it if it is text`);
     }
     let value: Json;
-    if (event.type === EVENT_ID.SCALAR) value = this.stored(this.scalar(event));
+    if (event.type === EVENT_ID.SCALAR) this.noteSpelling(event, (value = this.stored(this.scalar(event))));
     else {
       if (depth >= MAX_DOCUMENT_DEPTH) this.refuse(TOO_DEEP);
       if (anchor !== undefined) this.anchors.delete(anchor);
@@ -104,6 +108,19 @@ export class ValueBuilder {
     const tag = this.source.slice(event.tagStart, event.tagEnd);
     const value = resolveTagged(text, tag);
     return value === undefined ? this.refuse(`${quote(text)} is not a ${tag}`) : value;
+  }
+
+  private noteSpelling(event: ScalarEvent, value: Json): void {
+    if (typeof value === 'string' || typeof value === 'object') return;
+    const text = getScalarValue(this.source, event);
+    if (text !== String(value)) this.spellings.push({ path: [...this.path], text, value });
+  }
+
+  private child(step: string | number, depth: number): Json {
+    this.path.push(step);
+    const value = this.node(depth + 1);
+    this.path.pop();
+    return value;
   }
 
   private requireIndentDigit({ valueStart }: ScalarEvent): void {
@@ -149,7 +166,7 @@ export class ValueBuilder {
     const lines = this.linesOf(list, depth);
     while (!this.atEnd()) {
       lines?.set(list.length, this.line());
-      list.push(this.node(depth + 1));
+      list.push(this.child(list.length, depth));
     }
     return list;
   }
@@ -168,7 +185,7 @@ export class ValueBuilder {
         this.warn(`the key ${quote(key)} is repeated, and its last value counts`);
       }
       lines?.set(key, this.line());
-      const value = this.node(depth + 1);
+      const value = this.child(key, depth);
       // Plain assignment is several times as fast, and only this key makes it wrong.
       if (key === '__proto__') setKey(map, key, value);
       else map[key] = value;

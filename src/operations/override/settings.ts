@@ -1,7 +1,10 @@
 /** `--set PATH=VALUE`. */
 import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import { parseYamlValue } from '../../manifests/yaml/document.ts';
-import { getField, parseFieldPath, setField } from '../../render/config/field-path.ts';
+import { getField, parseFieldPath } from '../../render/config/field-path.ts';
+import { Draft } from '../../render/config/draft.ts';
+import { ParsedFiles } from '../../render/parse/parsed-files.ts';
+import { whyUnparsed } from '../../render/parse/read.ts';
 import { quoted } from '../../api/wording.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 
@@ -9,6 +12,8 @@ export interface Setting {
   path: Path;
   value: Json;
 }
+
+const AUTHOR = { by: { kind: 'Command', name: 'override' }, via: '--set' };
 
 /** A key in the path may hold `=` too, so the path is the shortest start that parses. */
 export function parseSetting(text: string): Setting {
@@ -36,13 +41,17 @@ function splitKey(config: JsonObject, path: Path): string | undefined {
   );
 }
 
-export function withSettings(config: JsonObject, settings: readonly Setting[]): JsonObject {
-  return settings.reduce((current, { path, value }) => {
-    const key = splitKey(current, path);
-    if (key)
-      throw new Error(`--set ${describePath(path)}: the key ${key} has dots, so write it as ['${key}']`);
-    const next = setField(current, path, value);
-    if (next.ok) return next.value;
-    throw new Error(`--set ${describePath(path)}: ${next.error}`);
-  }, config);
+/** In a NodeFileSet, a setting may reach into a file's parsed `content`. */
+export function withSettings(config: JsonObject, settings: readonly Setting[], typed = false): JsonObject {
+  const draft = new Draft(config, typed ? undefined : new ParsedFiles());
+  for (const { path, value } of settings) {
+    const key = splitKey(draft.config, path);
+    const problem =
+      (typed ? undefined : whyUnparsed(draft.config, path)) ??
+      (key ? `the key ${key} has dots, so write it as ['${key}']` : draft.set(path, value, AUTHOR));
+    if (problem !== undefined) throw new Error(`--set ${describePath(path)}: ${problem}`);
+  }
+  const written = draft.close().parsed?.write(draft.config, draft.edits, AUTHOR.by, false);
+  if (written?.ok === false) throw new Error(`--set: ${written.fault.message}`);
+  return written?.value ?? draft.config;
 }

@@ -4,7 +4,7 @@ import type { FileSettings } from '../../api/kinds/node-file-set.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { FieldProblem } from '../../schema/problem.ts';
 import { parseFieldPath } from '../config/field-path.ts';
-import { formatOf, type Format } from '../formats/formats.ts';
+import { FORMAT_NAMES, formatOf, type Format } from '../formats/formats.ts';
 import { quoted } from '../../api/wording.ts';
 
 /** The one file of a typed stream. */
@@ -52,7 +52,5 @@ export function chooseFormat(name: string, { format }: FileSettings, data?: Json
   // The kubelet's drop-ins are YAML, and must be named *.conf.
   const isManifest = isJsonObject(data) && getKey(data, 'apiVersion') !== undefined;
   if (implied && !(implied === 'keyvalue' && isManifest)) return ok(implied);
-  return fail(
-    `the name ${quoted(name)} doesn't tell how to write it: set format to json, yaml, toml, keyvalue, ini or env`,
-  );
+  return fail(`the name ${quoted(name)} doesn't tell how to write it: set format to ${FORMAT_NAMES}`);
 }

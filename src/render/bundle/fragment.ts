@@ -7,6 +7,7 @@ import { byIdentity } from '../../api/maps.ts';
 import { ok } from '../../api/result.ts';
 import type { Claim, Edited } from '../../edit/editor.ts';
 import { EDITORS } from '../../edit/editors.ts';
+import { blockMerger } from '../../edit/formats/block.ts';
 import { clashOf, keyName, toJson, valueAt } from '../../edit/value.ts';
 import { parseFieldPath } from '../config/field-path.ts';
 
@@ -24,10 +25,13 @@ export function mergeOf({ append = [], remove = [] }: FileSettings, format: Merg
   };
 }
 
-/** Or why no node could merge the fragment. A marked block claims no key, and nor does a whole file. */
+/** Or why no node could merge the fragment. Neither a whole file nor a marked block claims a key. */
 export function claimsOf({ merge, content }: Pick<BundleFile, 'merge' | 'content'>): Edited<Claim[]> {
-  if (!merge || merge.format === 'block') return ok([]);
-  return EDITORS[merge.format].claims({ ...merge, text: content.toString() });
+  if (!merge) return ok([]);
+  const fragment = { ...merge, text: content.toString() };
+  if (merge.format !== 'block') return EDITORS[merge.format].claims(fragment);
+  const block = blockMerger('').claims(fragment);
+  return block.ok ? ok([]) : block;
 }
 
 const claimsOnce = byIdentity((file: BundleFile) => claimsOf(file));

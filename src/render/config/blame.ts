@@ -21,6 +21,11 @@ export function editorOf(path: Path, edits: readonly Edit[]): ObjectRef | undefi
   return edits.findLast(({ change }) => isWithin(pointer, change.path) || isWithin(change.path, pointer))?.by;
 }
 
+export function lastEditBeneath(path: Path, edits: readonly Edit[]): Edit | undefined {
+  const pointer = toPointer(path);
+  return edits.findLast(({ change }) => isWithin(change.path, pointer));
+}
+
 /** Who last made an edit that alone accounts for `excess` bytes. */
 export function enlargerOf(excess: number, edits: readonly Edit[]): ObjectRef | undefined {
   return edits.findLast(({ change }) => weightOf(change.to) - weightOf(change.from) >= excess)?.by;

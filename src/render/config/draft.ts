@@ -11,6 +11,7 @@ import { describeRef, type ObjectRef } from '../../api/object.ts';
 import type { Path } from '../../schema/problem.ts';
 import { copyOnce, getField, setField, type Copies } from './field-path.ts';
 import { toPointer } from './pointer.ts';
+import type { ParsedFiles } from '../parse/parsed-files.ts';
 import type { Change } from '../release.ts';
 
 export interface Author {
@@ -41,8 +42,17 @@ export class Draft {
   private readonly copies: Copies = new Set();
   private written = 0;
 
-  constructor(config: JsonObject) {
-    this.config = config;
+  /** `parsed` is for a NodeFileSet. Its parsed files then have `data` to edit, until `close`. */
+  constructor(
+    config: JsonObject,
+    readonly parsed?: ParsedFiles,
+  ) {
+    this.config = parsed?.open(config) ?? config;
+  }
+
+  close(): this {
+    this.config = this.parsed?.close(this.config) ?? this.config;
+    return this;
   }
 
   set(path: Path, value: Json, author: Author): string | undefined {
@@ -70,7 +80,7 @@ export class Draft {
     if (step === undefined || !isJsonObject(parent)) return "the whole config can't be removed";
     const rest = copyOnce(parent, this.copies);
     delete rest[step];
-    return this.commit(parentPath, rest, edit);
+    return this.commit(parentPath, rest, edit, path);
   }
 
   private admit(path: Path, value: Json): string | undefined {
@@ -80,10 +90,10 @@ export class Draft {
     return this.written > MAX_WEIGHT ? `the result is ${TOO_LARGE}` : undefined;
   }
 
-  private commit(path: Path, value: Json, edit: Edit): string | undefined {
+  private commit(path: Path, value: Json, edit: Edit, edited: Path = path): string | undefined {
     const next = setField(this.config, path, value, this.copies);
     if (!next.ok) return next.error;
-    this.config = next.value;
+    this.config = this.parsed?.open(next.value, edited) ?? next.value;
     this.edits.push(edit);
     this.freeze(edit.change.from);
     return undefined;

@@ -3,6 +3,8 @@ import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Path } from '../../schema/problem.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
+import { whyUnparsed } from '../parse/read.ts';
+import { getField } from './field-path.ts';
 
 export function parsePointer(text: string): Result<string[]> {
   const refuse = (why: string): Result<string[]> => fail(`${quoted(text)} is not a JSON Pointer: ${why}`);
@@ -40,7 +42,8 @@ export function locate(root: Json, pointer: string): Result<Location> {
   for (const token of tokens.value) {
     if (location.ok) location = stepInto(location.value, token);
   }
-  return location;
+  const why = location.ok ? undefined : whyUnparsed(root, tokens.value);
+  return why !== undefined && getField(root, tokens.value.slice(0, 3)) === undefined ? fail(why) : location;
 }
 
 /** Follows a pointer to a value. */

@@ -13,6 +13,8 @@ import { writeYaml } from './yaml.ts';
 
 export type Format = NonNullable<FileSettings['format']>;
 
+export const FORMAT_NAMES = 'json, yaml, toml, keyvalue, ini or env';
+
 const BY_EXTENSION = new Map<string | undefined, Format>([
   ['json', 'json'],
   ['yaml', 'yaml'],

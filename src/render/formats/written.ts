@@ -1,6 +1,6 @@
 /** What the writers of all formats share. */
 import { compareUtf8 } from '../../api/go-json.ts';
-import type { Json, JsonObject } from '../../api/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import type { FieldProblem, Path } from '../../schema/problem.ts';
 
 export type Unfit = { ok: false } & FieldProblem;
@@ -14,6 +14,12 @@ export function unfit(path: Path, message: string): Unfit {
 
 export function sortedEntries(object: JsonObject): [string, Json][] {
   return Object.entries(object).sort(([a], [b]) => compareUtf8(a, b));
+}
+
+export function withSortedKeys(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isJsonObject(value)) return value;
+  return Object.fromEntries(sortedEntries(value).map(([key, member]) => [key, withSortedKeys(member)]));
 }
 
 /** The first value, in the order of writing, that `why` objects to. */

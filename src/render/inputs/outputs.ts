@@ -5,9 +5,11 @@ import { clip, MAX_NESTING, TOO_DEEP } from '../../api/limits.ts';
 import { describeRef, groupOf, type KubeObject } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { firstUnmetCondition, isEmpty, readField } from './conditions.ts';
+import { documentAt } from './embedded.ts';
+import { parseFieldPath } from '../config/field-path.ts';
 
 type Source = DataOutput['from'];
-type Lookup = (from: Source) => Result<KubeObject>;
+export type Lookup = (from: Source) => Result<KubeObject>;
 
 export const SECRET_REFUSED = "a Secret can't be a source, since any node can read any bundle";
 
@@ -16,14 +18,25 @@ export function isSecret({ apiVersion, kind }: Pick<Source, 'apiVersion' | 'kind
   return /^secrets?$/i.test(kind) && groupOf(apiVersion) === '';
 }
 
-function valueOf({ from, fieldPath, conditions = [] }: DataOutput, lookup: Lookup): Result<Json> {
+function readValue(object: JsonObject, { from, fieldPath, dataPath }: DataOutput): Result<Json | undefined> {
+  const path = parseFieldPath(fieldPath);
+  if (dataPath === undefined || !path.ok) return readField(object, fieldPath);
+  const document = documentAt(object, path.value);
+  return document.ok
+    ? readField(document.value, dataPath)
+    : fail(`${fieldPath} of ${describeRef(from)} ${document.error}`);
+}
+
+function valueOf(output: DataOutput, lookup: Lookup): Result<Json> {
+  const { from, fieldPath, dataPath, conditions = [] } = output;
   if (isSecret(from)) return fail(SECRET_REFUSED);
   const found = lookup(from);
   if (!found.ok) return found;
   const object = found.value as unknown as JsonObject;
-  const field = readField(object, fieldPath);
+  const field = readValue(object, output);
   if (!field.ok) return field;
-  const refuse = (why: string): Result<Json> => fail(`${fieldPath} of ${describeRef(from)} ${why}`);
+  const subject = dataPath === undefined ? fieldPath : `${dataPath} in ${fieldPath}`;
+  const refuse = (why: string): Result<Json> => fail(`${subject} of ${describeRef(from)} ${why}`);
   if (field.value === undefined) return refuse('is not set');
   if (nestsDeeperThan(field.value, MAX_NESTING)) return refuse(TOO_DEEP);
   if (conditions.length === 0 && isEmpty(field.value)) return refuse('is empty');

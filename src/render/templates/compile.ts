@@ -45,7 +45,9 @@ export function isTemplated({ typed, settings }: Release, config: JsonObject, pa
 
 function regionsOf({ typed, settings }: Release, config: JsonObject): Region[] {
   const dataKind = (name: string, format: unknown): Region['kind'] =>
-    (format ?? formatOf(name)) === 'keyvalue' ? 'keyvalue' : 'structured';
+    ['keyvalue', 'ini'].some((unquoted) => unquoted === (format ?? formatOf(name)))
+      ? 'keyvalue'
+      : 'structured';
   if (typed) {
     const { template, name = DEFAULT_FILE_NAME, format } = settings?.file ?? {};
     return template ? [{ path: [], kind: dataKind(name, format) }] : [];

@@ -16,6 +16,7 @@ function syntaxIn(value: Json): string[] {
 
 function withoutSyntax(value: unknown): unknown {
   if (typeof value === 'string') return value.replace(SYNTAX, '_');
+  if (Array.isArray(value)) return value.map(withoutSyntax);
   if (!isJsonObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withoutSyntax(member)]));
 }

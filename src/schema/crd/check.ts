@@ -100,6 +100,15 @@ function defaultProblems(schema: StructuralSchema): FieldProblem[] {
   return problems.length > 0 ? problems : finish(checkRules(schema.default, schema)).problems;
 }
 
+/** Checks a schema that stands alone, as that of a field would be checked. */
+export function checkSchema(given: StructuralSchema): { schema: StructuralSchema; problems: FieldProblem[] } {
+  const found: Findings = { problems: [], warnings: [] };
+  return {
+    schema: fitSchema(given, { path: [], role: 'field', inList: false }, found),
+    problems: found.problems,
+  };
+}
+
 export function checkCrd(given: JsonObject): Checked {
   const { value, problems } = checkShape(given, CRD_SHAPE);
   if (problems.length > 0) return { value: given, problems, warnings: [] };

@@ -7,7 +7,7 @@ import { NANOS, parseQuantity } from '../../api/values/quantity.ts';
 import type { Program } from '../../cel/program.ts';
 import { DYN, type Type } from '../../cel/types.ts';
 import type { Value } from '../../cel/values.ts';
-import { each, INTEGER, mapOf, object, TEXT } from '../shapes.ts';
+import { each, INTEGER, listOf, mapOf, object, TEXT } from '../shapes.ts';
 import { celTypeOf, celValueOf } from './cel-types.ts';
 
 /** Paths beneath `node`, such as `['labels', 'region']`. The empty path is the whole node. */
@@ -20,9 +20,9 @@ function wholeUnits(quantity: string | undefined): bigint | undefined {
 
 /** The value of `node`. A fact that the node lacks is absent, so reading it is an error. */
 export const nodeValue = byIdentity((node: NodeFacts): Json => {
-  const { name, labels, annotations, internalIP, providerID, nodeInfo, capacity } = node;
+  const { addresses = [], capacity } = node;
   const [cpu, memory] = [wholeUnits(capacity.cpu), wholeUnits(capacity.memory)];
-  const facts = { name, labels, annotations, internalIP, providerID, nodeInfo, capacity, cpu, memory };
+  const facts = { ...node, addresses, cpu, memory };
   return Object.fromEntries(Object.entries(facts).filter(([, fact]) => fact !== undefined)) as Json;
 });
 
@@ -42,6 +42,7 @@ const NODE = object({
   ...each('name internalIP providerID', TEXT),
   ...each('labels annotations nodeInfo capacity', mapOf(TEXT)),
   ...each('cpu memory', INTEGER),
+  addresses: listOf(object(each('type address', TEXT))),
 });
 
 export const NODE_TYPE: Type = celTypeOf(NODE) ?? DYN;

@@ -6,6 +6,7 @@ import { fail, ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import { MAX_COST, MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';
 import { compileProgram, type Program } from '../../cel/program.ts';
+import { withFileTypes } from '../file-schema.ts';
 import { celTypeOf, celValueOf } from './cel-types.ts';
 import { BOOL, DYN } from '../../cel/types.ts';
 import { describeRule } from './crd-rules.ts';
@@ -44,13 +45,14 @@ function checkOf({ rule, message }: StreamRule, program: Program, schema?: Struc
 export function compileStreamRules(
   validations: readonly StreamRule[],
   configSchema: StructuralSchema | undefined,
+  fileSchemas: Readonly<Record<string, object>> = {},
 ): Result<StreamRules> {
   if (validations.reduce((sum, { rule }) => sum + rule.length, 0) > MAX_RULES_LENGTH)
     return fail(
       `validations: together the rules are longer than the limit of ${MAX_RULES_LENGTH} characters`,
     );
   const schema = configSchema?.properties || configSchema?.additionalProperties ? configSchema : undefined;
-  const self = (schema && celTypeOf(schema)) ?? DYN;
+  const self = withFileTypes((schema && celTypeOf(schema)) ?? DYN, fileSchemas);
   const checks: Check[] = [];
   const reads: NodeReads[] = [];
   for (const [index, validation] of validations.entries()) {

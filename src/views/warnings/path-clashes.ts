@@ -1,9 +1,9 @@
 /** The paths and keys that two streams would both claim on one node, where the agent would refuse the second. */
-import type { Bundle, BundleFile } from '../api/bundle.ts';
-import { append, byIdentity, groupBy } from '../api/maps.ts';
-import type { NodePlan, StreamPlan } from '../plan/types.ts';
-import { contestedKey } from '../render/bundle/fragment.ts';
-import { describeNodes, type Finding } from './findings.ts';
+import type { Bundle, BundleFile } from '../../api/bundle.ts';
+import { append, byIdentity, groupBy } from '../../api/maps.ts';
+import type { NodePlan, StreamPlan } from '../../plan/types.ts';
+import { contestedKey } from '../../render/bundle/fragment.ts';
+import { describeNodes, type Finding } from '../findings.ts';
 
 const pathsOf = byIdentity(({ files, handling }: Bundle): string[] =>
   handling.mode === 'Observe' ? [] : files.flatMap(({ path }) => path ?? []),
