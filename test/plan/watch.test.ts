@@ -52,6 +52,26 @@ describe('a change that turns its Node not Ready', () => {
     expect([world.count('v1'), world.record('main').stable.id]).toEqual([7, stable.id]);
   });
 
+  it('is rolled back by a controller that was away for all of the watch', () => {
+    const world = fleet(3);
+    rollOut(world, 'kills');
+    world.now += 40_000;
+    world.noticeAll();
+    world.now += 600_000;
+    expect(readiness(run(world, 60)).reason).toBe('Halted');
+    expect(world.count('v1')).toBe(3);
+  });
+
+  it('is rolled back though the only unchanged node is down, if that was down before', () => {
+    const world = fleet(4);
+    world.setReady('n04', false);
+    world.agents.get('n04').alive = false;
+    world.pass(5000);
+    rollOut(world, 'kills');
+    expect(readiness(run(world, 60)).reason).toBe('Halted');
+    expect(world.count('v1')).toBe(4);
+  });
+
   it('takes a first delivery back', () => {
     const world = new World(3, { rollout: { minReady: '1m' } });
     rollOut(world, 'kills');
@@ -120,6 +140,23 @@ describe('a good change', () => {
     expect([readiness(world.pass(899_000)).reason, world.count('v2')]).toEqual(['RollingOut', 1]);
     world.pass(1000);
     expect(world.count('v2')).toBe(2);
+  });
+
+  it('goes on past a node that dies by chance, and leaves that alone when it returns', () => {
+    const world = fleet(14, { maxUnavailable: 1, minReady: '2m' });
+    rollOut(world, 'v2');
+    run(world, 11 * 120);
+    const [dead] = [...world.plan().nodes].find(([, { state }]) => state.progress === 'verifying');
+    world.agents.get(dead).alive = false;
+    world.setReady(dead, false);
+    expect(readiness(run(world, 1000))).toMatchObject({
+      state: 'ready',
+      message: expect.stringContaining('1 more not Ready'),
+    });
+    world.agents.get(dead).alive = true;
+    world.setReady(dead, true);
+    world.settle();
+    expect([world.count('v2'), world.agents.get(dead).restarts]).toEqual([14, ['v1', 'v2']]);
   });
 
   it('is not blamed for a node that goes down after watchFor', () => {

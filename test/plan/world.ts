@@ -58,6 +58,7 @@ export class World {
   /** The test pods that exist, by id, each with its result. */
   testPods = new Map();
   onMove = undefined;
+  onRestart = undefined;
   /** Gives the result of a node's test pod, in place of the usual one. */
   podResult = undefined;
   #uids = 0;
@@ -333,6 +334,7 @@ export class World {
       return;
     }
     const failed = changes && (bundle ? this.fails(content, name) : this.failsRemoval);
+    if (changes) this.onRestart?.(name, entry, agent);
     if (changes) agent.restarts.push(content);
     if (changes && !failed) [agent.loaded, agent.content] = [bundle?.hash, content];
     const outcome = failed
@@ -355,11 +357,11 @@ export class World {
   }
 
   /** Runs controller and agents until nothing is written. Time stands still. */
-  settle() {
+  settle({ agentSteps = 1 } = {}) {
     for (let rounds = 0; rounds < 500; rounds++) {
       const { writes } = this;
       const plan = this.reconcile();
-      this.stepAll();
+      for (let i = 0; i < agentSteps; i++) this.stepAll();
       if (this.writes === writes) return plan;
     }
     throw new Error("it doesn't settle");

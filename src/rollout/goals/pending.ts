@@ -34,9 +34,10 @@ function lackedFor(goal: Goal | undefined, { features = [] }: NodeState): string
 }
 
 /** Whether the node is headed back: by a rollback, an undo, a pin, or a spec that was put back as it was. */
-export function goesBack({ goal, state: { entry }, winner }: GoalNode): boolean {
-  if (goal.kind === 'previous' || (winner?.record.halt && entry?.bundle)) return true;
+export function goesBack({ goal, state: { entry }, undoing }: GoalNode): boolean {
+  if (goal.kind === 'previous' || undoing === 'rollback') return true;
   if (goal.kind !== 'bundle' || entry === undefined) return false;
+  if (entry.undo && entry.bundle === goal.rendered.bundle.name) return true;
   const { serving, record } = goal.target;
   const restores =
     goal.release === serving.current && (serving.pinned !== undefined || record.current?.restores);

@@ -3,27 +3,27 @@ import type { DesiredStream } from '../../desired/types.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
 import type { ObservedNode } from '../types.ts';
-import { nodeStateOf, wentDown } from './states.ts';
+import { nodeStateOf, wentDown, type NodeState } from './states.ts';
 import type { PodTest } from './verify.ts';
 import { isWatched, watchNode, type WatchSetting } from './watch.ts';
 
-/** A Node that went down this long before the first suspect is no sign of a common cause. */
-const UNRELATED_MS = 300_000;
-
-/** Whether most of the nodes that don't have the suspects' releases aren't Ready either. */
-function isOutage(fleet: readonly ObservedNode[], now: number): boolean {
+/**
+ * Whether most of the nodes that don't have the suspects' releases aren't Ready either. Those that the rollout passed
+ * over, because they were down already, are no sign of a common cause.
+ */
+function isOutage(fleet: readonly ObservedNode[]): boolean {
   const suspects = fleet.filter(({ state, watched }) => watched && (!state.ready || wentDown(state)));
   const releases = new Set(suspects.map(({ state }) => state.entry?.release));
-  const began = suspects.reduce(
-    (first, { state }) => Math.min(first, Date.parse(state.entry?.watch?.notReadySince ?? '') || now),
-    now,
+  const isChanged = ({ entry, progress }: NodeState): boolean =>
+    releases.has(entry?.release) && entry?.watch !== undefined && progress !== 'given';
+  const states = fleet.map(({ state }) => state);
+  const lastGrant = states
+    .filter(isChanged)
+    .reduce((last, { entry }) => Math.max(last, Date.parse(entry?.slot?.since ?? '') || 0), 0);
+  const unchanged = states.filter(
+    (state) => !isChanged(state) && (state.notReadySince ?? Infinity) >= lastGrant,
   );
-  const unchanged = fleet.filter(
-    ({ node, state }) =>
-      !(releases.has(state.entry?.release) && state.entry?.watch && state.progress !== 'given') &&
-      (node.notReadySince ?? now) > began - UNRELATED_MS,
-  );
-  return unchanged.filter(({ node }) => !node.ready).length > unchanged.length / 2;
+  return unchanged.filter(({ ready }) => !ready).length > unchanged.length / 2;
 }
 
 /** Gives the stream with its nodes' states, and the test pods that should exist now. */
@@ -36,13 +36,8 @@ export function observeNodes(
   const { history, verifyPods } = stream.input.snapshot;
   const podsOn = history?.podsOn?.bind(undefined, stream.name);
   const fleet = stream.nodes.map(({ node, candidates, winner, rendered }): ObservedNode => {
-    const { name } = node.facts;
-    const own = {
-      name,
-      ready: node.ready,
-      leaving: node.leaving,
-      unwritable: history?.whyUnwritable?.(name),
-    };
+    const [{ name }, { ready, notReadySince, leaving }] = [node.facts, node];
+    const own = { name, ready, notReadySince, leaving, unwritable: history?.whyUnwritable?.(name) };
     const state = nodeStateOf(own, stream.name, history?.stateOf(name), podsOn);
     return { node, candidates, winner, rendered, state, watched: isWatched(state, budget, clock) };
   });
@@ -56,7 +51,7 @@ export function observeNodes(
   const setting: WatchSetting = {
     budget,
     clock,
-    isOutage: () => (outage ??= isOutage(fleet, clock.now)),
+    isOutage: () => (outage ??= isOutage(fleet)),
     hasBundle: (bundle) => history?.hasBundle(bundle) ?? false,
     hasKubelet: (node) => history?.hasKubelet?.(node),
     runPod: verifyPods ? runPod : undefined,

@@ -54,6 +54,7 @@ export interface NodeState {
   name: string;
   /** The Node's own Ready condition. */
   ready: boolean;
+  notReadySince?: number;
   leaving?: boolean;
   /** Why its NodeConfigState can't be written just now, if it can't. */
   unwritable?: string;
@@ -120,7 +121,7 @@ export function asStored(planned: StreamEntry): StreamEntry {
 }
 
 export function nodeStateOf(
-  node: Pick<NodeState, 'name' | 'ready' | 'leaving' | 'unwritable'>,
+  node: Pick<NodeState, 'name' | 'ready' | 'notReadySince' | 'leaving' | 'unwritable'>,
   stream: string,
   state: NodeConfigState | undefined,
   podsOn?: (node: string) => PodVerdict | undefined,
@@ -132,6 +133,7 @@ export function nodeStateOf(
   return {
     name: node.name,
     ready: node.ready,
+    notReadySince: node.notReadySince,
     leaving: node.leaving,
     unwritable: node.unwritable,
     hasAgent: state?.status?.agent !== undefined,

@@ -204,10 +204,14 @@ class NodeWatch {
 }
 
 /** Whether the change has touched the node, and its trouble would still be put down to the change. */
-export function isWatched({ entry, files }: NodeState, budget: Budget, clock: Clock): boolean {
+export function isWatched({ entry, files, notReadySince }: NodeState, budget: Budget, clock: Clock): boolean {
   if (!entry?.watch || entry.sentBack?.failed) return false;
   if (entry.sentBack || (entry.watch.notReadySince && files !== 'reverted')) return true;
-  return (files === 'applying' || files === 'loaded') && !isWatchOver(entry.watch, budget, clock);
+  if (files !== 'applying' && files !== 'loaded') return false;
+  if (!isWatchOver(entry.watch, budget, clock)) return true;
+  // The Node may have gone down within its watch while no controller was looking.
+  const downAfterMs = (notReadySince ?? Infinity) - Date.parse(entry.watch.loadedAt ?? '');
+  return downAfterMs > -1000 && downAfterMs < budget.watchForMs;
 }
 
 /** Takes one look at a node. If its entry needs new notes, the result has them, and is `noted`. */

@@ -65,7 +65,10 @@ export function healthOf({ changed, attempt }: Cohort, budget: Budget, clock: Cl
   const survived = !budget.awaitsFirstNode || changed.some((node) => hasSurvived(node, clock));
   const awaited = survived
     ? undefined
-    : changed.find((node) => node.entry?.watch?.first && !hasFailed(node) && node.progress !== 'given');
+    : changed.find(
+        (node) =>
+          node.entry?.watch?.first && !['given', 'retrying', 'reverted', 'crashed'].includes(node.progress),
+      );
   return {
     proofs: changed.filter(isProof).length,
     survived,

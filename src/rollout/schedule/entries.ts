@@ -5,7 +5,14 @@ import { byIdentity } from '../../api/maps.ts';
 import { RETRY_ANNOTATION } from '../../api/names.ts';
 import { timestamp } from '../../api/object.ts';
 import { keepsFiles } from '../../desired/stream-input.ts';
-import { assignmentOf, hasFailed, hasFailedRemoval, lastWorking, type NodeState } from '../node/states.ts';
+import {
+  assignmentOf,
+  asStored,
+  hasFailed,
+  hasFailedRemoval,
+  lastWorking,
+  type NodeState,
+} from '../node/states.ts';
 import type { PendingMove, Rollout } from '../types.ts';
 
 export type Destination = PendingMove['to'];
@@ -64,7 +71,22 @@ export function entryFor(
 /** Undoes a grant that the agent never acknowledged, or could not begin. */
 export function takenBack(stream: string, node: NodeState, now: number): StreamEntry {
   const previous = node.entry?.previous ?? {};
-  return { name: stream, ...previous, previous, missed: { at: timestamp(now), generation: node.generation } };
+  // Files that only the agent told us of may be in no stored bundle. Asking for nothing leaves them alone too.
+  const asked = previous.source && previous;
+  return { name: stream, ...asked, previous, missed: { at: timestamp(now), generation: node.generation } };
+}
+
+/**
+ * Makes an ordinary down node of a suspect that has died by chance. If its agent never heard that it was sent back, it
+ * keeps the change, so that it has nothing to do should it return.
+ */
+export function givenUp({ files }: NodeState, entry: StreamEntry): StreamEntry {
+  return {
+    ...(files === 'given' ? entry : asStored(entry)),
+    slot: undefined,
+    watch: undefined,
+    sentBack: undefined,
+  };
 }
 
 /** Whether the node failed on a removal, and is to try it again. */

@@ -1,7 +1,7 @@
 /** Hands out the slots of a stream that has a budget, and takes back those that go unused. */
 import type { StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
 import { timestamp } from '../../api/object.ts';
-import { ACKNOWLEDGE_MS, STUCK_MS, type Budget } from '../budget.ts';
+import { ACKNOWLEDGE_MS, OFFER_AGAIN_MS, STUCK_MS, type Budget } from '../budget.ts';
 import { firstGate, type Gate, type SlotFacts } from '../gates.ts';
 import { isEphemeral } from '../goals/pending.ts';
 import {
@@ -18,6 +18,7 @@ import { cohortOf } from '../release/health.ts';
 import type { GoalNode, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
 import {
   entryFor,
+  givenUp,
   isRetried,
   originOf,
   takenBack,
@@ -102,15 +103,21 @@ export class Grants {
     const lapsed = files === 'given' && clock.hasPassed(since, ACKNOWLEDGE_MS);
     const cohort = cohortOf(entry.release, entry.slot.late);
     const byChance = wentDown(state) && health.get(cohort)?.tolerant;
-    facts.held.take(entry, (!lapsed || progress === 'suspect') && !byChance);
+    const isStuck = progress === 'retrying' && clock.hasPassed(since, STUCK_MS);
+    const givesWay = isStuck && hasOldFiles(state);
+    // A stuck node that can't give its slot back at least lets another node be the first.
+    facts.held.take(entry, (!lapsed || progress === 'suspect') && !byChance && (!isStuck || givesWay));
     if (state.ready || (files !== 'loaded' && !lapsed)) facts.changing.take(entry);
     if (state.ready && !lapsed && progress !== 'retrying') facts.readyNodesLeft = true;
 
     if (lapsed && isUntouched(state)) return this.#takeBack(state);
-    if (progress === 'retrying' && hasOldFiles(state) && clock.hasPassed(since, STUCK_MS))
-      this.#stuck.push(state);
+    if (givesWay) this.#stuck.push(state);
     // On a Ready node, bound pods have a deadline of their own, which doesn't run while an eviction is refused.
-    if (byChance || (state.pods && state.ready) || !isPastDeadline(state, entry.slot, facts)) return;
+    if ((state.pods && state.ready) || !isPastDeadline(state, entry.slot, facts)) return;
+    if (byChance)
+      return state.ready
+        ? undefined
+        : void this.#schedule.moves.set(state.name, { entry: givenUp(state, entry) });
     this.#schedule.overdue.push(state);
     if (entry.release && isUnderWay(state)) facts.stalled.set(cohort, state.name);
   }
@@ -152,7 +159,8 @@ export class Grants {
   /** A node that holds a slot may take any other bundle. But an override's slot is no way around the budget. */
   redirect(queued: QueuedNode, slot: Slot): void {
     const { state, pending } = queued;
-    if (slot.ephemeral && !isEphemeral(queued) && pending.cause !== 'rollback' && !hasFailed(state)) {
+    const isRepair = pending.cause === 'rollback' || hasFailed(state) || state.progress === 'suspect';
+    if (slot.ephemeral && !isEphemeral(queued) && !isRepair) {
       const gate: Gate = { reason: 'Budget', message: 'it is still leaving an override' };
       return void this.#schedule.gates.set(state.name, gate);
     }
@@ -174,7 +182,9 @@ export class Grants {
       firstGate('slot', queued, facts);
     const isNext = gate?.reason === 'Budget' || gate?.reason === 'SlowStart';
     if (state.ready && (!gate || isNext)) facts.readyNodesLeft = true;
-    if (isNext && !state.entry?.missed) this.#hasQueue = true;
+    const { missed } = state.entry ?? {};
+    if (isNext && (!missed || facts.rollout.clock.hasPassed(missed.at, OFFER_AGAIN_MS)))
+      this.#hasQueue = true;
     if (gate) return void this.#schedule.gates.set(state.name, gate);
     const entry = this.#give(queued, releaseGate !== undefined, {
       since: timestamp(facts.rollout.clock.now),
@@ -183,7 +193,7 @@ export class Grants {
     for (const slots of [facts.held, facts.changing]) slots.take(entry);
   }
 
-  /** A stuck node goes ahead as soon as it can, so it needs its slot. It gives way to nodes that have had no turn. */
+  /** A stuck node goes ahead as soon as it can, so it needs its slot. It gives way to nodes that have had no turn lately. */
   freeStuckSlots(): void {
     if (!this.#hasQueue) return;
     for (const state of this.#stuck) if (!this.#schedule.moves.has(state.name)) this.#takeBack(state);

@@ -10,14 +10,19 @@ import type { GoalNode, PendingMove, QueuedNode, Rollout, StreamSchedule } from 
 import { adopted, asksFor, entryFor, originOf, resourced, undoes, type Origin } from './entries.ts';
 import { Grants } from './grants.ts';
 
-/** Nodes take their turns in the order of their names' hashes, which spreads each wave over the zones. */
-const orderOf = byIdentity(({ name }: NodeFacts): number => parseInt(digest(name, 12), 16));
+const nameHashOf = byIdentity(({ name }: NodeFacts): number => parseInt(digest(name, 12), 16));
 
-/** Repairs go first. A node whose last move was taken back goes late, as that may happen again. */
+/** Going by a hash of the name spreads each wave over the zones. Nodes that missed a turn go in the order they did so. */
+function orderOf({ node, state: { entry } }: QueuedNode): number {
+  return entry?.missed ? Date.parse(entry.missed.at) : nameHashOf(node.facts);
+}
+
+/** Overrides and repairs go first. A node whose last move was taken back goes last, as that may happen again. */
 function urgency(queued: QueuedNode): number {
   const { state, pending } = queued;
-  if (!state.ready && !pending.goesBack && !isEphemeral(queued)) return 4;
-  if (state.entry?.missed) return 3;
+  const isDown = !state.ready && !pending.goesBack && !isEphemeral(queued);
+  if (state.entry?.missed) return isDown ? 5 : 4;
+  if (isDown) return 3;
   if (isEphemeral(queued)) return 0;
   return pending.cause === 'rollback' || hasFailed(state) || !state.ready ? 1 : 2;
 }
@@ -98,7 +103,7 @@ class StreamScheduler {
 export function schedule(streams: readonly Rollout[]): [Rollout, StreamSchedule][] {
   const schedulers = new Map(streams.map((rollout) => [rollout, new StreamScheduler(rollout)]));
   const turns = [...schedulers.values()].flatMap(({ queue, grants }) =>
-    queue.map((queued) => ({ queued, grants, urgency: urgency(queued), order: orderOf(queued.node.facts) })),
+    queue.map((queued) => ({ queued, grants, urgency: urgency(queued), order: orderOf(queued) })),
   );
   turns.sort((a, b) => a.urgency - b.urgency || a.order - b.order);
   for (const { queued, grants } of turns) grants?.grant(queued);
