@@ -321,7 +321,10 @@ describe('down and silent nodes', () => {
     world.edit('main', { config: files('v2') });
     const [lost] = moved(world.reconcile());
     world.settle();
+    world.agents.get(lost).alive = false;
     world.setReady(lost, false);
+    world.settle();
+    world.pass(30_000);
     expect(readiness(world.pass(700_000))).toMatchObject({
       reason: 'ProgressDeadlineExceeded',
       message: expect.stringContaining(lost),

@@ -149,10 +149,7 @@ describe('a good change', () => {
     const [dead] = [...world.plan().nodes].find(([, { state }]) => state.progress === 'verifying');
     world.agents.get(dead).alive = false;
     world.setReady(dead, false);
-    expect(readiness(run(world, 1000))).toMatchObject({
-      state: 'ready',
-      message: expect.stringContaining('1 more not Ready'),
-    });
+    expect([readiness(run(world, 1000)).state, world.count('v2')]).toEqual(['ready', 14]);
     world.agents.get(dead).alive = true;
     world.setReady(dead, true);
     world.settle();

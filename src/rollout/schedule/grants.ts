@@ -160,7 +160,7 @@ export class Grants {
   redirect(queued: QueuedNode, slot: Slot): void {
     const { state, pending } = queued;
     const isRepair = pending.cause === 'rollback' || hasFailed(state) || state.progress === 'suspect';
-    if (slot.ephemeral && !isEphemeral(queued) && !isRepair) {
+    if (slot.ephemeral && !isEphemeral(queued) && !isRepair && !this.#schedule.overdue.includes(state)) {
       const gate: Gate = { reason: 'Budget', message: 'it is still leaving an override' };
       return void this.#schedule.gates.set(state.name, gate);
     }
