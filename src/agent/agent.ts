@@ -36,7 +36,7 @@ export class Agent {
   /** Work on the node's own state starts at once, whether or not the source can be reached. */
   async start(verifyIntervalMs: number): Promise<void> {
     const { places, source, metrics } = this.context;
-    const names = [places.records, places.originals, places.config].flatMap(namesIn);
+    const names = [places.records, places.originals, places.merges, places.config].flatMap(namesIn);
     for (const name of new Set(names.filter(isStreamName))) {
       const stream = new LocalStream(this.context, name);
       await stream.load();
@@ -122,6 +122,7 @@ export class Agent {
     for (const [name, worker] of this.workers) {
       if (!worker.unneeded) continue;
       this.workers.delete(name);
+      this.context.merges.delete(name);
       void worker.stop();
     }
     if (!this.wanted) return;

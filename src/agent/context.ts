@@ -9,6 +9,7 @@ import { makeFolder } from './disk/durable.ts';
 import { isWithin, resolveOnHost } from './disk/host-path.ts';
 import { placesIn, type Places } from './disk/places.ts';
 import { Claims } from './files/claims.ts';
+import type { MergeRecords } from './files/merge-records.ts';
 import type { AgentMetrics } from './metrics.ts';
 import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
 import type { BundleSource } from './source/source.ts';
@@ -47,6 +48,10 @@ export interface AgentContext extends Omit<AgentOptions, Defaulted>, Required<Pi
   grants: ActionGrant[];
   runner: Runner;
   claims: Claims;
+  /** By stream. Streams that share a file look at each other's. */
+  merges: Map<string, MergeRecords>;
+  /** Lets one stream at a time write merged files. */
+  mergeTurns: Semaphore;
   /** Lets one stream at a time restart units. */
   systemdTurns: Semaphore;
   /** Aborts when the agent is asked to stop. No further action starts. */
@@ -85,6 +90,8 @@ export async function openContext(options: AgentOptions, onPathRelease: () => vo
     watch,
     runner: logActions ? loggingRunner(log) : hostRunner(execPrefix),
     claims: new Claims(onPathRelease),
+    merges: new Map(),
+    mergeTurns: new Semaphore(1),
     systemdTurns: new Semaphore(1),
     stopping: new AbortController(),
     stopped: new AbortController(),

@@ -7,6 +7,7 @@ export interface Failure {
     | 'NotAllowed'
     | 'PathConflict'
     | 'CheckFailed'
+    | 'MergeFailed'
     | 'WriteFailed'
     | 'ActionFailed'
     | 'Unhealthy'
@@ -27,6 +28,9 @@ export function failed(reason: Failure['reason'], message: string, more?: Partia
   return { ok: false, failure: { reason, message, ...more } };
 }
 
+/** The node's file can't take a fragment, or give one up. The message names the line or key. */
+export class MergeError extends Error {}
+
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
@@ -46,8 +50,9 @@ const LASTING = new Map([
   ['EFBIG', 'move that file away first'],
 ]);
 
-/** For `catch`: an I/O error as a failure. */
+/** For `catch`: an I/O error, or a MergeError, as a failure. */
 export function failedWrite(error: unknown): Failed {
+  if (error instanceof MergeError) return failed('MergeFailed', error.message);
   const hint = LASTING.get(codeOf(error) ?? '');
   // A stage's name is random, and would make each retry look like news.
   const message = messageOf(error).replace(/\/\.\.[0-9a-f]{16}-\w{6}/g, '');

@@ -1,4 +1,4 @@
-import { makeBundle, type Bundle, type BundleFile } from '../../src/api/bundle.ts';
+import { makeBundle, type Bundle, type BundleFile, type Merge } from '../../src/api/bundle.ts';
 import type { Handling } from '../../src/api/kinds/handling.ts';
 
 export type Files = Record<string, string | (Partial<Omit<BundleFile, 'content'>> & { content: string })>;
@@ -22,3 +22,12 @@ export function sh(script: string, ...args: string[]) {
 
 /** Passes unless the live `app.conf` says "bad". Its one probe decides. */
 export const UNLESS_BAD = { exec: sh('! grep bad "$KCC_DIR/app.conf"'), timeout: '0' };
+
+/** A fragment of TOML for `/etc/app.conf`, with no mode of its own. */
+export function fragment(content: string, merge: Partial<Merge> = {}, more: Partial<BundleFile> = {}) {
+  return { path: '/etc/app.conf', defaultMode: true, merge: { format: 'toml', ...merge }, ...more, content };
+}
+
+export function mergedBundle(content: string, handling: Handling = {}, stream = 'app'): Bundle {
+  return bundleOf({ 'app.conf': fragment(content) }, handling, stream);
+}

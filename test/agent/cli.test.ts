@@ -42,8 +42,8 @@ describe('kcc agent', () => {
     const { metafile } = await build({
       absWorkingDir: REPO,
       entryPoints: ['src/cli/agent.ts'],
-      // Both are loaded on demand, and a pod asks for neither.
-      external: ['*/folder-source.ts', '*/kubeconfig.ts'],
+      // These are loaded on demand. A pod asks only for an editor, and only to merge.
+      external: ['*/folder-source.ts', '*/kubeconfig.ts', './formats/*'],
       bundle: true,
       platform: 'node',
       format: 'esm',

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { beforeAll, describe, expect, it } from 'vitest';
@@ -6,9 +6,9 @@ import { encodeBundle, type Bundle } from '../../src/api/bundle.ts';
 import type { Handling } from '../../src/api/kinds/handling.ts';
 import { runProgram } from '../support/cli.ts';
 import { tempDir } from '../support/temp-dir.ts';
-import { bundleOf, sh, UNLESS_BAD } from './bundles.ts';
-import { killPoints } from './kill-points.ts';
-import { read, TestNode } from './test-node.ts';
+import { bundleOf, fragment, mergedBundle, sh, UNLESS_BAD } from './bundles.ts';
+import { copyOf, killPoints } from './kill-points.ts';
+import { read, startNode, TestNode } from './test-node.ts';
 
 let doomed: string;
 beforeAll(async () => {
@@ -116,6 +116,70 @@ describe('a kill after each change to the disk, one by one', () => {
       await node.remove();
       expect(picture(node), step).toEqual(NOTHING);
       expect(statSync(node.host('/etc/shipped')).mode & 0o777, step).toBe(0o640);
+      await node.agent.stop();
+    }
+  });
+});
+
+describe('a kill after each change to a merged file or to its records', () => {
+  const SHIPPED = '# shipped\ntheirs = 1\na = "a long first value"\nb = 1\n';
+  const holding = (a: string, b = 1) =>
+    SHIPPED.replace('"a long first value"', a).replace('b = 1', `b = ${b}`);
+  const of = (file) => bundleOf({ 'app.conf': file }, { health: UNLESS_BAD });
+  const first = of(fragment('a = 2\nb = 2'));
+  const whole = of({ path: '/etc/app.conf', content: holding('2', 2).replace('shipped', 'whole') });
+  /** The stream's folder is covered above, and a record's temporary file is no different from none. */
+  const LIVE = /\/host\/|\/state\/(?!.*(\.tmp|incoming)$)/;
+
+  it.each([
+    ['a first merge', undefined, first, holding('2', 2)],
+    ['an edit', first, of(fragment('a = 3\nb = 3')), holding('3', 3)],
+    ['a dropped key', first, of(fragment('a = 2')), holding('2')],
+    ['a revert', first, of(fragment('a = "bad"')), holding('2', 2)],
+    ['a removal', first, undefined, SHIPPED],
+    ['a merge in place', undefined, of(fragment('a = 2', {}, { inPlace: true })), holding('2')],
+    ['a change to merging', whole, first, holding('2', 2)],
+    ['a change to replacing', first, whole, `${whole.files[0].content}`],
+    ['a change to absent', first, of({ path: '/etc/app.conf', content: '', absent: true }), undefined],
+  ])('loses nothing in %s', { timeout: 240_000 }, async (name, from, to, after) => {
+    const before = await startNode();
+    before.plant('/etc/app.conf', SHIPPED, 0o640);
+    if (from) await before.load(from);
+    const sides = [read(before.host()), after, holding('"bad"')];
+    const change = (node: TestNode) => (to ? node.give(to) : node.remove());
+    const points = await killPoints(before, () => change(before), LIVE);
+    expect(points.length).toBeGreaterThan(5);
+
+    for (const { killed, step } of points) {
+      const isWhole = sides.includes(read(killed.host()));
+      if (name !== 'a merge in place') expect(isWhole, step).toBe(true);
+      // In a second copy, another tool edits one of its own keys while the agent is down.
+      const nodes = isWhole && !name.startsWith('a change') ? [killed, copyOf(killed)] : [killed];
+      for (const node of nodes) {
+        const edited = (text?: string) => (node === killed ? text : text.replace('theirs = 1', 'theirs = 2'));
+        if (node !== killed) writeFileSync(node.host(), edited(read(node.host())));
+        await node.start();
+        expect([undefined, 'Unhealthy'], step).toContain((await change(node)).reason);
+        expect(read(node.host()), step).toBe(edited(after));
+        await node.remove();
+        expect(picture(node).etc, step).toEqual([`app.conf=${edited(SHIPPED)}`]);
+        expect(statSync(node.host()).mode & 0o777, step).toBe(0o640);
+        await node.agent.stop();
+      }
+    }
+  });
+
+  it("keeps another stream's keys, and their way back", { timeout: 240_000 }, async () => {
+    const before = await startNode();
+    before.plant('/etc/app.conf', SHIPPED);
+    await before.load(mergedBundle('[new]\nx = 1'));
+    await before.load(mergedBundle('[new]\ny = 1', {}, 'other'));
+    for (const { killed: node, step } of await killPoints(before, () => before.remove(), LIVE)) {
+      await node.start();
+      await node.remove();
+      expect(read(node.host()), step).toMatch(/\[new\]\ny = 1\n$/);
+      await node.remove('other');
+      expect(picture(node).etc, step).toEqual([`app.conf=${SHIPPED}`]);
       await node.agent.stop();
     }
   });

@@ -1,10 +1,19 @@
-import { chmodSync, existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import type { Action, Handling } from '../../src/api/kinds/handling.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeIf } from '../support/suites.ts';
-import { bundleOf, sh } from './bundles.ts';
+import { bundleOf, fragment, sh } from './bundles.ts';
 import { REAL_SYSTEMD } from './real-systemd.ts';
 import { systemdNode } from './systemd-node.ts';
 import { read } from './test-node.ts';
@@ -106,6 +115,39 @@ describeIf(REAL_SYSTEMD, 'the rescue, by a real systemd', () => {
     expect(read(site(from).site.path)).toBe(from);
     await node.remove();
     expect(existsSync(join(node.dir, 'etc/site'))).toBe(false);
+  });
+
+  it.each([
+    ['no one else edits', undefined],
+    ['an action edits', 'action'],
+    ['another tool edits while the agent is gone', 'tool'],
+  ])('takes back the keys of a merged file that %s, and they keep their first values', async (_, editor) => {
+    const script = 'grep -q "a = 3" "$1" && echo "theirs = 1" >> "$1"; true';
+    const action = { exec: sh(script.replaceAll('$1', '$KCC_DIR/../../../etc/app.toml')) };
+    const { node, options, bundle, leaveDuring, rescued } = await running(
+      editor === 'action' ? [action] : [],
+    );
+    const [path, link] = ['app.toml', 'link'].map((name) => join(node.dir, 'etc', name));
+    writeFileSync(path, 'a = 1 # shipped\n');
+    symlinkSync('app.toml', link);
+    node.open();
+    await node.start(options());
+    await node.load(bundle('good', { f: fragment('a = 2', {}, { path }) }));
+    for (const name of ['gate', 'probed']) rmSync(join(node.dir, name));
+    const files = { f: fragment('a = 3', {}, { path }), link: { content: '', path: link, absent: true } };
+    await leaveDuring('next', files);
+    if (editor === 'tool') appendFileSync(path, 'theirs = 1\n');
+    await rescued();
+    const holding = (a: number) => `a = ${a} # shipped\n${editor ? 'theirs = 1\n' : ''}`;
+    // systemd can't undo single keys, so the last case has to wait for the agent.
+    expect([read(path), readlinkSync(link)]).toEqual([holding(editor === 'tool' ? 3 : 2), 'app.toml']);
+    expect(await node.restart(options())).toMatchObject([{ phase: 'Failed', reason: 'Rescued' }]);
+    expect(read(path)).toBe(holding(2));
+    await eventually(() =>
+      expect(node.runs().slice(3)).toEqual(editor === 'tool' ? ['good', 'good'] : ['good']),
+    );
+    await node.remove();
+    expect([read(path), readlinkSync(link)]).toEqual([holding(1), 'app.toml']);
   });
 
   it("undoes no one's mend, and neither does the agent afterwards", async () => {

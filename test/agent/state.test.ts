@@ -13,7 +13,7 @@ const DAMAGES: [string, (path: string) => void][] = [
   ['emptied', (path) => writeFileSync(path, '')],
   ['cut short', (path) => writeFileSync(path, readFileSync(path).subarray(0, 150))],
   ['changed in one byte', (path) => writeFileSync(path, read(path)!.replace('"b25l"', '"b25k"'))],
-  ['of a later format', (path) => writeFileSync(path, read(path)!.replace('"format":1', '"format":2'))],
+  ['of a later format', (path) => writeFileSync(path, read(path)!.replace('"format":1', '"format":3'))],
   ['null', (path) => writeFileSync(path, 'null')],
   ['deleted', (path) => rmSync(path)],
 ];

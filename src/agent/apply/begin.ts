@@ -1,10 +1,12 @@
 /** Steps 1 to 4 of an apply (see transaction.ts), in which nothing live changes. */
-import type { Bundle } from '../../api/bundle.ts';
+import { makeBundle, type Bundle, type BundleFile } from '../../api/bundle.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
 import { refuseHandling } from '../actions/permissions.ts';
 import { withTimeout } from '../actions/step.ts';
+import { fileOf } from '../disk/durable.ts';
 import { failed, type Fallible } from '../failure.ts';
+import { isMerged } from '../files/fragments.ts';
 import type { Placements } from '../files/host-files.ts';
 import { locate, reserve } from '../files/locate.ts';
 import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
@@ -35,8 +37,9 @@ export async function begin(stream: LocalStream, options: BeginOptions): Promise
   const bundle = fetched.value;
   stream.context.claims.waitFor(stream);
   const plan = planApply(stream.state, bundle, entry);
-  const placements = plan ? admit(stream, plan) : ok(new Map());
+  const placements = plan ? admit(stream, plan) : ok<Placements>(new Map());
   if (!placements.ok) return placements;
+  if (plan && layoutOf(plan).placed) stream.host.tryMerges(placements.value);
   const acknowledged = await options.acknowledge();
   if (!acknowledged.ok) return acknowledged;
   if (!plan) return unmanage(stream, signal);
@@ -48,7 +51,7 @@ export async function begin(stream: LocalStream, options: BeginOptions): Promise
   );
   const stage = bundle && (await stream.folder.stage(bundle));
   try {
-    const checked = await check(stream, tx, stage, signal);
+    const checked = await check(stream, tx, placements.value, stage, signal);
     signal.throwIfAborted();
     if (!checked.ok) return checked;
     await stream.commit({ ...stream.state, tx, fromFolder: stream.fromFolder });
@@ -70,12 +73,17 @@ async function fetchBundle(
     const bundle = await withTimeout(SOURCE_TIMEOUT_MS, signal, (limited) =>
       context.source.fetch(name, limited),
     );
-    const problem = bundleProblem(bundle, stream.name);
+    const problem = bundleProblem(bundle, stream.name) ?? (await loadFragments(stream, bundle));
     return problem ? failed('InvalidBundle', `bundle ${name}: ${problem}`) : ok(bundle);
   } catch (error) {
     if (error instanceof UnsupportedBundleError) return failed('InvalidBundle', error.message);
     return failed('FetchFailed', `cannot fetch the bundle: ${messageOf(error)}`, { retrying: true });
   }
+}
+
+async function loadFragments({ merges }: LocalStream, { files }: Bundle): Promise<string | undefined> {
+  await merges.fragments.load(files);
+  return merges.fragments.problem(files);
 }
 
 async function unmanage(stream: LocalStream, signal: AbortSignal): Promise<Fallible> {
@@ -113,13 +121,38 @@ function newTransaction(stream: LocalStream, goal: ApplyPlan, placements: Placem
     bundle &&
     !restores &&
     (actedHash === undefined ? isInUse(stream, bundle, placements, found) : actedHash === bundle.hash);
-  const owed = isLoaded || isObserving(handling) ? [] : (handling.onChange ?? []);
+  const isQuiet = isLoaded || isObserving(handling) || mergesToNoEffect(stream, goal, placements);
+  const owed = isQuiet ? [] : (handling.onChange ?? []);
   const unchanged =
     known && (!replaced || replaced.keepsDrift) && isLoaded && loaded.bundle.hash === bundle.hash;
   const keepsDrift = (unchanged && handling.driftPolicy === 'Report') || undefined;
   const { disturbed = false } = replaced ?? {};
   const units = disturbed ? replaced?.units : (unfinished?.units ?? (goal.undo ? loaded?.units : undefined));
   return { ...goal, keepsDrift, step: 'write', owed, disturbed, found, units };
+}
+
+/** Whether only merged or absent files differ from what the programs have loaded, and that changes no byte on this node. */
+function mergesToNoEffect(
+  stream: LocalStream,
+  { bundle, restores }: ApplyPlan,
+  placements: Placements,
+): boolean {
+  const { loaded, tx, actedHash } = stream.state;
+  const told = tx ? tx.bundle : loaded?.bundle;
+  if (restores || !told || told.hash !== actedHash) return false;
+  const files = [...told.files, ...(bundle?.files ?? [])];
+  const edited = new Set(files.filter(({ merge, absent }) => merge ?? absent).map(({ path }) => path));
+  const hashOfRest = (all: readonly BundleFile[] = []): string =>
+    makeBundle(
+      stream.name,
+      all.filter(({ path }) => !edited.has(path)),
+      {},
+    ).hash;
+  return (
+    edited.size > 0 &&
+    hashOfRest(told.files) === hashOfRest(bundle?.files) &&
+    stream.host.isUpToDate(placements)
+  );
 }
 
 /** Whether the node's programs have these very files already, though the agent has no record of telling them. */
@@ -132,15 +165,31 @@ function isInUse(stream: LocalStream, bundle: Bundle, placements: Placements, fo
   return placements.size === bundle.files.length;
 }
 
+/** The stream's folder gets the fragments, so `check` needs a stage of its own to see the merged files. */
+function stageMerged(stream: LocalStream, { hash, files }: Bundle, placements: Placements): Promise<string> {
+  const merged = [...placements].flatMap(([path, file]) => {
+    const image = file.merge && stream.host.targetAt(path, placements).image;
+    return image ? fileOf(file.name, image) : [];
+  });
+  // The node's file may lie in a folder that not everyone can enter.
+  return stream.folder.stage({ hash, files: [...files.filter(({ merge }) => !merge), ...merged] }, 0o700);
+}
+
 async function check(
   stream: LocalStream,
   tx: Transaction,
+  placements: Placements,
   stage: Stage,
   signal: AbortSignal,
 ): Promise<Fallible> {
-  const { handling } = tx;
+  const { bundle, handling } = tx;
   if (!handling.check || isObserving(handling)) return ok(undefined);
-  const verdict = await stream.context.runner.check(handling.check, actionContext(stream, tx, signal, stage));
+  const merged = bundle?.files.some(isMerged) ? await stageMerged(stream, bundle, placements) : undefined;
+  const verdict = await stream.context.runner.check(
+    handling.check,
+    actionContext(stream, tx, signal, merged ?? stage),
+  );
+  if (merged) stream.folder.discard(merged);
   if (verdict.ok) return ok(undefined);
   await awaitOwnSignal(verdict.message, signal);
   return failed('CheckFailed', `check: ${verdict.message}`, { output: verdict.output });

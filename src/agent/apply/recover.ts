@@ -15,7 +15,7 @@ import { type RescuePlan } from '../rescue/plan.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import { layoutOf, ranBefore, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
 import { actionContext } from './act.ts';
-import { alters, changesOf, isSameContent, previousLayout } from './changes.ts';
+import { alters, changesOf, isSameContent, previousLayout, type PathChange } from './changes.ts';
 import { revertActions } from './plan.ts';
 import {
   RELOAD,
@@ -101,6 +101,19 @@ export async function setRescue(stream: LocalStream, tx: Transaction): Promise<s
   }
 }
 
+/** The rescue knows a file by its bytes, so it needs a new plan once another tool has edited other keys of a merged file. */
+export async function refreshRescue(stream: LocalStream, tx: Transaction): Promise<void> {
+  const { rescue, merges } = stream;
+  if (!rescue.armed || merges.paths.length === 0) return;
+  try {
+    const isNew = ({ path, next }: PathChange): boolean => merges.has(path) && !rescue.expects(path, next);
+    if (changesOf(stream, tx).some(isNew))
+      await rescue.arm(await planRescue(stream, tx), timeFor(tx, tx.owed));
+  } catch (error) {
+    stream.log.warn(`cannot bring the rescue up to date: ${messageOf(error)}`);
+  }
+}
+
 /** Version 0.1.0 didn't store `written`, so there the step tells. */
 function isWritten({ written, step }: Transaction): boolean {
   return written ?? (step === 'act' || step === 'probe');
@@ -116,16 +129,21 @@ function findManualEdits(stream: LocalStream, tx: Transaction, reverting: boolea
   });
   const placements = locate(stream, placed);
   const differing = placements.ok && !reverting ? host.differences(placements.value) : [];
-  const replaced = [...host.taken].filter((path) => entryAt(host.onHost(path))?.isSymbolicLink());
   const live = reverting && folder.read()?.hash !== version?.hash ? undefined : version;
   // A wiped folder is no manual repair, so it is written again.
   const inFolder = live && folder.livePath() && folder.differences(live).length > 0 ? [folder.path] : [];
-  return [...new Set([...edited.map(({ path }) => path), ...differing, ...replaced, ...inFolder])];
+  return [...new Set([...[...edited, ...differing].map(({ path }) => path), ...inFolder])];
 }
 
 /** Takes note of a rescue that has fired. The agent's revert then does only what the rescue has left undone. */
 export async function acceptRescue(stream: LocalStream, tx: Transaction): Promise<void> {
-  const finished = await stream.rescue.finish();
+  const ended = await stream.rescue.finish();
+  for (const path of stream.merges.paths) await stream.merges.doubt(path);
+  const mended = [...(tx.mended ?? []), ...findManualEdits(stream, tx, true)];
+  // systemd can't undo single keys, so it leaves a merged file in which another tool has changed others.
+  const isLeft = ({ path, previous, current }: PathChange): boolean =>
+    stream.merges.has(path) && !mended.includes(path) && !isSameContent(current, previous?.content);
+  const finished = ended && !changesOf(stream, tx).some(isLeft);
   const owed: Action[] = [];
   for (const action of tx.step === 'revert' ? tx.owed : revertActions(stream, { ...tx, owed: [] })) {
     const unit = action.systemd && fullName(action.systemd.unit);
@@ -134,7 +152,6 @@ export async function acceptRescue(stream: LocalStream, tx: Transaction): Promis
   }
   const message = 'the agent was gone in the middle of the change, so systemd put the previous files back';
   const failure = { reason: 'Rescued', message } as const;
-  const mended = [...(tx.mended ?? []), ...findManualEdits(stream, tx, true)];
   await stream.note({
     tx: { ...tx, step: 'revert', failure, owed, mended, disturbed: true, starts: undefined },
     actedHash: UNKNOWN_HASH,

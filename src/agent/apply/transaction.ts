@@ -3,7 +3,8 @@
  *
  * begin.ts changes nothing live:
  *
- * 1. Fetch the bundle, and refuse it if the agent's flags or another stream's paths stand against it.
+ * 1. Fetch the bundle, and refuse it if the agent's flags or another stream's paths stand against it, or if one of its
+ *    fragments can't be merged.
  * 2. Acknowledge the controller's slot, if it gave one.
  * 3. Stage the files, and run `check`.
  * 4. Record the transaction in the stream's state.
@@ -27,7 +28,7 @@ import type { LocalStream } from '../stream/local-stream.ts';
 import type { Transaction } from '../stream/state.ts';
 import { isObserving, layoutOf, ranBefore, UNKNOWN_HASH } from '../stream/state.ts';
 import { actionContext, isCutShort, runOwed } from './act.ts';
-import { acceptRescue, setRescue, timeFor } from './recover.ts';
+import { acceptRescue, refreshRescue, setRescue, timeFor } from './recover.ts';
 import { revert, startRevert, type RunResult } from './revert.ts';
 import {
   enableCommands,
@@ -73,6 +74,7 @@ async function takeSteps(stream: LocalStream, options: RunOptions): Promise<RunR
  *
  * Streams that restart units take turns: two restarts at once can take each other down, and no probe could tell
  * which was at fault. A turn covers the write and the revert too, so no restart loads another stream's untested files.
+ * Streams that share a merged file take turns too, since a write by one would keep the other's rescue off that file.
  */
 export function runTransaction(
   stream: LocalStream,
@@ -80,7 +82,8 @@ export function runTransaction(
   options: RunOptions,
 ): Promise<RunResult> {
   const job = (): Promise<RunResult> => takeSteps(stream, options);
-  return needsTurn(stream, tx) ? stream.context.systemdTurns.run(job, tx.written) : job();
+  const waits = needsTurn(stream, tx) || stream.context.claims.isSharing(stream.name);
+  return waits ? stream.context.systemdTurns.run(job, tx.written) : job();
 }
 
 /** Takes the next of steps 5 to 9. The stream's state then tells how far it got. */
@@ -130,6 +133,7 @@ async function act(stream: LocalStream, start: Transaction): Promise<Transaction
   const told = start.restores ? undefined : start.bundle?.hash;
   let tx = start;
   while (tx.owed.length > 0) {
+    await refreshRescue(stream, tx);
     tx = { ...tx, disturbed: true };
     const failure = await runOwed(stream, tx, recovering);
     if (failure) {
@@ -159,6 +163,7 @@ async function probe(stream: LocalStream, tx: Transaction, interrupt: AbortSigna
   const plan = planOf(tx);
   if (!plan) return conclude(stream, tx);
   if (interrupt.aborted) return;
+  await refreshRescue(stream, tx);
   await stream.rescue.postpone(timeFor(tx, []));
   const verdict = await stream.context.runner.awaitHealth(plan, actionContext(stream, tx, interrupt));
   if (verdict.ok) return conclude(stream, tx);

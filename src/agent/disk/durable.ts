@@ -17,6 +17,8 @@ export interface FileImage {
   mode: number;
   uid: number;
   gid: number;
+  /** It is a symlink, and `content` is its target. Only the original of an `absent` file can be one. */
+  link?: true;
 }
 
 type Owner = Pick<FileImage, 'uid' | 'gid'>;
@@ -80,8 +82,22 @@ export function readImage(path: string): FileImage | undefined {
   return content && { content, mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid };
 }
 
-export function holds(path: string, { content, mode, uid, gid }: FileImage): boolean {
+/** Like `readImage`, but also takes a symlink. */
+export function readFileOrLink(path: string): FileImage | undefined {
   const stats = entryAt(path);
+  if (!stats?.isSymbolicLink()) return readImage(path);
+  return {
+    content: fs.readlinkSync(path, 'buffer'),
+    mode: 0o644,
+    uid: stats.uid,
+    gid: stats.gid,
+    link: true,
+  };
+}
+
+export function holds(path: string, { content, mode, uid, gid, link }: FileImage): boolean {
+  const stats = entryAt(path);
+  if (link) return Boolean(stats?.isSymbolicLink()) && fs.readlinkSync(path, 'buffer').equals(content);
   if (!stats?.isFile() || stats.size !== content.length) return false;
   if ((stats.mode & 0o7777) !== mode || stats.uid !== uid || stats.gid !== gid) return false;
   return readPlain(path)?.equals(content) ?? false;
@@ -118,7 +134,11 @@ function setAttributes(fd: number, { mode, uid, gid }: FileImage): void {
   fs.fchmodSync(fd, mode);
 }
 
-export function createFile(path: string, image: FileImage): Promise<void> {
+export async function createFile(path: string, image: FileImage): Promise<void> {
+  if (image.link) {
+    fs.symlinkSync(image.content, path);
+    return fs.lchownSync(path, image.uid, image.gid);
+  }
   return changeAndSync(path, 'wx', (fd) => {
     fs.writeFileSync(fd, image.content);
     setAttributes(fd, image);

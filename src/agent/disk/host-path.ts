@@ -55,3 +55,8 @@ export function isWithin(folder: string, path: string): boolean {
 export function areNested(a: string, b: string): boolean {
   return a !== b && (isWithin(a, b) || isWithin(b, a));
 }
+
+/** False once a parent of a resolved path has become a symlink: a write would then land somewhere else. */
+export function isDirect(hostRoot: string, path: string): boolean {
+  return resolveOnHost(hostRoot, path, () => true) === path;
+}

@@ -8,13 +8,14 @@
  *     state/                       the agent's own, mode 0700
  *       streams/<stream>           what is loaded, and what is under way
  *       originals/<stream>/        what stood at each path that the stream delivers to
+ *       merges/<stream>/           what the keys that the stream has merged held before
  *       folders/                   the node's folders that the agent has made or removed
  *       rescue/<stream>/           the way back that systemd holds during a change
  *       set-aside/                 what the agent no longer uses, but won't destroy
  */
 import { join } from 'node:path';
 
-type InState = 'records' | 'originals' | 'folders' | 'rescues' | 'setAside';
+type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'setAside';
 export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState, string>;
 
 export function placesIn(root: string): Places {
@@ -27,6 +28,7 @@ export function placesIn(root: string): Places {
     state,
     records: join(state, 'streams'),
     originals: join(state, 'originals'),
+    merges: join(state, 'merges'),
     folders: join(state, 'folders'),
     rescues: join(state, 'rescue'),
     setAside: join(state, 'set-aside'),

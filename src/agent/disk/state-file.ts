@@ -1,18 +1,16 @@
 /**
- * A stream's state on disk: `{"format": 1, "sha256": …, "state": …}`, with files' contents in base64.
+ * The agent's records on disk: `{"format": 1, "sha256": …, "state": …}`, with files' contents in base64.
  * The checksum stands in for a schema: what passes it is what an agent wrote.
  */
 import fs from 'node:fs';
 import { isJsonObject } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import type { StreamState } from '../stream/state.ts';
+import { filesIn, type StreamState } from '../stream/state.ts';
 import { ifPresent, replaceFile, sha256, textImage } from './durable.ts';
-
-const FORMAT = 1;
 
 type StoredState = Omit<StreamState, 'tx'> & { move?: StreamState['tx'] };
 
-function stringify(state: unknown): string {
+export function stringify(state: unknown): string {
   return JSON.stringify(state, (_key, value: unknown) =>
     isJsonObject(value) && Buffer.isBuffer(value.content)
       ? { ...value, content: value.content.toString('base64') }
@@ -20,26 +18,45 @@ function stringify(state: unknown): string {
   );
 }
 
-export function writeState(path: string, { tx, ...rest }: StreamState): Promise<void> {
-  const body = stringify({ ...rest, move: tx } satisfies StoredState);
-  const text = `{"format":${FORMAT},"sha256":"${sha256(body)}","state":${body}}\n`;
-  return replaceFile(path, textImage(text, 0o600));
+export function writeRecord(path: string, format: number, state: unknown): Promise<void> {
+  const body = stringify(state);
+  return replaceFile(
+    path,
+    textImage(`{"format":${format},"sha256":"${sha256(body)}","state":${body}}\n`, 0o600),
+  );
 }
 
-/** Gives `undefined` where there is no state. An error never quotes the file. */
-export function readState(path: string): Result<StreamState | undefined> {
+/** Gives `undefined` where there is no record. An error never quotes the file. */
+export function readRecord<T>(path: string, formats: readonly number[]): Result<T | undefined> {
   try {
     const text = ifPresent(() => fs.readFileSync(path, 'utf8'));
     if (text === undefined) return ok(undefined);
     const stored = JSON.parse(text, (key, value: unknown) =>
       key === 'content' ? Buffer.from(value as string, 'base64') : value,
-    ) as { format: unknown; sha256: unknown; state: StoredState };
-    if (stored.format !== FORMAT) return fail(`it isn't in format ${FORMAT}, the one that this agent reads`);
+    ) as { format: number; sha256: unknown; state: T };
+    if (!formats.includes(stored.format))
+      return fail(`it isn't in format ${formats.join(' or ')}, which this agent reads`);
     if (stored.sha256 !== sha256(stringify(stored.state))) return fail('its checksum is wrong');
-    const { move, ...rest } = stored.state;
-    return ok({ ...rest, tx: move });
+    return ok(stored.state);
   } catch (error) {
     const unreadable = error instanceof Error && 'syscall' in error;
     return fail(unreadable ? error.message : "it isn't the JSON that an agent writes");
   }
+}
+
+/**
+ * A stream's state is in format 2 exactly when it has a merged or absent file. An older agent refuses that format, and
+ * leaves the files alone. Otherwise it would take a fragment for the whole file, and write it as a repair.
+ */
+export function writeState(path: string, state: StreamState): Promise<void> {
+  const { tx, ...rest } = state;
+  const format = filesIn(state).some(({ merge, absent }) => merge ?? absent) ? 2 : 1;
+  return writeRecord(path, format, { ...rest, move: tx } satisfies StoredState);
+}
+
+export function readState(path: string): Result<StreamState> {
+  const read = readRecord<StoredState>(path, [1, 2]);
+  if (!read.ok) return read;
+  const { move, ...rest } = read.value ?? {};
+  return ok(move ? { ...rest, tx: move } : rest);
 }

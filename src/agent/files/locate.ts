@@ -1,4 +1,4 @@
-/** Decides where on the node a stream's files may go: `--allow-path`, and one stream to a path. */
+/** Decides where on the node a stream's files may go: `--allow-path`, and no other stream's path or key. */
 import { dirname } from 'node:path';
 import type { BundleFile } from '../../api/bundle.ts';
 import { ok } from '../../api/result.ts';
@@ -14,7 +14,8 @@ export function locate({ context, host }: LocalStream, files: readonly BundleFil
   for (const file of files) {
     if (file.path === undefined) continue;
     // A link that has replaced one of our files is drift, and not the way to another file.
-    const path = resolveOnHost(context.hostRoot, file.path, (last) => host.taken.has(last));
+    // Nor is one that must be absent.
+    const path = resolveOnHost(context.hostRoot, file.path, (last) => file.absent ?? host.isTaken(last));
     if (path === undefined) return failed('WriteFailed', `${file.path} is a loop of symlinks`);
     const refusal = refuse(context, path, path === file.path ? path : `${file.path} leads to ${path}, which`);
     if (refusal) return failed('NotAllowed', refusal);
@@ -27,17 +28,15 @@ export function locate({ context, host }: LocalStream, files: readonly BundleFil
 
 /** Like `locate`, for a write: it also covers the originals that would go back, and claims the paths. */
 export function reserve(stream: LocalStream, files: readonly BundleFile[]): Fallible<Placements> {
-  const { context, host, name } = stream;
+  const { context, host } = stream;
   const located = locate(stream, files);
   if (!located.ok) return located;
   for (const path of host.dropped(located.value)) {
     const refusal = refuse(context, path, `${path}, whose original is to go back,`);
     if (refusal) return failed('NotAllowed', refusal);
   }
-  const taken = context.claims.claim(name, [...located.value.keys()]);
-  if (!taken) return located;
-  const message = `the stream ${taken.owner} delivers to ${taken.path} already: drop the path from one of the two`;
-  return failed('PathConflict', message);
+  const conflict = context.claims.claim(stream, located.value);
+  return conflict ? failed('PathConflict', conflict) : located;
 }
 
 /** Why the agent may not touch the path. */

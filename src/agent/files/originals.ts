@@ -1,14 +1,15 @@
 /**
- * What stood at a stream's paths before it did. Four trees mirror the node's paths:
+ * What stood at a stream's paths before it did. Five trees mirror the node's paths:
  *
  *     files/etc/app.conf            a copy of the original, with its mode and owner
  *     sums/etc/app.conf/<SHA-256>   empty: its name vouches for the copy
  *     sums/etc/app.conf/limit       empty: a file with no mode of its own allows no more than the copy does
+ *     links/etc/app.conf            in place of the copy: the target of an original that is a symlink
  *     absent/etc/app.conf           empty: there was no file
  *     in-place/etc/app.conf         empty: the original must go back into the same inode
  *
  * A tree can't hold both /etc/app and /etc/app/main.conf. The later of two such paths goes into `nested/`, a further
- * layer with the same four trees.
+ * layer with the same five trees.
  *
  * There is no index that could be damaged, and a person can copy an original back by hand.
  */
@@ -30,7 +31,7 @@ import {
 } from '../disk/durable.ts';
 import { areNested } from '../disk/host-path.ts';
 
-type Tree = 'files' | 'sums' | 'absent' | 'in-place';
+type Tree = 'files' | 'links' | 'sums' | 'absent' | 'in-place';
 
 const NESTED = 'nested';
 /** Version 0.1.0 wrote no such mark, so the files that it delivered keep their modes. */
@@ -52,7 +53,7 @@ export class Originals {
     private readonly setAsideIn: string,
   ) {
     for (let layer = folder; entryAt(layer); layer = join(layer, NESTED))
-      for (const path of [...list(join(layer, 'files')), ...list(join(layer, 'absent'))])
+      for (const path of ['files', 'links', 'absent'].flatMap((tree) => list(join(layer, tree))))
         this.add(path, layer);
   }
 
@@ -64,12 +65,14 @@ export class Originals {
       await this.put(join(layer, 'sums', path, sha256(original.content)));
       if (DEFAULT_MODE & ~original.mode) await this.put(join(layer, 'sums', path, LIMIT));
     }
-    await this.put(join(layer, original ? 'files' : 'absent', path), original);
+    const tree = original?.link ? 'links' : original ? 'files' : 'absent';
+    await this.put(join(layer, tree, path), original && { ...original, link: undefined });
     this.add(path, layer);
   }
 
   read(path: string): Original {
-    const image = readImage(this.at('files', path));
+    const link = readImage(this.at('links', path));
+    const image = link ? { ...link, link: true as const } : readImage(this.at('files', path));
     if (image)
       return entryAt(join(this.at('sums', path), sha256(image.content)))
         ? { was: 'file', image }
@@ -96,7 +99,7 @@ export class Originals {
 
   /** For a path whose original is back. */
   async drop(path: string): Promise<void> {
-    for (const tree of ['in-place', 'absent', 'files'] as const) {
+    for (const tree of ['in-place', 'absent', 'links', 'files'] as const) {
       await removeFile(this.at(tree, path));
       this.removeEmptyParents(this.at(tree, path));
     }
@@ -108,11 +111,12 @@ export class Originals {
 
   /** For a path whose original won't be put back: the copy is kept where a person can find it. */
   async setAside(path: string): Promise<void> {
-    if (this.statsOf(path)) {
+    const tree = this.has('links', path) ? 'links' : 'files';
+    if (this.has(tree, path)) {
       await makeFolder(this.setAsideIn);
       const destination = join(fs.mkdtempSync(join(this.setAsideIn, 'original-')), path);
       await makeFolder(dirname(destination));
-      fs.renameSync(this.at('files', path), destination);
+      fs.renameSync(this.at(tree, path), destination);
       await syncFolder(dirname(destination));
     }
     await this.drop(path);

@@ -38,19 +38,23 @@ export interface Version {
 const DATA = '..data';
 const HASH = '.hash';
 
-function filesOf({ hash, files }: Version): BundleFile[] {
-  return [...files, { name: HASH, content: Buffer.from(`${hash}\n`), mode: 0o644, inPlace: false }];
+/** What the folder holds. Of a merged file, that is the fragment. */
+export function filesOf({ hash, files }: Version): BundleFile[] {
+  return [
+    ...files.filter(({ absent }) => !absent),
+    { name: HASH, content: Buffer.from(`${hash}\n`), mode: 0o644, inPlace: false },
+  ];
 }
 
 export class StreamFolder {
   constructor(readonly path: string) {}
 
   /** Gives the path of the new version. */
-  async stage(version: Version): Promise<string> {
+  async stage(version: Version, mode = 0o755): Promise<string> {
     await makeFolder(this.path);
     const stage = fs.mkdtempSync(join(this.path, `..${version.hash}-`));
     try {
-      fs.chmodSync(stage, 0o755);
+      fs.chmodSync(stage, mode);
       await allFinished(filesOf(version).map((file) => createFile(join(stage, file.name), imageOf(file))));
       await syncFolder(stage);
       return stage;

@@ -12,7 +12,7 @@ import {
   textImage,
   type FileImage,
 } from '../disk/durable.ts';
-import { StreamFolder, type Version } from '../files/stream-folder.ts';
+import { filesOf, StreamFolder, type Version } from '../files/stream-folder.ts';
 import { planUnits, type GuardedStep } from './unit-files.ts';
 
 /** What a revert would do. Paths are as the node sees them. */
@@ -61,7 +61,9 @@ export async function writePlan(
   // Deletions come first, since a file may have to take the place of their folder.
   const paths = rescue.paths.toSorted((a, b) => Number(Boolean(a.previous)) - Number(Boolean(b.previous)));
   for (const { path, inPlace, previous, written, newFolders } of paths) {
-    const commands = restoring(path, previous && (await keep(previous)), inPlace);
+    const commands = previous?.link
+      ? [['ln', '-sfT', '--', previous.content.toString(), path]]
+      : restoring(path, previous && (await keep(previous)), inPlace);
     if (!previous && newFolders.length > 0)
       commands.push(['rmdir', '--ignore-fail-on-non-empty', ...newFolders]);
     for (const content of written)
@@ -71,8 +73,7 @@ export async function writePlan(
   const { path, previous, written } = rescue.folder;
   if (previous) await new StreamFolder(join(local, 'folder')).write(previous);
   for (const version of written) {
-    const files = version?.files ?? [];
-    const live = [...files, { name: '.hash', content: Buffer.from(`${version?.hash}\n`) }];
+    const live = version ? filesOf(version) : [];
     const lines = live.map((file) => sumLine(join(path, file.name), file.content));
     const commands: Command[] = [
       ['rm', '-f', ...[...live, { name: '..data' }].map((file) => join(path, file.name))],

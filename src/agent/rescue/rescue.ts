@@ -36,6 +36,8 @@ export class Rescue {
   private readonly folder: string;
   private readonly onNode: string;
   private readonly name: string;
+  /** By path, the checksums of what the plan takes for the agent's work. */
+  private expected = new Map<string, string[]>();
   private renewal?: NodeJS.Timeout;
   private renewing?: Promise<void>;
 
@@ -58,6 +60,11 @@ export class Rescue {
     return this.has('fired') || this.has('done');
   }
 
+  /** Whether the plan that this process set would put the path back, if it had this content. */
+  expects(path: string, content: Buffer | undefined): boolean {
+    return this.expected.get(path)?.includes(sha256(content ?? '')) ?? false;
+  }
+
   /** Sets the rescue, or replaces its plan. The agent needs `busyMs` for its work. Throws if it can't be set. */
   async arm(rescue: RescuePlan, busyMs: number): Promise<void> {
     const { folder, onNode, name, stream, context } = this;
@@ -70,6 +77,9 @@ export class Rescue {
     await writePlan(rescue, name, plan, join(onNode, basename(plan)));
     fs.symlinkSync(basename(plan), `${plan}.link`);
     fs.renameSync(`${plan}.link`, join(folder, 'plan'));
+    this.expected = new Map(
+      rescue.paths.map(({ path, written }) => [path, written.map((each) => sha256(each ?? ''))]),
+    );
     for (const old of namesIn(folder))
       if (old.startsWith('plan-') && old !== basename(plan)) removeTree(join(folder, old));
 

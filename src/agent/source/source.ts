@@ -1,5 +1,5 @@
 /** Where an agent learns what its node should have, and where it reports: a cluster, or a folder. Neither is trusted. */
-import type { Bundle } from '../../api/bundle.ts';
+import type { Bundle, Merge } from '../../api/bundle.ts';
 import { bundleBytes, type BundleFile } from '../../api/bundle.ts';
 import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../api/limits.ts';
@@ -62,7 +62,29 @@ export function bundleProblem(bundle: Bundle, stream: string): string | undefine
   return 'it has an action or probe that this agent does not know: upgrade the agent';
 }
 
-function fileProblem({ name, path, mode, owner }: BundleFile): string | undefined {
+const MERGE_FORMATS: Record<Merge['format'], true> = {
+  toml: true,
+  yaml: true,
+  json: true,
+  ini: true,
+  keyvalue: true,
+  env: true,
+  block: true,
+};
+
+function isMerge({ format, append = [], remove = [] }: Merge): boolean {
+  const isPath = (keys: unknown): boolean =>
+    Array.isArray(keys) && keys.every((key) => typeof key === 'string');
+  return (
+    Object.hasOwn(MERGE_FORMATS, format) &&
+    [append, remove].every((paths) => Array.isArray(paths) && paths.every(isPath))
+  );
+}
+
+function fileProblem({ name, path, mode, owner, merge, absent }: BundleFile): string | undefined {
+  if (merge && (absent || !isMerge(merge)))
+    return 'is merged in a way that this agent does not know: upgrade the agent';
+  if ((merge ?? absent) && path === undefined) return 'is merged or absent, but has no path';
   if (!/^[-\w][-.\w]{0,252}$/.test(name)) return 'has a name that is not allowed';
   if (path !== undefined && !/^\/[^\0]*[^/\0]$/.test(path))
     return 'has a path that is not the absolute path of a file';

@@ -17,13 +17,13 @@ import {
 import { readState, writeState } from '../disk/state-file.ts';
 import { failedWrite, type Fallible } from '../failure.ts';
 import { HostFiles } from '../files/host-files.ts';
-import { HostFolders } from '../files/host-folders.ts';
 import { locate, reserve } from '../files/locate.ts';
+import { MergeRecords } from '../files/merge-records.ts';
 import { Originals } from '../files/originals.ts';
 import { StreamFolder } from '../files/stream-folder.ts';
 import { Rescue } from '../rescue/rescue.ts';
 import type { AgentEvent } from '../source/source.ts';
-import type { Layout, StreamState } from './state.ts';
+import { filesIn, type Layout, type StreamState } from './state.ts';
 
 type WriteOptions = { stage?: string; spared?: readonly string[] };
 
@@ -32,6 +32,7 @@ export class LocalStream {
   readonly folder: StreamFolder;
   readonly host: HostFiles;
   readonly originals: Originals;
+  readonly merges: MergeRecords;
   readonly rescue: Rescue;
   /** Whether the source is a folder of manifests. */
   fromFolder = false;
@@ -45,10 +46,11 @@ export class LocalStream {
     readonly context: AgentContext,
     readonly name: string,
   ) {
-    const { places, log, hostRoot } = context;
+    const { places, log } = context;
     this.folder = new StreamFolder(join(places.config, name));
     this.originals = new Originals(join(places.originals, name), places.setAside);
-    this.host = new HostFiles(hostRoot, this.originals, new HostFolders(hostRoot, places.folders));
+    this.merges = new MergeRecords(context, name);
+    this.host = new HostFiles(context, this.originals, this.merges);
     this.log = log.child({ stream: name });
     this.rescue = new Rescue(context, name, this.log);
     this.holdPath = join(places.hold, name);
@@ -59,10 +61,19 @@ export class LocalStream {
   /** At the agent's start: takes up the stream's paths and state. A state that is damaged is set aside. */
   async load(): Promise<void> {
     const { claims, places } = this.context;
-    claims.restore(this.name, this.originals.paths);
+    for (const error of await this.merges.load())
+      this.announce(
+        'Warning',
+        'StateDamaged',
+        `the record of a merge is unusable (${error}), so its keys can't be put back`,
+      );
+    claims.restore(this);
     await removeFile(temporaryFor(this.statePath));
     const read = readState(this.statePath);
-    if (read.ok) return void (this.state = read.value ?? {});
+    if (read.ok) {
+      this.state = read.value;
+      return this.merges.fragments.load(filesIn(this.state));
+    }
     this.announce(
       'Warning',
       'StateDamaged',
@@ -79,7 +90,7 @@ export class LocalStream {
   /** Whether the agent has no state and no path for this stream. */
   get isBlank(): boolean {
     const { loaded, tx, failed } = this.state;
-    return !loaded && !tx && !failed && !this.unsaved && this.host.taken.size === 0;
+    return !loaded && !tx && !failed && !this.unsaved && this.host.taken.length === 0;
   }
 
   get stopping(): AbortSignal {
@@ -129,7 +140,7 @@ export class LocalStream {
         const placements = reserve(this, placed);
         if (!placements.ok) return placements;
         const paths = [...placements.value.keys()];
-        for (const path of paths) await this.takeOver(path, paths);
+        for (const [path, file] of placements.value) if (!file.merge) await this.takeOver(path, paths);
         await this.host.write(placements.value, spared);
       }
       if (!spared.includes(this.folder.path)) await this.folder.write(version, stage);
@@ -145,13 +156,13 @@ export class LocalStream {
     const unrestored = placements?.ok ? await this.host.release(placements.value) : [];
     this.trimClaims();
     if (unrestored.length === 0) return;
-    const cause = 'the saved copy is damaged, or a parent has become a symlink';
+    const cause = 'the saved copy is damaged, or a symlink or a folder has come in the way';
     const message = `left ${listExamples(unrestored)} without its original: ${cause}`;
     this.announce('Warning', 'NotRestored', message);
   }
 
   trimClaims(): void {
-    this.context.claims.keepOnly(this.name, this.host.taken);
+    this.context.claims.trim(this);
   }
 
   /** Stops managing the stream, and leaves its files as they are. */

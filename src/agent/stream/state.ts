@@ -102,6 +102,14 @@ export function layoutOf({
   return { version: bundle, placed: isObserving(handling) ? undefined : placed };
 }
 
+/** Every file that the stream has, or that a transaction, a revert or a rollback may write. */
+export function filesIn({ loaded, tx, reverted }: StreamState): BundleFile[] {
+  const layouts = [loaded?.first?.found, tx?.found, tx?.restores, reverted?.found];
+  return [loaded?.bundle.files, tx?.bundle?.files, ...layouts.map((layout) => layout?.placed)].flatMap(
+    (files) => files ?? [],
+  );
+}
+
 export function recordOf({ units }: Pick<Transaction, 'units'>, unit: string): UnitRecord | undefined {
   return units?.find((record) => record.unit === fullName(unit));
 }
