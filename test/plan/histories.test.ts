@@ -188,7 +188,7 @@ describe("a stream's first action", () => {
   });
 
   it('leaves an older edit alone', () => {
-    const world = edited(5000);
+    const world = edited(6000);
     world.settle();
     expect(restarts(world)).toEqual(Array(4).fill(['v1', 'v2']).flat());
   });

@@ -16,7 +16,7 @@ import type { Judged } from './judge.ts';
 import { latestRevision } from './revisions.ts';
 
 /** A stream's first action belongs to the same apply as an edit that came this shortly before it. */
-const SAME_APPLY_MS = 1000;
+const SAME_APPLY_MS = 5000;
 
 /** A target that takes part in the choice of winners. Its releases are worked out once its nodes are known. */
 export interface Contending {
