@@ -33,9 +33,14 @@ export function goJson(value: unknown): string {
   return `{${members.join(',')}}`;
 }
 
-/** The first `digits` hex digits of SHA-256 over a value's canonical text. */
+/** The first `digits` hex digits of a text's SHA-256. */
+export function digestText(text: string, digits: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, digits);
+}
+
+/** The digest of a value's canonical text. */
 export function digest(value: unknown, digits: number): string {
-  return createHash('sha256').update(goJson(value)).digest('hex').slice(0, digits);
+  return digestText(goJson(value), digits);
 }
 
 /** The digest of an object that never changes, computed once. */

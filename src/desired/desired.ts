@@ -11,7 +11,7 @@ import type { DesiredNode, DesiredStream, ServingTarget, TargetPlan } from './ty
 
 /** Pass the same `memo` for each plan of one stream, and only what changed is resolved and rendered again. */
 export function desired(snapshot: Snapshot, name: string, now: number, memo: Memo): DesiredStream {
-  const input = streamInputOf(snapshot, name);
+  const input = streamInputOf(snapshot, name, memo);
   const share = streamShareOf(input, memo);
   const setting = { input, share, now, memo };
   const admitted = judgeTargets(input, now, memo).map((judged) => admitTarget(judged, setting));

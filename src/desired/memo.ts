@@ -20,12 +20,30 @@ export class Memo {
     return this.#now.get(key) as T;
   }
 
-  /** Ends this try at a plan if its time is up. Call it only before work whose result will be remembered. */
-  checkpoint(): void {
-    if (this.#isTimeUp?.()) throw TIME_IS_UP;
+  /** Like `get`, for work that takes a while. If the time is up before it begins, this try at a plan ends. */
+  step<T>(key: string, compute: () => T): T {
+    return this.get(key, () => this.#unlessTimeIsUp(compute));
   }
 
-  /** Like `byIdentity`, with a checkpoint before each step. The next try goes on from the step that was due. */
+  /** Like `step`, for each of many objects that outlive the plan. */
+  stepEach<A extends object, R>(key: string, compute: (argument: A) => R): (argument: A) => R {
+    const results = this.get(key, () => new WeakMap<A, R>());
+    return (argument) => {
+      if (!results.has(argument))
+        results.set(
+          argument,
+          this.#unlessTimeIsUp(() => compute(argument)),
+        );
+      return results.get(argument) as R;
+    };
+  }
+
+  #unlessTimeIsUp<T>(compute: () => T): T {
+    if (this.#isTimeUp?.()) throw TIME_IS_UP;
+    return compute();
+  }
+
+  /** Like `byIdentity`, for work in many steps. If the time is up between two, the next try goes on from there. */
   resumable<A extends object, R>(start: (argument: A) => Steps<R>): (argument: A) => R {
     const paused = new WeakMap<A, Steps<R>>();
     return byIdentity((argument) => {
@@ -40,12 +58,12 @@ export class Memo {
     });
   }
 
-  /** Like `get`, for work in steps. */
+  /** Like `get`, for work in many steps. */
   getInSteps<T>(key: string, start: () => Steps<T>): T {
     return this.get(key, () => this.resumable(start))(this);
   }
 
-  /** Tries `work`, and gives `undefined` if its time was up at a checkpoint. Each further try gets further. */
+  /** Tries `work`, and gives `undefined` if its time was up before some step. Each further try gets further. */
   within<T>(isTimeUp: () => boolean, work: () => T): T | undefined {
     this.#isTimeUp = isTimeUp;
     try {

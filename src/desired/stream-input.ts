@@ -4,18 +4,18 @@ import { compareUtf8 } from '../api/go-json.ts';
 import type { ConfigStream } from '../api/kinds/config-stream.ts';
 import type { TargetType } from '../api/kinds/katalyst.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
-import { CRDS, NODE_FILE_SETS, STREAM_ANNOTATION, TARGET_UID_LABEL } from '../api/names.ts';
+import { CRDS, NODE_FILE_SETS, STREAM_ANNOTATION } from '../api/names.ts';
 import { describeRef, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
-import type { Result } from '../api/result.ts';
 import { streamRef } from '../render/fault.ts';
 import { FILE_SET_TYPE, judgeKccs, typeOfResource, type KccVerdict } from '../resolve/kccs.ts';
 import type { KeyList } from '../resolve/validity.ts';
 import { configSchemaOf } from '../schema/config-schema.ts';
-import { decodeRecord, type TargetRecord } from './releases/record.ts';
+import type { Memo } from './memo.ts';
+import { readRecords, type Records } from './releases/policy-history.ts';
 import { decodeRevision, type Revision } from './targets/revisions.ts';
 import type { Snapshot } from './snapshot.ts';
 
-export interface StreamInput {
+export interface StreamInput extends Records {
   name: string;
   snapshot: Snapshot;
   typed: boolean;
@@ -31,8 +31,6 @@ export interface StreamInput {
   leaving: boolean;
   targets: readonly TargetObject[];
   configStream?: ConfigStream;
-  /** By the target's UID. */
-  records: ReadonlyMap<string, Result<TargetRecord>>;
   revisions: readonly Revision[];
 }
 
@@ -95,7 +93,7 @@ function isLeaving(typed: boolean, verdict: KccVerdict | undefined, crd: Crd | u
   return typed && (!crd || !verdict || verdict.kcc.metadata.deletionTimestamp !== undefined);
 }
 
-export function streamInputOf(snapshot: Snapshot, name: string): StreamInput {
+export function streamInputOf(snapshot: Snapshot, name: string, memo: Memo): StreamInput {
   const [typed, typeName] = [isTyped(name), typeNameOf(name)];
   const verdicts = judgeKccs(snapshot.kccs, snapshot).get(typeName) ?? [];
   const [inCharge] = verdicts;
@@ -119,11 +117,10 @@ export function streamInputOf(snapshot: Snapshot, name: string): StreamInput {
       (target) => streamOfTarget(typeName, target) === name,
     ),
     configStream: snapshot.configStreams.get(name),
-    records: new Map(
-      records
-        .filter(isOurs)
-        .map((record) => [record.metadata.labels?.[TARGET_UID_LABEL] ?? '', decodeRecord(record)]),
-    ),
-    revisions: revisions.filter(isOurs).flatMap((revision) => decodeRevision(revision) ?? []),
+    ...readRecords(records.filter(isOurs), memo),
+    revisions: revisions
+      .filter(isOurs)
+      .map(memo.stepEach('revision', decodeRevision))
+      .filter((one) => one !== undefined),
   };
 }

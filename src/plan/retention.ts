@@ -1,6 +1,7 @@
 /** Which records, revisions and bundles a stream still needs. */
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import { append } from '../api/maps.ts';
+import { recordWrites, type RecordWrites } from '../desired/releases/policy-history.ts';
 import type { TargetRecord } from '../desired/releases/record.ts';
 import type { StreamInput } from '../desired/stream-input.ts';
 import { prunable, type Revision } from '../desired/targets/revisions.ts';
@@ -10,8 +11,8 @@ import type { NodePlan, StreamPlan } from './types.ts';
 const DEFAULT_HISTORY_LIMIT = 3;
 
 /**
- * The records of deleted targets whose files are still on nodes: a node loses files only on the word of a record.
- * Targets that go with their KCC or their CRD leave none, and so their files stay.
+ * The records of deleted targets whose files are still on nodes. The controller removes a node's files only if it has
+ * the record of their target. A target that is deleted with its KCC or its CRD keeps no record, so its files stay.
  */
 export function departedRecords(
   { records, leaving }: StreamInput,
@@ -33,6 +34,10 @@ export function departedRecords(
   return gone
     .filter(({ uid }) => present.has(uid))
     .map((record) => ({ ...record, deletedAt: record.deletedAt ?? new Date(now).toISOString() }));
+}
+
+export function recordWritesOf({ targets, departed, input }: StreamPlan): RecordWrites {
+  return recordWrites([...targets, ...departed.map((record) => ({ record }))], input);
 }
 
 /** A node may go back until it has passed its watch, and the release that it comes from is stable and lasting. */

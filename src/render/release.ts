@@ -13,15 +13,25 @@ export interface AppliedPolicy {
   spec: PolicySpec;
 }
 
+export interface Selection {
+  /** The edition of the stream's policies that they came from. Without one, they are the newest. */
+  edition?: number;
+  /** What policies can select the target by, besides its kind and name. */
+  apiVersion: string;
+  labels?: Record<string, string>;
+}
+
 /** The part of a ConfigStream that shapes a bundle. */
 export type StreamSettings = Omit<ConfigStreamSpec, 'rollout' | 'consumerNamespaces' | 'dataOutputs'>;
 
-/** All that a release holds besides its revision. It is plain JSON, and is stored in the target's record. */
+/** All that a release holds besides its revision. It is plain JSON. */
 export interface ReleaseContext {
   /** Absent when the stream has no ConfigStream. */
   settings?: StreamSettings;
   /** Those that select the target, in the order in which they apply. None for an ephemeral target. */
   policies: AppliedPolicy[];
+  /** How they were selected. A record stores this in their place. */
+  selection?: Selection;
   /** The data outputs' values, by name. */
   inputs: JsonObject;
   /** An ephemeral target skips inputs, policies and required parameters. */

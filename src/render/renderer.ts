@@ -8,7 +8,7 @@
  */
 import { bundleBytes, makeBundle, type BundleFile } from '../api/bundle.ts';
 import { needsOf } from '../api/features.ts';
-import { digest, digestOf } from '../api/go-json.ts';
+import { digest } from '../api/go-json.ts';
 import type { JsonObject } from '../api/json.ts';
 import type { Handling } from '../api/kinds/handling.ts';
 import { WeakMemo } from '../api/maps.ts';
@@ -27,6 +27,7 @@ import { checkFileSchemas } from './config/file-schemas.ts';
 import { held, streamRef, type Outcome } from './fault.ts';
 import { override } from './override.ts';
 import { withFields } from './parse/parsed-files.ts';
+import { keyOfPolicy } from './policies/select.ts';
 import { policiesOn } from './policies/target-nodes.ts';
 import type { AppliedPolicy, Change, Fault, Release, Rendered } from './release.ts';
 import { rulesOf } from './stream-problems.ts';
@@ -240,7 +241,7 @@ export function createRenderer(release: Release): Renderer {
 
   return function* (node, policies = release.policies) {
     const matching = release.ephemeral ? [] : policiesOn(node, policies);
-    const groupKey = matching.map(digestOf).join();
+    const groupKey = matching.map(keyOfPolicy).join();
     const group = groups.get(groupKey) ?? groups.set(groupKey, yield* groupOf(matching));
     const key = group.prepared.ok ? nodeKey(group.prepared.value.reads, node) : '';
     const result = group.results.get(key) ?? group.results.set(key, yield* resultOf(group, node));

@@ -36,11 +36,9 @@ it('keeps a bundle that needs nothing in format 1, under its name', () => {
 });
 
 it('counts the formats of each stored kind apart', () => {
-  expect(['bundle', 'revision', 'record'].map((kind) => unpack(stored, kind).ok)).toEqual([
-    true,
-    false,
-    false,
-  ]);
+  const opened = (format) =>
+    ['bundle', 'revision', 'record'].filter((kind) => unpack({ data: { ...stored.data, format } }, kind).ok);
+  expect([1, 2, 3].map(opened)).toEqual([['bundle', 'revision', 'record'], ['bundle', 'record'], []]);
 });
 
 it('hashes the way in which a file is placed, and needs the feature for it', () => {

@@ -9,7 +9,7 @@ import { TYPE_LABEL } from '../../src/api/names.ts';
 import { storedRestarts } from '../../src/bindings/pending-restarts.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { decodeRecord } from '../../src/desired/releases/record.ts';
-import { retentionOf } from '../../src/plan/retention.ts';
+import { recordWritesOf, retentionOf } from '../../src/plan/retention.ts';
 import { decodeRevision } from '../../src/desired/targets/revisions.ts';
 import { decodeScope } from '../../src/desired/scope.ts';
 import { snapshotOf } from '../../src/desired/snapshot.ts';
@@ -47,6 +47,7 @@ describe('a cluster in format 1', () => {
       for (const { uid, record } of stream.targets)
         expect(record).toEqual(stream.input.records.get(uid).value);
       expect(retentionOf(stream).pruned).toEqual([]);
+      expect(recordWritesOf(stream)).toEqual({ targets: [], policies: [] });
     }
     const readinesses = streams.flatMap((stream) =>
       stream.targets.map((target) => [target.ref.name, targetReadiness(target, stream).reason]),
@@ -60,7 +61,7 @@ describe('a cluster in format 1', () => {
 
   it('keeps its files and its records when those are in a later format', () => {
     const later = objects.map((object) =>
-      ofType('record').includes(object) ? { ...object, data: { format: '2' } } : object,
+      ofType('record').includes(object) ? { ...object, data: { format: '3' } } : object,
     );
     for (const stream of planOf(later)) {
       expect(new Set([...stream.nodes.values()].map(({ phase, move }) => move ?? phase))).toEqual(

@@ -5,8 +5,8 @@ import { timestamp } from '../../src/api/object.ts';
 import { fail } from '../../src/api/result.ts';
 import { Memo } from '../../src/desired/memo.ts';
 import { planStream } from '../../src/plan/plan.ts';
-import { decodeRecord, encodeRecord } from '../../src/desired/releases/record.ts';
-import { retentionOf } from '../../src/plan/retention.ts';
+import { decodeRecord, encodePolicyRecord, encodeRecord } from '../../src/desired/releases/record.ts';
+import { recordWritesOf, retentionOf } from '../../src/plan/retention.ts';
 import { encodeRevision } from '../../src/desired/targets/revisions.ts';
 import { FILE_SET_TYPE } from '../../src/resolve/kccs.ts';
 
@@ -38,6 +38,7 @@ export class World {
   targets = new Map();
   policies = new Map();
   records = new Map();
+  policyRecords = new Map();
   revisions = new Map();
   bundles = new Map();
   configStream = undefined;
@@ -164,7 +165,7 @@ export class World {
 
   /** Gives the function that takes the API back to this moment, as a restore of etcd does. */
   backUp() {
-    const stores = ['states', 'targets', 'records', 'revisions', 'bundles'];
+    const stores = ['states', 'targets', 'records', 'policyRecords', 'revisions', 'bundles'];
     const copies = stores.map((store) => [store, new Map(this[store])]);
     return () => void Object.assign(this, Object.fromEntries(copies));
   }
@@ -194,7 +195,7 @@ export class World {
         podTestResult: (id) => this.testPods.get(id),
         stateOf: (node) => this.cached.get(node),
         cncOf: () => undefined,
-        records: [...this.records.values()],
+        records: [...this.records.values(), ...this.policyRecords.values()],
         revisions: [...this.revisions.values()],
         hasBundle: (name) => this.bundles.has(name),
         isNew: (node) => !this.cached.has(node),
@@ -221,12 +222,20 @@ export class World {
     return plan;
   }
 
-  #save({ targets, departed, input }) {
-    for (const record of [...targets.flatMap((target) => target.record ?? []), ...departed]) {
-      if (jsonEqual(input.records.get(record.uid)?.value, record)) continue;
-      this.records.set(record.uid, encodeRecord(record, 'ns'));
-      this.writes++;
+  saveRecords(plan) {
+    const writes = recordWritesOf(plan);
+    for (const { record, format } of writes.targets)
+      this.records.set(record.uid, encodeRecord(record, 'ns', format));
+    for (const record of writes.policies) {
+      if (record.versions.length === 0) this.policyRecords.delete(record.name);
+      else this.policyRecords.set(record.name, encodePolicyRecord(record, 'ns'));
     }
+    this.writes += writes.targets.length + writes.policies.length;
+  }
+
+  #save(plan) {
+    const { targets, input } = plan;
+    this.saveRecords(plan);
     for (const revision of targets.flatMap(({ revisions }) => revisions)) {
       if (input.revisions.includes(revision)) continue;
       this.revisions.set(revision.name, encodeRevision(revision, 'ns'));

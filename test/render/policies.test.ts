@@ -1,13 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { policiesFor, policyProblems } from '../../src/render/policies/select.ts';
+import { appliedOf, isForStream, policyProblems, policySelector } from '../../src/render/policies/select.ts';
 import { dataOf, faultOf, plaintext, render, typed } from './releases.ts';
 
 const target = {
   apiVersion: 'example.com/v1',
   kind: 'App',
-  metadata: { name: 'base', namespace: 'ns', labels: { team: 'a' } },
-  stream: 'app',
+  name: 'base',
+  namespace: 'ns',
+  labels: { team: 'a' },
 };
+const policiesFor = (target, policies) =>
+  policySelector(policies.filter((policy) => isForStream(policy, 'app')).map(appliedOf))(target);
 const BROKEN = { matchExpressions: [{ key: 'team', operator: 'In', values: [] }] };
 
 function selected(specs) {

@@ -1,23 +1,41 @@
 /** Keeps the records, revisions and bundles in the controller's namespace as a plan has them. */
+import { setImmediate } from 'node:timers/promises';
 import { encodeBundle, type Bundle } from '../../api/bundle.ts';
-import { jsonEqual } from '../../api/json.ts';
-import { TARGET_UID_LABEL } from '../../api/names.ts';
-import { keyOf, type KubeObject } from '../../api/object.ts';
+import { append } from '../../api/maps.ts';
+import { keyOf, type KubeObject, type ObjectMeta } from '../../api/object.ts';
+import type { RecordWrite } from '../../desired/releases/policy-history.ts';
 import { isAlreadyExists } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
-import { decodeRecord, encodeRecord, recordName, type TargetRecord } from '../../desired/releases/record.ts';
-import { retentionOf } from '../../plan/retention.ts';
+import {
+  decodeRecord,
+  encodePolicyRecord,
+  encodeRecord,
+  ownerOf,
+  type PolicyRecord,
+  type RecordObject,
+} from '../../desired/releases/record.ts';
+import { Semaphore } from '../../kube/semaphore.ts';
+import { recordWritesOf, retentionOf } from '../../plan/retention.ts';
 import { encodeRevision, type Revision } from '../../desired/targets/revisions.ts';
 import { storedStream } from '../../desired/stream-input.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import type { Context } from '../context.ts';
-import { patchCached } from '../status/object-writes.ts';
+import { allOf, patchCached } from '../status/object-writes.ts';
 
 type Task = () => Promise<unknown>;
+
+/** How many of a stream's records and revisions are written at once, so that other streams' writes find room. */
+const WRITES_AT_ONCE = 8;
+/** After a policy's record could not be written, those that depend on it wait this long before the next try. */
+const RETRY_MS = 2000;
 
 export class Store {
   readonly #context: Context;
   readonly #creating = new Map<string, Promise<unknown>>();
+  /** Each stream's failed write of its policies, until it may be tried again. */
+  readonly #failed = new Map<string, Promise<unknown>>();
+  /** Encoding a large bundle takes a while, so each stream encodes only one in each turn of the event loop. */
+  readonly #encoding = new Map<string, Promise<unknown>>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -26,43 +44,77 @@ export class Store {
   readonly hasBundle = (name: string): boolean =>
     this.#context.caches.bundles.get(this.#keyOf(name)) !== undefined;
 
-  /** Writes what differs. A node write that depends on a target waits for that target's promise. */
-  save({ targets, departed, input }: StreamPlan): Map<string, Promise<unknown>> {
-    const stored = new Set(input.revisions);
-    const saving = new Map<string, Promise<unknown>>();
-    for (const { uid, record, revisions } of [
-      ...targets,
-      ...departed.map((record) => ({ ...record, record, revisions: [] })),
-    ]) {
-      if (!record) continue;
-      const changed = revisions.filter((revision) => !stored.has(revision));
-      saving.set(
-        uid,
-        Promise.all([this.#saveRecord(record), ...changed.map((revision) => this.#saveRevision(revision))]),
-      );
+  /** Writes what differs. A node write that depends on a target waits for the promise under that target's UID. */
+  save(plan: StreamPlan): Map<string, Promise<unknown>> {
+    const { namespace } = this.#context.options;
+    const { targets, policies } = recordWritesOf(plan);
+    const slots = new Semaphore(WRITES_AT_ONCE);
+    const write = ({ record, format }: RecordWrite): Promise<unknown> =>
+      slots.run(() => this.#saveRecord(encodeRecord(record, namespace, format)));
+    const failed = policies.length > 0 ? this.#failed.get(plan.name) : undefined;
+    const early = new Map(
+      targets.filter(({ followed }) => followed && !failed).map((one) => [one, write(one)]),
+    );
+    const edition = failed ?? this.#savePolicies(policies, [...early.values()], slots);
+
+    const saving = new Map<string, Promise<unknown>[]>([['policies', [edition]]]);
+    for (const one of targets) {
+      const written =
+        early.get(one) ?? (one.follows || one.followed ? edition.then(() => write(one)) : write(one));
+      saving.set(one.record.uid, one.follows ? [written, edition] : [written]);
     }
-    return saving;
+    const stored = new Set(plan.input.revisions);
+    for (const revision of plan.targets.flatMap(({ record, revisions }) => (record ? revisions : []))) {
+      if (!stored.has(revision))
+        append(
+          saving,
+          revision.uid,
+          slots.run(() => this.#saveRevision(revision)),
+        );
+    }
+    return new Map([...saving].map(([uid, writes]) => [uid, allOf(writes)]));
+  }
+
+  async #savePolicies(policies: PolicyRecord[], before: Promise<unknown>[], slots: Semaphore): Promise<void> {
+    const [first] = policies;
+    if (!first) return;
+    await allOf(before);
+    const write = (record: PolicyRecord): Promise<unknown> => {
+      const object = encodePolicyRecord(record, this.#context.options.namespace);
+      const { records } = this.#context.caches;
+      return record.versions.length > 0 ? this.#saveRecord(object) : this.#delete(records, object.metadata);
+    };
+    const written = allOf(policies.map((record) => slots.run(() => write(record))));
+    await written.catch(() => {
+      this.#failed.set(first.stream, written);
+      setTimeout(() => this.#failed.delete(first.stream), RETRY_MS).unref();
+      return written;
+    });
   }
 
   async ensureBundle(bundle: Bundle): Promise<void> {
     if (this.hasBundle(bundle.name)) return;
-    const { caches, client, options } = this.#context;
-    let creating = this.#creating.get(bundle.name);
-    if (!creating) {
-      const object = encodeBundle(bundle, options.namespace);
-      creating = caches.bundles
-        .track(
-          keyOf(object.metadata),
-          client.create<KubeObject>(caches.bundles.resource, object, { metadataOnly: true }),
-        )
-        .catch((error: unknown) => {
-          // The name stands for the content, and the agent checks that it does.
-          if (!isAlreadyExists(error)) throw error;
-        })
-        .finally(() => this.#creating.delete(bundle.name));
-      this.#creating.set(bundle.name, creating);
-    }
+    const creating =
+      this.#creating.get(bundle.name) ??
+      this.#create(bundle).finally(() => this.#creating.delete(bundle.name));
+    this.#creating.set(bundle.name, creating);
     await creating;
+  }
+
+  async #create(bundle: Bundle): Promise<void> {
+    const { caches, client, options } = this.#context;
+    const turn = this.#encoding.get(bundle.stream) ?? Promise.resolve();
+    this.#encoding.set(
+      bundle.stream,
+      turn.then(() => setImmediate()),
+    );
+    await turn;
+    const object = encodeBundle(bundle, options.namespace);
+    const created = client.create<KubeObject>(caches.bundles.resource, object, { metadataOnly: true });
+    await caches.bundles.track(keyOf(object.metadata), created).catch((error: unknown) => {
+      // The name stands for the content, and the agent checks that it does.
+      if (!isAlreadyExists(error)) throw error;
+    });
   }
 
   /** The deletion of each object that the stream has no more use for. */
@@ -79,16 +131,10 @@ export class Store {
         .map(
           ({ metadata }) =>
             () =>
-              cache.track(
-                keyOf(metadata),
-                this.#context.client.delete<T>(cache.resource, metadata, { uid: metadata.uid }),
-              ),
+              this.#delete(cache, metadata),
         );
     return [
-      ...deleting(
-        records,
-        (record) => decodeRecord(record).ok && !owners.has(record.metadata.labels?.[TARGET_UID_LABEL] ?? ''),
-      ),
+      ...deleting(records, (record) => decodeRecord(record).ok && !owners.has(ownerOf(record) ?? '')),
       ...deleting(revisions, ({ metadata }) => pruned.has(metadata.name)),
       ...deleting(bundles, ({ metadata }) => !retention.bundles.has(metadata.name)),
     ];
@@ -98,13 +144,17 @@ export class Store {
     return keyOf({ name, namespace: this.#context.options.namespace });
   }
 
-  async #saveRecord(record: TargetRecord): Promise<void> {
-    const { caches, client, options } = this.#context;
-    const key = this.#keyOf(recordName(record));
+  #delete<T extends KubeObject>(cache: Informer<T>, metadata: ObjectMeta): Promise<unknown> {
+    return cache.track(
+      keyOf(metadata),
+      this.#context.client.delete<T>(cache.resource, metadata, { uid: metadata.uid }),
+    );
+  }
+
+  async #saveRecord(object: RecordObject): Promise<void> {
+    const { caches, client } = this.#context;
+    const key = keyOf(object.metadata);
     const stored = caches.records.get(key);
-    const before = stored && decodeRecord(stored);
-    if (before?.ok && jsonEqual(before.value, record)) return;
-    const object = encodeRecord(record, options.namespace);
     object.metadata.resourceVersion = stored?.metadata.resourceVersion;
     const { resource } = caches.records;
     await caches.records.track(

@@ -1,4 +1,5 @@
 /** Writes the status and the finalizers of a cached object, and only where they differ. */
+import { setImmediate } from 'node:timers/promises';
 import { mergeConditions } from '../../api/conditions.ts';
 import type { StructuralSchema } from '../../api/crd.ts';
 import { getKey, isJsonObject, jsonEqual, type JsonObject } from '../../api/json.ts';
@@ -12,9 +13,12 @@ import {
 } from '../../api/object.ts';
 import { hasCode, isNotFound } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
+import { Semaphore } from '../../kube/semaphore.ts';
 import { prune } from '../../schema/check/prune.ts';
 import type { Context } from '../context.ts';
 import { announce } from './events.ts';
+
+const OBJECTS_AT_ONCE = 4;
 
 export interface Status {
   observedGeneration?: number;
@@ -132,4 +136,10 @@ export async function writeStatus<T extends WithStatus>(
 export async function allOf(writes: readonly Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(writes);
   await Promise.all(writes);
+}
+
+/** Writes to a few objects at a time. The event loop gets a turn before each, since most need no write and no wait. */
+export function writeEach<T>(items: readonly T[], write: (item: T) => Promise<unknown>): Promise<void> {
+  const slots = new Semaphore(OBJECTS_AT_ONCE);
+  return allOf(items.map((item) => slots.run(() => setImmediate(item).then(write))));
 }

@@ -9,15 +9,19 @@ import { inScope } from '../../desired/scope.ts';
 import { streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
 import type { TargetPlan } from '../../desired/types.ts';
 import type { Informer } from '../../kube/informer.ts';
-import { Semaphore } from '../../kube/semaphore.ts';
 import { targetStatuses } from '../../plan/status/target.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import { trackedBy } from '../../resolve/gitops.ts';
 import type { Context } from '../context.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
-import { allOf, finalizersWith, patchCached, writeStatus, type StatusRoom } from './object-writes.ts';
-
-const TARGETS_AT_ONCE = 4;
+import {
+  allOf,
+  finalizersWith,
+  patchCached,
+  writeEach,
+  writeStatus,
+  type StatusRoom,
+} from './object-writes.ts';
 
 export interface TargetWork {
   context: Context;
@@ -129,14 +133,11 @@ export async function reconcileTargets(work: TargetWork): Promise<void> {
   const type = typeNameOf(plan.name);
   const cache = types.targetCache(type);
   if (!cache) return;
-  const slots = new Semaphore(TARGETS_AT_ONCE);
   const outside = [...cache.values()].filter(
     (object) => !inScope(context.options, object.metadata) && streamOfTarget(type, object) === plan.name,
   );
   await allOf([
-    ...[...targetStatuses(plan)].map(([target, status]) =>
-      slots.run(() => reconcileTarget(target, status, cache, work)),
-    ),
-    ...outside.map((object) => slots.run(() => release(context, cache, object))),
+    writeEach([...targetStatuses(plan)], ([target, status]) => reconcileTarget(target, status, cache, work)),
+    writeEach(outside, (object) => release(context, cache, object)),
   ]);
 }

@@ -1,4 +1,4 @@
-/** The caches that the controller always keeps. Those that come and go are in type-watches.ts and source-watches.ts. */
+/** The caches that the controller always keeps. Those that come and go are in target-types.ts and sources.ts. */
 import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import type { ConfigStream } from '../../api/kinds/config-stream.ts';
 import type { CustomNodeConfig, KatalystCustomConfig } from '../../api/kinds/katalyst.ts';

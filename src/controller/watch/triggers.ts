@@ -3,8 +3,10 @@ import { jsonEqual } from '../../api/json.ts';
 import { entryOf, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { decodeRecord } from '../../desired/releases/record.ts';
 import { storedStream, streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
+import { isForStream } from '../../render/policies/select.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../../resolve/kccs.ts';
 import type { Streams } from '../deliver/streams.ts';
 import type { Statuses } from '../status/statuses.ts';
@@ -95,7 +97,8 @@ function watchDefinitions(parts: Parts): void {
     streams.edited(name);
   });
   caches.policies.subscribe((_, previous, next) => {
-    if (isEdit(previous, next)) streams.names.forEach((name) => streams.edited(name));
+    const isFor = (name: string): boolean => [previous, next].some((one) => one && isForStream(one, name));
+    if (isEdit(previous, next)) for (const name of streams.names.filter(isFor)) streams.edited(name);
     statuses.policies();
   });
   caches.kccs.subscribe((_, previous, next) => {
@@ -111,7 +114,11 @@ function watchStore({ caches, types, streams }: Parts): void {
     const stream = [next, previous].flatMap((object) => (object && storedStream(object)) ?? [])[0];
     if (stream !== undefined) streams.poke(stream);
   };
-  caches.records.subscribe((_, previous, next) => (previous && next ? undefined : types.sync()));
+  // A record keeps its target's type watched. That can change only with a type's first record, or with a deletion.
+  caches.records.subscribe((_, previous, next) => {
+    const record = next && !previous ? decodeRecord(next) : undefined;
+    if (!next || (record?.ok && !types.targetCache(typeName(record.value.type)))) types.sync();
+  });
   for (const cache of [caches.records, caches.revisions, caches.bundles]) cache.subscribe(onStored);
 }
 

@@ -1,17 +1,21 @@
-/** What a target's own CRD can't hold. There is one record per target: a ConfigMap in the controller's namespace. */
+/**
+ * Records hold what the controller must remember and a CRD has no room for. Each is a ConfigMap in the controller's
+ * namespace. A target has one, and so does each policy of a stream.
+ */
+import { digest } from '../../api/go-json.ts';
 import type { TargetType } from '../../api/kinds/katalyst.ts';
 import type { TargetSpec } from '../../api/kinds/target.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { STREAM_ANNOTATION, TARGET_UID_LABEL, TYPE_LABEL } from '../../api/names.ts';
-import type { KubeObject, ObjectRef } from '../../api/object.ts';
-import { hashedName, NEWEST_FORMAT, pack, unpack } from '../../api/packed.ts';
-import { fail, ok, type Result } from '../../api/result.ts';
-import type { ReleaseContext } from '../../render/release.ts';
+import type { KubeObject, ObjectMeta, ObjectRef } from '../../api/object.ts';
+import { hashedName, pack, unpack } from '../../api/packed.ts';
+import { fail, type Result } from '../../api/result.ts';
+import type { AppliedPolicy, ReleaseContext } from '../../render/release.ts';
 import type { Halt, ReleaseIdentity } from './halt.ts';
 
 export interface RecordedRelease extends ReleaseIdentity {
   configHash: string;
-  /** The id that its parts now have, where that isn't `id`: an edit that changes no node keeps the release. */
+  /** An edit that changes no node keeps the release and its `id`. This is the id that it would have got otherwise. */
   partsId?: string;
 }
 
@@ -21,9 +25,9 @@ export interface CurrentRelease extends RecordedRelease {
   context?: ReleaseContext;
   /** Whether it returns to a revision that the target had before. */
   restores?: boolean;
-  /** The release before it, if that restarted nothing only because it came just ahead of the stream's first action. */
+  /** The id of the release before, if that is taken back because it came just before the stream's first action. */
   retracts?: string;
-  /** Its suspects, and those that were then deleted. Both are kept only until a node has passed `watchFor`. */
+  /** The nodes that went down on it, and in `lost` those that were then deleted. Both go once a node has passed `watchFor`. */
   suspects?: { name: string; uid?: string }[];
   lost?: string[];
 }
@@ -63,33 +67,55 @@ export interface RecordObject extends KubeObject {
   binaryData?: { gzip?: string };
 }
 
-export function recordName({ target, uid }: Pick<TargetRecord, 'target' | 'uid'>): string {
-  return hashedName(`record-${target.name}`, uid);
+/** A version of a policy, which is in the editions from `since` up to but not including `until`. */
+export interface PolicyVersion {
+  policy: AppliedPolicy;
+  since: number;
+  until?: number;
 }
 
-/** Packed as a revision is, since a stable release holds its policies and input values. */
-export function encodeRecord(record: TargetRecord, namespace: string): RecordObject {
-  const { format, gzip } = pack(record, NEWEST_FORMAT.record);
+export interface PolicyRecord {
+  stream: string;
+  name: string;
+  versions: PolicyVersion[];
+}
+
+function encode(metadata: ObjectMeta, record: { stream: string }, format: number): RecordObject {
+  const labels = { [TYPE_LABEL]: 'record', ...metadata.labels };
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',
-    metadata: {
-      name: recordName(record),
-      namespace,
-      labels: { [TYPE_LABEL]: 'record', [TARGET_UID_LABEL]: record.uid },
-      annotations: { [STREAM_ANNOTATION]: record.stream },
-    },
+    metadata: { ...metadata, labels, annotations: { [STREAM_ANNOTATION]: record.stream } },
     data: { format: String(format) },
-    binaryData: { gzip },
+    binaryData: { gzip: pack(record, format).gzip },
   };
 }
 
-export const decodeRecord = byIdentity(
-  ({ metadata, data, binaryData }: RecordObject): Result<TargetRecord> => {
-    const unpacked = unpack({ data: { format: Number(data?.format), gzip: binaryData?.gzip } }, 'record');
-    if (unpacked.ok) return ok(unpacked.value as TargetRecord);
-    return fail(
-      `the record ConfigMap/${metadata.namespace}/${metadata.name} can't be read: ${unpacked.error}`,
-    );
-  },
-);
+/** Version 0.1.0 reads only format 1. It leaves a record in format 2 alone, and holds the target's nodes. */
+export function encodeRecord(record: TargetRecord, namespace: string, format: number): RecordObject {
+  const name = hashedName(`record-${record.target.name}`, record.uid);
+  return encode({ name, namespace, labels: { [TARGET_UID_LABEL]: record.uid } }, record, format);
+}
+
+export function encodePolicyRecord(record: PolicyRecord, namespace: string): RecordObject {
+  const name = hashedName(`policy-${record.name}`, digest([record.stream, record.name], 16));
+  return encode({ name, namespace }, record, 2);
+}
+
+/** The UID of the target whose record this is. A policy's record has none. */
+export function ownerOf({ metadata }: RecordObject): string | undefined {
+  return metadata.labels?.[TARGET_UID_LABEL];
+}
+
+const decode = byIdentity(({ metadata, data, binaryData }: RecordObject): Result<unknown> => {
+  const unpacked = unpack({ data: { format: Number(data?.format), gzip: binaryData?.gzip } }, 'record');
+  const what = `the record ConfigMap/${metadata.namespace}/${metadata.name}`;
+  return unpacked.ok ? unpacked : fail(`${what} can't be read: ${unpacked.error}`);
+});
+
+/** A target's record as it is stored, without the policies of its releases. */
+export function decodeRecord(object: RecordObject): Result<TargetRecord> {
+  return ownerOf(object) ? (decode(object) as Result<TargetRecord>) : fail("it is a policy's record");
+}
+
+export const decodePolicyRecord = decode as (object: RecordObject) => Result<PolicyRecord>;

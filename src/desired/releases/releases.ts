@@ -1,15 +1,23 @@
 /** Puts a target's releases together: a revision, with the policies, input values and handling that apply. */
-import { digest, digestOf } from '../../api/go-json.ts';
+import { digest, digestOf, digestText, goJson } from '../../api/go-json.ts';
 import type { JsonObject } from '../../api/json.ts';
 import type { ConfigStreamSpec, Unsatisfied } from '../../api/kinds/config-stream.ts';
+import type { NodeOverridePolicy } from '../../api/kinds/node-override-policy.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { NodeFacts } from '../../api/node.ts';
-import { describeRef } from '../../api/object.ts';
+import { describeRef, type ObjectRef } from '../../api/object.ts';
 import { streamRef } from '../../render/fault.ts';
 import { resolveOutputs } from '../../render/inputs/outputs.ts';
 import { fetchSchemas, withSchemas } from '../../render/inputs/schemas.ts';
-import { policiesFor } from '../../render/policies/select.ts';
-import type { AppliedPolicy, Fault, ReleaseContext, Rendered, StreamSettings } from '../../render/release.ts';
+import { appliedOf, isForStream, keyOfPolicy, policySelector } from '../../render/policies/select.ts';
+import type {
+  AppliedPolicy,
+  Fault,
+  ReleaseContext,
+  Rendered,
+  Selection,
+  StreamSettings,
+} from '../../render/release.ts';
 import { createRenderer, type Renderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
 import { budgetOf } from '../../rollout/budget.ts';
@@ -18,34 +26,35 @@ import type { StreamInput } from '../stream-input.ts';
 import type { ReleasePlan, TargetPlan } from '../types.ts';
 import type { RecordedRelease } from './record.ts';
 
-/** What the ConfigStream gives to each of the stream's releases. */
+/** What the ConfigStream and the policies give to each of the stream's releases. */
 export interface StreamShare {
   settings?: StreamSettings;
   inputs: JsonObject;
+  policiesFor: (target: ObjectRef, selection: Selection) => AppliedPolicy[];
   problems: string[];
   warnings: string[];
   unsatisfied: Unsatisfied[];
 }
 
 const NO_SPEC: ConfigStreamSpec = {};
+const NO_POLICIES: AppliedPolicy[] = [];
 
 const settingsOf = byIdentity((spec: ConfigStreamSpec): StreamSettings => {
   const { rollout, consumerNamespaces, dataOutputs, ...settings } = spec;
   return settings;
 });
 
-export function streamShareOf(
-  { configStream, typed, schema, snapshot }: StreamInput,
-  memo: Memo,
-): StreamShare {
+export function streamShareOf(input: StreamInput, memo: Memo): StreamShare {
+  const { configStream, typed, schema, snapshot } = input;
+  const policiesFor = policiesOf(input, memo);
   const overridable = configStream !== undefined || (typed && snapshot.policies.length > 0);
-  if (!overridable) return { inputs: {}, problems: [], warnings: [], unsatisfied: [] };
+  if (!overridable) return { inputs: {}, policiesFor, problems: [], warnings: [], unsatisfied: [] };
   const given = configStream?.spec ?? NO_SPEC;
   const { fetched, unsatisfied: missing } = fetchSchemas(given, snapshot.lookup);
   const versions = [...fetched].map(([file, one]) => `${file} ${digestOf(one)}`);
   const spec = memo.get(`spec ${digestOf(given)} ${versions.join()}`, () => withSchemas(given, fetched));
   const key = `problems ${digestOf(spec)} ${schema && digestOf(schema)}`;
-  const { problems, warnings } = memo.get(key, () => streamProblems(spec, { typed, schema }));
+  const { problems, warnings } = memo.step(key, () => streamProblems(spec, { typed, schema }));
   const movable = budgetOf(spec)?.movable;
   const unmovable = movable && !movable.ok ? [`spec.rollout.nodeLabelSelector: ${movable.error}`] : [];
   const { values, unsatisfied } = resolveOutputs(spec, snapshot.lookup);
@@ -53,6 +62,7 @@ export function streamShareOf(
   return {
     settings: configStream && settingsOf(spec),
     inputs: values,
+    policiesFor,
     problems: all,
     warnings,
     unsatisfied: [...unsatisfied, ...missing],
@@ -75,28 +85,73 @@ export function streamFault(
   };
 }
 
+function policiesOf({ name, snapshot }: StreamInput, memo: Memo): StreamShare['policiesFor'] {
+  const own = snapshot.policies
+    .filter((policy) => isForStream(policy, name))
+    .map(
+      memo.stepEach('policy', (object: NodeOverridePolicy) => {
+        const policy = appliedOf(object);
+        return { policy, key: keyOfPolicy(policy) };
+      }),
+    );
+  const key = `policies ${digestText(own.map((one) => one.key).join(), 16)}`;
+  const select = memo.get(key, () => policySelector(own.map(({ policy }) => policy)));
+  return (ref, selection) => {
+    const target = { ...ref, ...selection };
+    return own.length === 0 ? NO_POLICIES : memo.step(`${key} ${goJson(target)}`, () => select(target));
+  };
+}
+
 export function contextOf(
-  { object }: TargetPlan,
+  { object, ref }: TargetPlan,
   ephemeral: boolean,
-  input: StreamInput,
   share: StreamShare,
 ): ReleaseContext {
   const { settings, inputs } = share;
   if (ephemeral) return { settings, policies: [], inputs: {}, ephemeral };
-  return {
-    settings,
-    policies: policiesFor({ ...object, stream: input.name }, input.snapshot.policies),
-    inputs,
-  };
+  const selection = { apiVersion: object.apiVersion, labels: object.metadata.labels };
+  return { settings, policies: share.policiesFor(ref, selection), selection, inputs };
 }
 
+const textOf = byIdentity(({ name, spec }: AppliedPolicy) => `${goJson(name)},${goJson(digestOf(spec))}`);
+
+/** `base` is the digest of a list, as version 0.1.0 computed it. Its text is put together here only to save time. */
 export function identify(uid: string, configHash: string, context: ReleaseContext): RecordedRelease {
   const { settings, policies, inputs, ephemeral = false } = context;
   // A policy's labels matter only to another's conflictsWith, and GitOps tools change labels freely.
   const labelled = policies.some(({ spec }) => spec.conflictsWith?.length);
-  const applied = policies.map(({ name, labels, spec }) => [name, digestOf(spec), labelled && labels]);
-  const base = digest([uid, configHash, settings && digestOf(settings), applied, ephemeral], 16);
+  const applied = policies.map((policy) => `[${textOf(policy)},${labelled && goJson(policy.labels)}]`);
+  const head = [uid, configHash, settings && digestOf(settings)].map(goJson);
+  const base = digestText(`[${head.join()},[${applied.join()}],${ephemeral}]`, 16);
   return { id: digest([base, inputs], 16), base, configHash };
+}
+
+const policiesKey = byIdentity((policies: AppliedPolicy[]) =>
+  digestText(policies.map(keyOfPolicy).join(), 16),
+);
+
+/** Stands for all of a release but its policies. */
+export function keyOfParts(
+  uid: string,
+  configHash: string,
+  { settings, inputs, ephemeral }: ReleaseContext,
+): string {
+  return `${uid} ${configHash} ${settings && digestOf(settings)} ${digestOf(inputs)} ${ephemeral}`;
+}
+
+export function identifyOnce(
+  uid: string,
+  configHash: string,
+  context: ReleaseContext,
+  memo: Memo,
+): RecordedRelease {
+  const key = `identity ${keyOfParts(uid, configHash, context)} ${policiesKey(context.policies)}`;
+  return memo.step(key, () => identify(uid, configHash, context));
+}
+
+/** The identity that `parts` have when they continue the release `id`. */
+export function continuing(id: string, parts: RecordedRelease): RecordedRelease {
+  return { ...parts, id, partsId: parts.id === id ? undefined : parts.id };
 }
 
 export function failing(fault: Fault): () => Rendered {
@@ -143,14 +198,18 @@ export function releasePlanOf(
     return { id, base, configHash, partsId, source, render };
   }
   const { name: stream, typed, schema } = input;
-  const { settings, inputs, policies } = context;
-  const digests = [settings, inputs, schema].map((part) => part && digestOf(part));
-  const key = `renderer ${target.uid} ${configHash} ${context.ephemeral} ${digests.join()}`;
-  const renderer = memo.get(key, () => {
-    memo.checkpoint();
-    const config = revision.config();
-    return createRenderer({ ...context, policies: [], stream, target: target.ref, typed, schema, config });
-  });
-  const render = memo.get(`${key} ${partsId ?? id}`, () => renderWith(renderer, policies, memo));
+  const key = `renderer ${keyOfParts(target.uid, configHash, context)} ${schema && digestOf(schema)}`;
+  const renderer = memo.step(key, () =>
+    createRenderer({
+      ...context,
+      policies: [],
+      stream,
+      target: target.ref,
+      typed,
+      schema,
+      config: revision.config(),
+    }),
+  );
+  const render = memo.get(`${key} ${partsId ?? id}`, () => renderWith(renderer, context.policies, memo));
   return { id, base, configHash, partsId, source, context, render };
 }

@@ -6,7 +6,13 @@ import { groupBy } from '../../api/maps.ts';
 import { PIN_ANNOTATION } from '../../api/names.ts';
 import { createdAt, describeRef, refOf } from '../../api/object.ts';
 import { quoted } from '../../api/wording.ts';
-import { expiryOf, readSpec, type Invalidity, type ReadSpec } from '../../resolve/target-spec.ts';
+import {
+  expiryOf,
+  readSpec,
+  type Checked,
+  type Invalidity,
+  type ReadSpec,
+} from '../../resolve/target-spec.ts';
 import { conflictsAmong, keyListProblem } from '../../resolve/validity.ts';
 import type { Memo } from '../memo.ts';
 import type { StreamInput } from '../stream-input.ts';
@@ -49,8 +55,13 @@ function ownInvalidity(spec: ReadSpec, { keyList }: StreamInput): Invalidity | u
   return message ? { reason: 'ValidateFailed', message } : undefined;
 }
 
-function judgeAlone(object: TargetObject, revisions: Revision[], input: StreamInput, now: number): Judged {
-  const read = readSpec(object.spec ?? NO_SPEC);
+function judgeAlone(
+  object: TargetObject,
+  read: Checked<ReadSpec>,
+  revisions: Revision[],
+  input: StreamInput,
+  now: number,
+): Judged {
   const created = createdAt(object) ?? now;
   const expiresAt = read.ok ? expiryOf(read.value.placement, created) : Infinity;
   const target: TargetPlan = {
@@ -70,9 +81,10 @@ function judgeAlone(object: TargetObject, revisions: Revision[], input: StreamIn
 }
 
 export function judgeTargets(input: StreamInput, now: number, memo: Memo): Judged[] {
+  const read = memo.stepEach('spec', readSpec);
   const revisions = groupBy(input.revisions, ({ uid }) => uid);
   const all = input.targets.map((object) =>
-    judgeAlone(object, revisions.get(uidOf(object)) ?? [], input, now),
+    judgeAlone(object, read(object.spec ?? NO_SPEC), revisions.get(uidOf(object)) ?? [], input, now),
   );
 
   const claims = all.flatMap(({ target, spec }) =>

@@ -5,7 +5,6 @@ import { MAX_RELEASE_BYTES } from '../../api/limits.ts';
 import { byIdentity, groupBy } from '../../api/maps.ts';
 import type { FleetNode, NodeFacts } from '../../api/node.ts';
 import { NodeIndex } from '../../resolve/node-index.ts';
-import type { Placement } from '../../resolve/target-spec.ts';
 import { allowedIn, compareContenders, covers } from '../../resolve/winner.ts';
 import type { Memo } from '../memo.ts';
 import { failing } from '../releases/releases.ts';
@@ -15,37 +14,26 @@ import { serveTarget, type Contending, type Setting } from './serve.ts';
 /** Matches a node against the targets once for as long as neither changes. Equal outcomes share one list. */
 function rankerOf(contenders: readonly Contending[], memo: Memo): (node: NodeFacts) => readonly Contending[] {
   const sorted = contenders.toSorted((a, b) => compareContenders(a.offer, b.offer));
-  const key = `ranks ${sorted.map(({ offer }) => digestOf(offer.spec)).join()}`;
-  const ranksOf = memo.get(key, () =>
-    rankingBy(
-      sorted.map(({ offer }) => offer.placement),
-      memo,
-    ),
-  );
-  const lists = new Map<string, Contending[]>();
-  return (node) => {
-    const ranks = ranksOf(node);
-    let list = lists.get(ranks);
-    if (!list)
-      lists.set(
-        ranks,
-        (list = ranks === '' ? [] : ranks.split(',').flatMap((rank) => sorted[Number(rank)] ?? [])),
-      );
-    return list;
-  };
-}
-
-/** It outlives the plan, so it must not close over one. */
-function rankingBy(placements: readonly Placement[], memo: Memo): (node: NodeFacts) => string {
+  const placements = sorted.map(({ offer }) => offer.placement);
   const index = new NodeIndex([...placements.entries()], ([, placement]) => allowedIn(placement));
-  return byIdentity((node: NodeFacts) => {
-    memo.checkpoint();
+  const key = `ranks ${sorted.map(({ offer }) => digestOf(offer.spec)).join()}`;
+  const ranksOf = memo.stepEach(key, (node: NodeFacts) => {
     memo.resolved++;
     return index
       .forNode(node)
       .flatMap(([rank, placement]) => (covers(placement, node) ? rank : []))
       .join();
   });
+  const lists = new Map<string, Contending[]>([['', []]]);
+  return (node) => {
+    const ranks = ranksOf(node);
+    if (!lists.has(ranks))
+      lists.set(
+        ranks,
+        ranks.split(',').flatMap((rank) => sorted[Number(rank)] ?? []),
+      );
+    return lists.get(ranks) ?? [];
+  };
 }
 
 /** Rendering stops at the limit, so a release that is too large costs no more memory than one that fits. */

@@ -1,6 +1,7 @@
 /** Works out what each target serves, and brings its record and revisions up to date with that. */
 import { digest } from '../../api/go-json.ts';
 import { entryOf } from '../../api/kinds/node-config-state.ts';
+import { byIdentity } from '../../api/maps.ts';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
@@ -9,11 +10,19 @@ import { expiryOf, placementOf, type ReadSpec } from '../../resolve/target-spec.
 import type { Memo } from '../memo.ts';
 import { outlasts } from '../releases/halt.ts';
 import type { CurrentRelease, RecordedRelease, TargetRecord } from '../releases/record.ts';
-import { contextOf, identify, releasePlanOf, streamFault, type StreamShare } from '../releases/releases.ts';
+import {
+  contextOf,
+  continuing,
+  identifyOnce,
+  keyOfParts,
+  releasePlanOf,
+  streamFault,
+  type StreamShare,
+} from '../releases/releases.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { Offer, ReleasePlan, ServingTarget, TargetPlan } from '../types.ts';
 import type { Judged } from './judge.ts';
-import { latestRevision } from './revisions.ts';
+import { latestRevision, type Revision } from './revisions.ts';
 
 /** A stream's first action belongs to the same apply as an edit that came this shortly before it. */
 const SAME_APPLY_MS = 5000;
@@ -78,18 +87,19 @@ function heedRetry(
 
 const partsIdOf = ({ id, partsId }: RecordedRelease): string => partsId ?? id;
 
-/** The identity that `parts` have when they continue the release `id`. */
-function continuing(id: string, parts: RecordedRelease): RecordedRelease {
-  return { ...parts, id, partsId: parts.id === id ? undefined : parts.id };
-}
-
 function changesNoNode(from: ReleasePlan, to: ReleasePlan, won: readonly FleetNode[]): boolean {
   const isSame = (node: FleetNode): boolean => {
     const [before, after] = [from.render(node.facts), to.render(node.facts)];
     return before.ok && after.ok ? before.bundle.name === after.bundle.name : before.ok === after.ok;
   };
-  return from.configHash === to.configHash && won.length > 0 && won.every(isSame);
+  return won.every(isSame);
 }
+
+/** The UIDs of the targets whose files some node has. */
+const sourcesOnNodes = byIdentity(
+  ({ name, snapshot: { nodes, history } }: StreamInput) =>
+    new Set([...nodes.keys()].map((node) => entryOf(history?.stateOf(node), name)?.source?.uid)),
+);
 
 /**
  * One apply may edit a target, and give the stream its first action a moment later. By then the files have gone to
@@ -154,7 +164,12 @@ function servedHash({ target, pin }: Judged, record: TargetRecord): string {
   return pin ?? (stalePin ? record.current?.configHash : undefined) ?? record.lastValid.configHash;
 }
 
-function contending(judged: Judged, record: TargetRecord, { input, now }: Setting): Contending | undefined {
+function contending(
+  judged: Judged,
+  record: TargetRecord,
+  stored: readonly Revision[],
+  now: number,
+): Contending | undefined {
   const { target, createdAt, pin } = judged;
   const { spec } = record.lastValid;
   const placement = placementOf(spec);
@@ -163,9 +178,7 @@ function contending(judged: Judged, record: TargetRecord, { input, now }: Settin
   const valid = !target.invalidity;
   const offer = { ...target.ref, placement: placement.value, valid, createdAt, spec, expiresAt, pinned: pin };
   const configHash = servedHash(judged, record);
-  const isOldRevision = input.revisions.some(
-    (one) => one.uid === target.uid && one.configHash === configHash,
-  );
+  const isOldRevision = stored.some((one) => one.configHash === configHash);
   return { target, record, offer, configHash, isOldRevision };
 }
 
@@ -184,7 +197,11 @@ export function admitTarget(judged: Judged, setting: Setting): Contending | { ta
   if (target.expired || input.kccProblem) return { target: known };
   const accepted = spec && !target.invalidity ? accept(known, spec, input) : known;
   const { record } = accepted;
-  return (record && contending({ ...judged, target: accepted }, record, setting)) ?? { target: accepted };
+  return (
+    (record && contending({ ...judged, target: accepted }, record, target.revisions, setting.now)) ?? {
+      target: accepted,
+    }
+  );
 }
 
 /** Works out the target's current and stable releases, and notes in its record what has changed. */
@@ -197,12 +214,19 @@ export function serveTarget(
   const { input, share, now, memo } = setting;
   const ephemeral = offer.placement.kind === 'named';
   const fault = streamFault(input.name, share, ephemeral);
-  const context = fault ? undefined : contextOf(target, ephemeral, input, share);
-  const parts = context ? identify(target.uid, configHash, context) : { id: '', base: '', configHash };
+  const context = fault ? undefined : contextOf(target, ephemeral, share);
+  const parts = context
+    ? identifyOnce(target.uid, configHash, context, memo)
+    : { id: '', base: '', configHash };
   const planOf = (identity: RecordedRelease, context?: ReleaseContext): ReleasePlan =>
     releasePlanOf(target, { identity, context, fault, ephemeral }, input, memo);
-  const isSameAs = (release: RecordedRelease, itsContext?: ReleaseContext): boolean =>
-    itsContext !== undefined && changesNoNode(planOf(release, itsContext), planOf(parts, context), won);
+  const isSameAs = (release: RecordedRelease, its?: ReleaseContext): boolean => {
+    if (!context || !its || release.configHash !== configHash) return false;
+    if (won.length > 0) return changesNoNode(planOf(release, its), planOf(parts, context), won);
+    // With no node to compare on, only an edit of the policies is known to change none.
+    const isRestSame = keyOfParts('', '', its) === keyOfParts('', '', context);
+    return isRestSame && !sourcesOnNodes(input).has(target.uid);
+  };
 
   const retried = heedRetry(contender, won, input);
   const record = context

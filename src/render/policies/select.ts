@@ -1,64 +1,77 @@
 /** Which policies select a target, in which order, and what can be wrong with one before any node is involved. */
-import { compareUtf8 } from '../../api/go-json.ts';
+import { compareUtf8, digest, digestOf } from '../../api/go-json.ts';
+import type { LabelSelector } from '../../api/kinds/fields.ts';
 import type { NodeOverridePolicy, PolicySpec } from '../../api/kinds/node-override-policy.ts';
-import { byIdentity } from '../../api/maps.ts';
-import type { KubeObject } from '../../api/object.ts';
+import { byIdentity, WeakMemo } from '../../api/maps.ts';
+import type { ObjectRef } from '../../api/object.ts';
 import { fromLabelSelector, matches } from '../../resolve/selector.ts';
 import { errorOf, problemsIn } from '../fault.ts';
 import { parseConflict } from './conflicts.ts';
 import { overrideImage } from './image.ts';
 import { parsePointer } from '../config/pointer.ts';
-import type { AppliedPolicy } from '../release.ts';
+import type { AppliedPolicy, Selection } from '../release.ts';
 import { targetNodesOf } from './target-nodes.ts';
 
-export interface PolicyTarget extends KubeObject {
-  stream: string;
-}
+export type PolicyTarget = ObjectRef & Selection;
 
 type ResourceSelector = NonNullable<PolicySpec['resourceSelectors']>[number];
 
 /** How closely a policy selects a target. The closer applies later, and so wins. */
 const [UNSELECTED, BROADLY, BY_LABELS, BY_NAME] = [0, 1, 2, 3];
 
-function closenessOf(selector: ResourceSelector, { apiVersion, kind, metadata }: PolicyTarget): number {
-  const differs = (wanted?: string, actual?: string): boolean => Boolean(wanted) && wanted !== actual;
-  if (differs(selector.apiVersion, apiVersion) || differs(selector.kind, kind)) return UNSELECTED;
-  if (differs(selector.namespace, metadata.namespace)) return UNSELECTED;
-  if (selector.name) return selector.name === metadata.name ? BY_NAME : UNSELECTED;
-  const { matchLabels = {}, matchExpressions = [] } = selector.labelSelector ?? {};
-  if (Object.keys(matchLabels).length + matchExpressions.length === 0) return BROADLY;
-  const labels = fromLabelSelector({ matchLabels, matchExpressions });
+const NO_SPEC: PolicySpec = {};
+const EVERYTHING = {};
+const selectorOf = byIdentity((selector: LabelSelector) => fromLabelSelector(selector));
+
+function closenessOf(selector: ResourceSelector, target: PolicyTarget): number {
+  const differs = (field: 'apiVersion' | 'kind' | 'namespace'): boolean =>
+    Boolean(selector[field]) && selector[field] !== target[field];
+  if (differs('apiVersion') || differs('kind') || differs('namespace')) return UNSELECTED;
+  if (selector.name) return selector.name === target.name ? BY_NAME : UNSELECTED;
+  const labels = selectorOf(selector.labelSelector ?? EVERYTHING);
+  if (labels.ok && labels.value.length === 0) return BROADLY;
   // Dropping a broken policy would undo its changes on the nodes. Selected, it holds them instead.
-  return !labels.ok || matches(labels.value, metadata.labels ?? {}) ? BY_LABELS : UNSELECTED;
+  return !labels.ok || matches(labels.value, target.labels) ? BY_LABELS : UNSELECTED;
 }
 
-function closeness({ stream, resourceSelectors = [] }: PolicySpec, target: PolicyTarget): number {
-  if (stream && stream !== target.stream) return UNSELECTED;
+function closeness({ spec: { resourceSelectors = [] } }: AppliedPolicy, target: PolicyTarget): number {
   if (resourceSelectors.length === 0) return BROADLY;
-  return resourceSelectors.reduce(
-    (best, selector) => Math.max(best, closenessOf(selector, target)),
-    UNSELECTED,
-  );
+  return resourceSelectors.reduce((best, one) => Math.max(best, closenessOf(one, target)), UNSELECTED);
 }
 
-/** The policies that select the target, in the order in which they apply. */
-export function policiesFor(target: PolicyTarget, policies: readonly NodeOverridePolicy[]): AppliedPolicy[] {
-  return policies
-    .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .map(({ metadata: { name, labels = {} }, spec = {} }) => ({
-      name,
-      labels,
-      spec,
-      rank: closeness(spec, target),
-    }))
-    .filter(({ rank }) => rank !== UNSELECTED)
-    .sort(
-      (a, b) =>
-        (a.spec.priority ?? 0) - (b.spec.priority ?? 0) || a.rank - b.rank || compareUtf8(a.name, b.name),
-    )
-    .map(({ name, labels, spec }) =>
-      Object.keys(labels).length > 0 ? { name, labels, spec } : { name, spec },
-    );
+export function isForStream({ metadata, spec }: NodeOverridePolicy, stream: string): boolean {
+  return !metadata.deletionTimestamp && (spec?.stream || stream) === stream;
+}
+
+export function appliedOf({
+  metadata: { name, labels = {} },
+  spec = NO_SPEC,
+}: NodeOverridePolicy): AppliedPolicy {
+  return Object.keys(labels).length > 0 ? { name, labels, spec } : { name, spec };
+}
+
+/** Equal for equal policies. */
+export const keyOfPolicy = byIdentity(({ name, labels, spec }: AppliedPolicy) =>
+  digest([name, labels, digestOf(spec)], 16),
+);
+
+/** Gives the policies that select a target, in the order in which they apply. */
+export type PolicySelector = (target: PolicyTarget) => AppliedPolicy[];
+
+/** `policies` are those of one stream. Targets that the same policies select share one list. */
+export function policySelector(policies: readonly AppliedPolicy[]): PolicySelector {
+  const choosy = policies.filter(({ spec }) => spec.resourceSelectors?.length);
+  const lists = new WeakMemo<AppliedPolicy[]>();
+  const listFor = (target: PolicyTarget): AppliedPolicy[] =>
+    policies
+      .map((policy) => ({ policy, priority: policy.spec.priority ?? 0, rank: closeness(policy, target) }))
+      .filter(({ rank }) => rank !== UNSELECTED)
+      .sort((a, b) => a.priority - b.priority || a.rank - b.rank || compareUtf8(a.policy.name, b.policy.name))
+      .map(({ policy }) => policy);
+  return (target) => {
+    const key = choosy.map((policy) => closeness(policy, target)).join('');
+    return lists.get(key) ?? lists.set(key, listFor(target));
+  };
 }
 
 function predicateProblem({ predicate }: { predicate?: { path: string } }): string | undefined {
@@ -85,8 +98,6 @@ function overriderProblems({ overriders = {} }: PolicySpec): string[] {
     ),
   ];
 }
-
-const NO_SPEC: PolicySpec = {};
 
 const problemsOf = byIdentity((spec: PolicySpec): readonly string[] => [
   ...problemsIn('resourceSelectors', spec.resourceSelectors, ({ name, labelSelector }) =>

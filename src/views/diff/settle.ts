@@ -4,11 +4,12 @@
  */
 import type { KubeObject } from '../../api/object.ts';
 import { isServing, wonBy } from '../../desired/desired.ts';
-import { encodeRecord } from '../../desired/releases/record.ts';
+import { encodePolicyRecord, encodeRecord } from '../../desired/releases/record.ts';
 import { encodeRevision } from '../../desired/targets/revisions.ts';
-import type { ServingTarget } from '../../desired/types.ts';
+import type { ServingTarget, TargetPlan } from '../../desired/types.ts';
 import { overlaid, planFleet, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
 import { atRest } from '../../plan/delivery.ts';
+import { recordWritesOf } from '../../plan/retention.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { asStable, mayBecomeStable } from '../../rollout/release/promote.ts';
 
@@ -26,11 +27,21 @@ function becomesStable(target: ServingTarget, stream: StreamPlan): boolean {
 }
 
 /** What the controller would have stored by then. */
-function storedAsStable(target: ServingTarget, namespace: string, now: number): KubeObject[] {
-  if (!target.serving.current.context) return [];
+function storedAsStable(
+  stream: StreamPlan,
+  promoted: Set<TargetPlan>,
+  namespace: string,
+  now: number,
+): KubeObject[] {
+  if (promoted.size === 0) return [];
+  const targets = stream.targets.map((target) =>
+    isServing(target) && promoted.has(target) ? { ...target, record: asStable(target, false, now) } : target,
+  );
+  const writes = recordWritesOf({ ...stream, targets });
   return [
-    encodeRecord(asStable(target, false, now), namespace),
-    ...target.revisions.map((revision) => encodeRevision(revision, namespace)),
+    ...writes.targets.map(({ record, format }) => encodeRecord(record, namespace, format)),
+    ...writes.policies.map((record) => encodePolicyRecord(record, namespace)),
+    ...targets.flatMap(({ revisions }) => revisions.map((revision) => encodeRevision(revision, namespace))),
   ];
 }
 
@@ -43,10 +54,12 @@ export function planSettled(fleet: Fleet): FleetPlan {
       ({ gate, goal, winner }) => gate && (goal.kind !== 'bundle' || goal.target !== winner),
     );
     const fallbacks = new Set(gated.flatMap(({ candidates }) => candidates.slice(1)));
-    return stream.targets
+    const promoted = stream.targets
       .filter(isServing)
-      .filter((target) => fallbacks.has(target) && becomesStable(target, stream))
-      .flatMap((target) => storedAsStable(target, namespace, fleet.now));
+      .filter(
+        (target) => fallbacks.has(target) && target.serving.current.context && becomesStable(target, stream),
+      );
+    return storedAsStable(stream, new Set(promoted), namespace, fleet.now);
   });
   return stored.length === 0 ? plan : planSettled({ ...fleet, objects: overlaid(fleet.objects, stored) });
 }
