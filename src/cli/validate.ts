@@ -32,10 +32,11 @@ export function define(command: Command): void {
     });
 }
 
-function summaryOf({ valid, objects, nodes, held, errors }: Verdicts): string {
+function summaryOf({ valid, objects, nodes, held, errors, warnings }: Verdicts): string {
   const checked = `Checked ${countOf(objects.length, 'object')} against ${countOf(nodes)}`;
-  if (valid && nodes > 0) return `${checked}: all valid.`;
-  if (valid) return `${checked}: all valid. Add Nodes to try templates, policies and rules on them.`;
+  const passed = `${checked}: all valid${warnings.length > 0 ? `, with ${countOf(warnings.length, 'warning')}` : ''}.`;
+  if (valid && nodes > 0) return passed;
+  if (valid) return `${passed} Add Nodes to try templates, policies and rules on them.`;
   const heldCount = new Set(held.flatMap((hold) => hold.nodes)).size;
   return `${checked}: ${countOf(errors.length, 'error')}${heldCount > 0 ? `, ${countOf(heldCount)} held` : ''}.`;
 }

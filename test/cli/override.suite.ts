@@ -29,6 +29,21 @@ export function overrideSuite(fleet) {
     await fleet.deliver('debug', base(2, canary(1)));
   });
 
+  it('sets a field inside parsed content, on top of what a policy has set there', async () => {
+    const file = { data: undefined, parse: true, content: '{"z": 1.0,   "level": 1, "gpu": false}' };
+    await fleet.deliver(
+      'parsed',
+      policy('parsed', 'parsed', { pool: 'gpu' }, 'gpu', true),
+      fileSet('parsed', 'parsed', {}, {}, file),
+    );
+    const { stdout } = await fleet.kcc('override', 'n2', '--stream', 'parsed', ...set('level=2'));
+    expect(stdout).toContain('+{"z": 1.0,   "level": 2, "gpu": true}');
+    await has('n2', { z: 1, level: 2, gpu: true }, 'parsed');
+    await fleet.kcc('override', 'n2', '--stream', 'parsed', '--clear');
+    await has('n2', { z: 1, level: 1, gpu: true }, 'parsed');
+    await eventually(async () => expect(await overrides()).toEqual([]));
+  });
+
   it('starts from what the node runs behind its gate, adds to itself, extends, and clears', async () => {
     expect((await override('n2', ...set('trace=on'), '--for', '10m')).stdout).toContain('+  "trace": true');
     await has('n2', { level: 1, gpu: true, node: 'n2', trace: true });

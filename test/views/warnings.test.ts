@@ -38,8 +38,14 @@ describe('a valid file', () => {
     ['a.conf: {data: {crio: {runtime: {a: 1}}}}', /crio\.KEY=VALUE.*set format/],
     ['a.env: {data: {ARGS: a b}}', /data\.ARGS: .*set format: env/],
     ["a.env: {data: {MATCH: '\\d'}}", /data\.MATCH: .*set format: env/],
-    ['a.toml: {content: "[a]\\n[a]"}', /content: it is not valid toml: line 2/],
-    ['a: {path: /etc/a.json, template: true, content: "[${{ node.name }}]"}', /not valid json/],
+    ['a.toml: {content: "[a]\\n[a]"}', /content: it doesn't parse: line 2/],
+    ['a: {path: /etc/a.json, template: true, content: "[${{ node.name }}]"}', /doesn't parse/],
+    ['a.json: {content: "[1,]"}', /not plain JSON/],
+    ['a.yaml: {data: {minVersion: 1.10}}', /1\.10 is written as 1\.1: write "1\.10"/],
+    [
+      'a.toml: {path: /a, merge: true, data: {io.cri: {a: 1}}, remove: [io.cri.b]}',
+      /write it as \['io\.cri'\]/,
+    ],
     ['a: {content: "${{ node.name }}"}', /set template: true/],
     ['a.json: {data: {a: ["${{ node.name }}"]}}', /data\.a\[0\]: .*set template: true/],
     ['a: {content: a, template: true, path: "/etc/${{ node.name }}"}', /\.path: a path is no template/],
@@ -79,6 +85,14 @@ describe('a valid file', () => {
   });
 });
 
+it('a policy may put 2.0 in the place of a float in parsed content, but not in a new key', async () => {
+  const edits = ['a', 'b'].map((key) => `{operator: add, path: /files/a.toml/data/${key}, value: 2.0}`);
+  const policy = ours('NodeOverridePolicy', 'p', `{overriders: {plaintext: [${edits.join()}]}}`);
+  expect(await warningsOf(...stream('app', 'a.toml: {parse: true, content: "a = 0.5"}'), policy)).toEqual([
+    expect.stringMatching(/plaintext\[1\].*in the file's content instead/),
+  ]);
+});
+
 describe('two streams with one path', () => {
   const shared = (a, b) =>
     warningsOf(...[a, b].flatMap((file, i) => stream(`s${i}`, `f: {path: /etc/a, ${file}}`)));
@@ -92,10 +106,14 @@ describe('two streams with one path', () => {
   it.each([
     [merging('{a: {b: 2}}'), 'both claim the key a.b of /etc/a on 1 node (n1)'],
     [merging('{}', 'remove: [a]'), 'both claim the key a.b of /etc/a'],
+    ['merge: true, content: a', 'as toml and as block'],
+    [merging('{c: 1}', 'mode: "0600"'), 'both set the mode'],
     ['content: a', 'set merge: true in both'],
     ['merge: true, format: json, data: {c: 1}', 'as toml and as json'],
   ])('clash if the second has %s', async (second, words) => {
-    expect(await shared(merging('{a: {b: 1}}'), second)).toEqual([expect.stringContaining(words)]);
+    expect(await shared(merging('{a: {b: 1}}', 'mode: "0640"'), second)).toEqual([
+      expect.stringContaining(words),
+    ]);
   });
 });
 

@@ -1,7 +1,7 @@
 /** `--set PATH=VALUE`. */
-import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
+import { type Json, type JsonObject } from '../../api/json.ts';
 import { parseYamlValue } from '../../manifests/yaml/document.ts';
-import { getField, parseFieldPath } from '../../render/config/field-path.ts';
+import { parseFieldPath, splitKey } from '../../render/config/field-path.ts';
 import { Draft } from '../../render/config/draft.ts';
 import { ParsedFiles } from '../../render/parse/parsed-files.ts';
 import { whyUnparsed } from '../../render/parse/read.ts';
@@ -28,17 +28,6 @@ export function parseSetting(text: string): Setting {
     throw new Error(`--set ${describePath(path.value)}: the value is no YAML: ${value.error}`);
   }
   throw new Error(`--set ${quoted(text)}: ${problem}`);
-}
-
-/** The key that a path splits at its dots by mistake. Setting it would add nested maps beside that key. */
-function splitKey(config: JsonObject, path: Path): string | undefined {
-  const missing = path.findIndex((_, i) => getField(config, path.slice(0, i + 1)) === undefined);
-  const parent = getField(config, path.slice(0, missing));
-  if (missing < 0 || !isJsonObject(parent)) return undefined;
-  const rest = `${path.slice(missing).join('.')}.`;
-  return Object.keys(parent).find(
-    (key) => rest.startsWith(`${key}.`) && key.length > String(path[missing]).length,
-  );
 }
 
 /** In a NodeFileSet, a setting may reach into a file's parsed `content`. */

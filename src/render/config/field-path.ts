@@ -93,3 +93,14 @@ export function setField(
   const result = setBelow(root, path, value, copies);
   return isJsonObject(result) ? ok(result) : fail(`the config must be a map, not ${kindOf(value)}`);
 }
+
+/** The key that a path splits at its dots by mistake. Setting it would add nested maps beside that key. */
+export function splitKey(config: Json, path: Path): string | undefined {
+  const missing = path.findIndex((_, i) => getField(config, path.slice(0, i + 1)) === undefined);
+  const parent = getField(config, path.slice(0, missing));
+  if (missing < 0 || !isJsonObject(parent)) return undefined;
+  const rest = `${path.slice(missing).join('.')}.`;
+  return Object.keys(parent).find(
+    (key) => rest.startsWith(`${key}.`) && key.length > String(path[missing]).length,
+  );
+}

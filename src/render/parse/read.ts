@@ -3,8 +3,8 @@ import { getKey, isJsonObject, jsonEqual, type Json, type JsonObject } from '../
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { EDITORS } from '../../edit/editors.ts';
-import { toJson, type Value } from '../../edit/value.ts';
-import { describePath } from '../../schema/problem.ts';
+import { isFloat, toJson, valueAt, type Value } from '../../edit/value.ts';
+import { describePath, type Path } from '../../schema/problem.ts';
 import { getField } from '../config/field-path.ts';
 import { contentFormatOf, FORMAT_NAMES, type Format } from '../formats/formats.ts';
 import { maskTemplates } from './mask.ts';
@@ -45,9 +45,14 @@ export function readFields({ content, format, template }: Text): Result<Fields> 
   const mask = template ? maskTemplates(content) : undefined;
   const read = EDITORS[format].read(mask?.text ?? content);
   if (!read.ok)
-    return fail(`it is not valid ${format}${mask ? ' before its templates are filled' : ''}: ${read.error}`);
+    return fail(`it doesn't parse${mask ? ' before its templates are filled' : ''}: ${read.error}`);
   const data = toJson(read.value);
   return ok({ data: mask?.restoreIn(data) ?? data, value: read.value });
+}
+
+export function hasFloatAt(text: Text, path: Path): boolean {
+  const read = readFields(text);
+  return read.ok && isFloat(valueAt(read.value.value, path));
 }
 
 const lastRead = new WeakMap<JsonObject, [Text, Result<Fields>]>();
@@ -62,10 +67,7 @@ export function readFieldsOf(file: JsonObject, text: Text): Result<Fields> {
 }
 
 /** Why a path that leads into a file's `data` finds nothing, if that is because the file has `content`. */
-export function whyUnparsed(
-  config: Json,
-  [files, name = '', field]: readonly (string | number)[],
-): string | undefined {
+export function whyUnparsed(config: Json, [files, name = '', field]: Path): string | undefined {
   const file = files === 'files' && field === 'data' ? getField(config, [files, name]) : undefined;
   if (!isJsonObject(file) || typeof file.content !== 'string') return undefined;
   const at = describePath(['files', name]);

@@ -3,10 +3,11 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
 import { quoted } from '../../api/wording.ts';
+import { parseFieldPath, splitKey } from '../../render/config/field-path.ts';
 import { contentFormatOf, formatOf } from '../../render/formats/formats.ts';
 import { findUnfit } from '../../render/formats/written.ts';
 import { maskTemplates } from '../../render/parse/mask.ts';
-import { readFields } from '../../render/parse/read.ts';
+import { readFields, textToParse } from '../../render/parse/read.ts';
 import { MARKER } from '../../render/templates/syntax.ts';
 import type { Objections } from '../../schema/problem.ts';
 
@@ -30,18 +31,44 @@ function* templateWarnings({ template, path, data, content }: FileSpec): Objecti
   if (found) yield [[content === undefined ? 'data' : 'content', ...found.path], message];
 }
 
-/** A file with `parse` or `merge` holds its nodes instead. INI has too many dialects to be judged unasked. */
+function isPlainJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** INI has too many dialects to be judged unasked. */
 function* contentWarnings(name: string, file: FileSpec, content: string): Objections {
   const named = contentFormatOf(name, file);
   const format = named ?? contentFormatOf(file.path ?? '', {});
-  if (file.merge && !named && format)
-    yield [
-      ['merge'],
-      `its name tells no format, so it is merged as one marked block: set format: ${format} to merge its keys`,
-    ];
-  if (file.merge || file.parse !== undefined || !format || !['json', 'yaml', 'toml'].includes(format)) return;
+  if (file.merge && !named && format) {
+    const block = 'its name tells no format, so it is merged as one marked block';
+    yield [['merge'], `${block}: set format: ${format} to merge its keys`];
+  }
+  if (file.merge || file.parse === false || !format || !['json', 'yaml', 'toml'].includes(format)) return;
   const read = readFields({ content, format, template: false });
-  if (!read.ok) yield [['content'], `${read.error}; mend it, or set parse: false if its program reads it so`];
+  // With `parse`, this holds the nodes instead.
+  if (!read.ok && !file.parse)
+    yield [['content'], `${read.error}; mend it, or set parse: false if its program reads it so`];
+  if (read.ok && format === 'json' && !file.format && !isPlainJson(content)) {
+    const lax = 'it is not plain JSON, which has a value, and no comment, trailing comma or byte order mark';
+    yield [['content'], `${lax}: mend it, or set format: json if its program reads it so`];
+  }
+}
+
+/** Removing a key that isn't there is no error on a node, so a misspelt one would go unnoticed. */
+function* removalWarnings(name: string, file: FileSpec): Objections {
+  const text = file.remove && textToParse(name, file);
+  const read = text && readFields(text);
+  const fragment = read?.ok ? read.value.data : file.data;
+  if (fragment === undefined || (file.format ?? formatOf(name)) === 'keyvalue') return;
+  for (const [i, path] of (file.remove ?? []).map(parseFieldPath).entries()) {
+    const key = path.ok ? splitKey(fragment, path.value) : undefined;
+    if (key !== undefined) yield [['remove', i], `the key ${key} has dots, so write it as ['${key}']`];
+  }
 }
 
 /** The name has chosen `keyvalue`. A user who sets `format` has made that choice knowingly. */
@@ -80,6 +107,7 @@ function* orderWarnings(data: Json): Objections {
 /** The paths start at the file. `rendered` is the text that a node gets, which a template needs for being parsed. */
 export function* fileWarnings(name: string, file: FileSpec, rendered?: string): Objections {
   yield* templateWarnings(file);
+  yield* removalWarnings(name, file);
   const content = file.template && file.content !== undefined ? rendered : file.content;
   if (content !== undefined) yield* contentWarnings(name, file, content);
   if (file.data === undefined) return;

@@ -14,7 +14,7 @@ import { parseFieldPath } from '../../render/config/field-path.ts';
 import { parsePointer } from '../../render/config/pointer.ts';
 import { streamRef } from '../../render/fault.ts';
 import { formatOf } from '../../render/formats/formats.ts';
-import { filesIn } from '../../render/parse/read.ts';
+import { filesIn, hasFloatAt, textToParse } from '../../render/parse/read.ts';
 import { budgetFrom } from '../../rollout/budget.ts';
 import { describePath, describeProblem, type Path } from '../../schema/problem.ts';
 import type { Finding } from '../findings.ts';
@@ -32,13 +32,15 @@ function filesOf({ object }: TargetPlan, { input }: StreamPlan): Map<string, Fil
 
 /** The file whose data a field of the config is. */
 function destinationOf(
-  [files, key, field]: Path,
+  [files, key, field, ...within]: Path,
   target: TargetPlan,
   stream: StreamPlan,
 ): Destination | undefined {
   const { typed } = stream.input;
   if (!typed && (files !== 'files' || field !== 'data')) return undefined;
   const [name = '', file] = [...filesOf(target, stream)].find(([name]) => typed || name === key) ?? [];
+  const text = file && textToParse(name, file);
+  if (text) return { format: text.format, replacesFloat: () => hasFloatAt(text, within) };
   const format = file && (file.format ?? formatOf(name));
   return (
     format && { format, isManifest: isJsonObject(file.data) && getKey(file.data, 'apiVersion') !== undefined }

@@ -29,11 +29,15 @@ function conflictOf(a: BundleFile, b: BundleFile): { deed: string; way: string }
     return { deed: `deliver to ${a.path}`, way: `${way}drop the path from one of the two` };
   }
   const formats = [a.merge.format, b.merge.format];
-  if (formats[0] !== formats[1] && !formats.includes('block'))
+  if (formats[0] !== formats[1])
     return {
       deed: `merge into ${a.path}, as ${formats.join(' and as ')},`,
       way: 'give both the same format',
     };
+  if (!a.defaultMode && !b.defaultMode && a.mode !== b.mode)
+    return { deed: `set the mode of ${a.path}`, way: 'give both the same mode' };
+  if (a.owner && b.owner && a.owner !== b.owner)
+    return { deed: `set the owner of ${a.path}`, way: 'give both the same owner' };
   const key = contestedKey(a, b);
   if (key === undefined) return undefined;
   return { deed: `claim the key ${key} of ${a.path}`, way: 'drop the key from one of the two' };
@@ -63,6 +67,7 @@ function clashesOn(path: string, first: StreamPlan, second: StreamPlan): Finding
 }
 
 export function pathClashes(streams: readonly StreamPlan[]): Finding[] {
+  if (streams.length < 2) return [];
   return [...streamsByPath(streams)].flatMap(([path, peers]) =>
     peers.flatMap((second, i) => peers.slice(0, i).flatMap((first) => clashesOn(path, first, second))),
   );

@@ -7,6 +7,8 @@ export interface Destination {
   format: Format;
   /** It has an `apiVersion`, so its reader takes YAML as kubectl does. */
   isManifest?: boolean;
+  /** For a field of parsed content: whether the value replaces a float, and so is written as one. */
+  replacesFloat?: () => boolean;
 }
 
 /** The formats in which every value is text. */
@@ -14,8 +16,8 @@ const TEXT_FORMATS: Format[] = ['keyvalue', 'ini', 'env'];
 
 /** Why the value won't mean what was typed, and the way out. Nothing, if it will. */
 export function spellingWarning(
-  { text, value }: Spelling,
-  { format, isManifest }: Destination,
+  { path, text, value }: Spelling,
+  { format, isManifest, replacesFloat }: Destination,
 ): string | undefined {
   const becomes = `${text} is written as ${value}`;
   const asText = `write "${text}" in quotes`;
@@ -31,11 +33,16 @@ export function spellingWarning(
       ? undefined
       : `${becomes}, since a leading 0 means octal: ${asText} if it is text, or else write ${value}`;
   }
-  const exactly = isText ? asText : 'write the file as content, with parse: true';
+  const inContent = replacesFloat
+    ? "write it in the file's content instead"
+    : 'write the file as content, with parse: true';
+  const exactly = isText ? asText : inContent;
   if (/^-?(\d+|0x[\da-f]+)$/i.test(digits) && typeof value === 'number' && !Number.isSafeInteger(value))
     return `${becomes}, since data holds integers only up to 9223372036854775807: ${exactly}`;
   if (/^-?0[xob]/i.test(digits) || digits === String(value)) return undefined;
-  if (isText) return `${becomes}: ${asText}`;
+  if (isText || /version$|tag$/i.test(String(path.at(-1)))) return `${becomes}: ${asText}`;
   const losesPoint = format === 'toml' && /[.e]/i.test(digits) && /^-?\d+$/.test(String(value));
-  return losesPoint ? `${becomes}, which a program that wants a float refuses: ${exactly}` : undefined;
+  return losesPoint && !replacesFloat?.()
+    ? `${becomes}, which a program that wants a float refuses: ${exactly}`
+    : undefined;
 }
