@@ -1,12 +1,12 @@
 /** Reads from a node's plan what it has, what it should have by now, and where it will come to rest. */
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import type { ReleasePlan, RenderedBundle } from '../desired/types.ts';
-import { isParked } from '../rollout/gates.ts';
+import { needsStreamEdit } from '../rollout/gates.ts';
 import { pendingMoveOf } from '../rollout/goals/pending.ts';
 import { lastWorking } from '../rollout/node/states.ts';
 import type { NodePlan, StreamPlan } from './types.ts';
 
-/** Empty when it stands for no files. `rendered` is absent when no release renders the bundle any more. */
+/** A bundle on a node, and where it came from. It is empty for no files. `rendered` is absent when no release renders the bundle any more. */
 export interface Delivery extends Assignment {
   rendered?: RenderedBundle;
 }
@@ -37,7 +37,9 @@ function waitsForPerson(plan: NodePlan, stream: StreamPlan): boolean {
   const { node, state, move } = plan;
   const pending = move && !move.isNote ? undefined : pendingMoveOf(plan, stream);
   return (
-    pending !== undefined && stream.budget !== undefined && isParked({ node, state, pending }, stream.budget)
+    pending !== undefined &&
+    stream.budget !== undefined &&
+    needsStreamEdit({ node, state, pending }, stream.budget)
   );
 }
 

@@ -1,5 +1,5 @@
 /**
- * The one resolver. The controller and every command call it, so an explanation can't disagree with a delivery.
+ * Makes a plan. The controller and every command call this, so an explanation can't disagree with a delivery.
  *
  * 1. `desired` says what each node of a stream should have.
  * 2. `rolloutOf` looks at how the nodes fare, halts and promotes releases, and gives each node its goal.
@@ -17,7 +17,7 @@ import type { GoalNode, Move, Rollout, StreamSchedule } from '../rollout/types.t
 import { departedRecords } from './retention.ts';
 import type { NodePlan, Phase, StreamPlan } from './types.ts';
 
-/** `queued` is true for a node that the budget has yet to move. What it failed on is then of the past. */
+/** `queued` is true for a node that waits to be moved. It doesn't count as failed, even if its last change did fail. */
 function phaseOf(plan: GoalNode, move: Move | undefined, queued: boolean, budgeted: boolean): Phase {
   const { goal, state, gate, winner } = plan;
   const moves = move !== undefined && !move.isNote;
@@ -63,6 +63,7 @@ function planOf(rollout: Rollout, schedule?: StreamSchedule): StreamPlan {
       phase,
     });
   }
+  // Asking the clock about each expiry has the stream planned again then.
   for (const { expiresAt, serving } of targets)
     [expiresAt, serving?.expiresAt ?? 0].forEach((time) => clock.hasCome(time));
   const departed = departedRecords(input, targets, nodes, clock.now);

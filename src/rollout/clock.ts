@@ -1,4 +1,4 @@
-/** A plan's view of the time. Each time that has yet to come brings another plan then. */
+/** A plan's view of the time. It remembers the earliest future time that it was asked about, to plan again then. */
 export class Clock {
   wakeAt = Infinity;
 
@@ -9,13 +9,13 @@ export class Clock {
     return time <= this.now;
   }
 
-  /** No time at all has always passed, even by a command's clock, which may lag the controller's. */
+  /** Whether `ms` have passed. For 0 that is always so, even if a command's clock lags the controller's. */
   hasLasted(since: string, ms: number): boolean {
     return ms === 0 || this.hasCome(Date.parse(since) + ms);
   }
 
-  /** For a time that is cut to whole seconds, so that the true one may be up to a second later. */
-  hasPassed(since: string, ms: number): boolean {
+  /** The same for a `since` that was cut to whole seconds. It waits one second more, to be sure. */
+  hasSurelyLasted(since: string, ms: number): boolean {
     return this.hasCome(Date.parse(since) + 1000 + ms);
   }
 }

@@ -1,8 +1,8 @@
 /**
- * The gates: every reason for which a node isn't given its winner's current release just now. A node waits at the first
- * gate of the list that stops it. Statuses and commands only print that gate's reason and message.
+ * The gates: the reasons for which a node isn't given its winner's current release just now. A node waits at the first
+ * gate of the list that stops it. docs/architecture.md says how to add one.
  *
- * To add a gate, add its reason to `Gate`, a rule to `GATES`, and a row to the table in docs/rollouts.md.
+ * The scheduler names two more waits itself: for a node that has diverged, and for one that is still leaving an override.
  */
 import { formatDuration } from '../api/duration.ts';
 import type { FleetNode } from '../api/node.ts';
@@ -37,9 +37,9 @@ export interface Gate {
 export interface SlotFacts {
   rollout: Rollout;
   budget: Budget;
-  /** The slots that are held. */
-  held: Slots;
-  /** Leaves out the down nodes that nothing is being done to, so that dead nodes can't block the way back. */
+  /** Every slot that a node holds. */
+  taken: Slots;
+  /** The same without the down nodes that nothing is being done to. Moves back count these, so dead nodes can't block them. */
   changing: Slots;
   /** By cohort, the node that is past its deadline. */
   stalled: Map<string, string>;
@@ -52,13 +52,19 @@ export interface SlotFacts {
 
 /** The points at which gates are checked, in order, with what a rule is told there. */
 interface Checkpoints {
-  /** When the node's goal is chosen. `canary` is absent if neither a pause nor a canary limits this node. */
+  /**
+   * When the node's goal is chosen. A gate here changes the goal: the node keeps its files, or gets the stable release.
+   * `canary` is absent if neither a pause nor a canary limits this node.
+   */
   target: [node: ObservedNode, facts: { target: ServingTarget; canary?: Canary }];
-  /** Before any move, in a stream without a budget too. */
+  /** Before any move: also a rollback, an override or a joining node's, and also in a stream without a budget. */
   move: [node: QueuedNode, facts: Rollout];
-  /** Before the node gets a slot. */
+  /** Before the node gets a slot, for a rollback or an override too. This and the rest need a stream with a budget. */
   node: [node: QueuedNode, facts: SlotFacts];
-  /** Before a release spreads to the node, even if it holds a slot. Rollbacks and overrides skip this. */
+  /**
+   * Before a release or a removal spreads to one more node. It stops no rollback, no override, and no node that holds
+   * a slot already. A node that leaves an override gets the stable release rather than wait here.
+   */
   release: [node: QueuedNode, facts: SlotFacts];
   /** Last of all, for a node that needs a slot. */
   slot: [node: QueuedNode, facts: SlotFacts];
@@ -70,12 +76,13 @@ interface Rule<At extends keyof Checkpoints> {
   why: (...facts: Checkpoints[At]) => string | false | undefined;
 }
 
+/** A node that isn't Ready goes last, unless the move is urgent. An agent that missed a move is asked again later. */
 function whyNotMovable(queued: QueuedNode, { rollout, readyNodesLeft }: SlotFacts): string | undefined {
   const { state, pending } = queued;
   // The change being undone or debugged may be the very reason that the Node isn't Ready.
   const urgent = state.ready || pending.goesBack || isEphemeral(queued);
   const missed = isMissing(state) && !isOnHold(state) && !state.unwritable ? state.entry?.missed : undefined;
-  if (urgent && missed && rollout.clock.hasPassed(missed.at, OFFER_AGAIN_MS)) return undefined;
+  if (urgent && missed && rollout.clock.hasSurelyLasted(missed.at, OFFER_AGAIN_MS)) return undefined;
   const mayGo = urgent || (!readyNodesLeft && !state.leaving);
   return mayGo && !whyDown({ ...state, ready: true }) ? undefined : whyDown(state);
 }
@@ -87,17 +94,17 @@ function isSelected({ facts }: FleetNode, { movable }: Budget): boolean {
 /** A removal has no record to store a halt in, so we count the nodes that failed on it instead. */
 function whyRemovalHalted(
   { pending }: QueuedNode,
-  { rollout, budget, held, failedRemovals }: SlotFacts,
+  { rollout, budget, taken, failedRemovals }: SlotFacts,
 ): string | false {
   return (
     pending.to === 'nothing' &&
     !keepsFiles(rollout.input) &&
-    failedRemovals >= amountOf(budget.failureThreshold, held.fleet.nodes) &&
+    failedRemovals >= amountOf(budget.failureThreshold, taken.fleet.nodes) &&
     'the removal failed on other nodes: retry it, set deletionPolicy: Keep, or raise failureThreshold'
   );
 }
 
-/** A rule on how a release is faring. The way back of a node that isn't Ready waits for no such rule. */
+/** Makes a rule about the cohort that the node would join. It lets removals pass, and a down node that goes back. */
 function onCohort(
   why: (cohort: string, facts: SlotFacts, pending: PendingMove) => string | false | undefined,
 ): Rule<'release'>['why'] {
@@ -133,7 +140,8 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
         'its target was just deleted, and may be about to return under another name',
     },
     {
-      // An agent skips the bundles in between, and would then find no change to act on.
+      // A retraction must reach the disk first. An agent reads only its newest entry, so otherwise it would see the files
+      // that it has already, and run no action.
       reason: 'Down',
       why: ({ state: { entry, progress } }) =>
         entry?.undo === true &&
@@ -176,8 +184,8 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
     {
       reason: 'SlowStart',
       why: onCohort(
-        (cohort, { rollout, held }) =>
-          held.inFlight(cohort) >= Math.max(1, rollout.health.get(cohort)?.proofs ?? 0) &&
+        (cohort, { rollout, taken }) =>
+          taken.inFlight(cohort) >= Math.max(1, rollout.health.get(cohort)?.proofs ?? 0) &&
           'more nodes must load the release first',
       ),
     },
@@ -194,8 +202,8 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
   slot: [
     {
       reason: 'Budget',
-      why: (queued, { held, changing }) =>
-        !(queued.pending.goesBack ? changing : held).hasRoomFor(queued) &&
+      why: (queued, { taken, changing }) =>
+        !(queued.pending.goesBack ? changing : taken).hasRoomFor(queued) &&
         'maxUnavailable nodes are changing already',
     },
   ],
@@ -210,7 +218,7 @@ export function firstGate<At extends keyof Checkpoints>(at: At, ...facts: Checkp
 }
 
 /** Whether the node waits for a person to change the stream's `rollout`, whichever gate it is at just now. */
-export function isParked(queued: QueuedNode, budget: Budget): boolean {
+export function needsStreamEdit(queued: QueuedNode, budget: Budget): boolean {
   const { node, pending } = queued;
   return !isSelected(node, budget) || (budget.paused && pending.cause !== 'rollback' && !isEphemeral(queued));
 }

@@ -13,14 +13,14 @@ export function streamReadiness(stream: StreamPlan): Readiness {
   const halted = targets.map((target) => target.serving && haltReadiness(target, stream)).find(Boolean);
   const readiness = halted ?? readinessOf([...stream.nodes.values()], stream);
   const { kccProblem } = stream.input;
-  // With no node to hold, it may be no more than the order in which things are applied.
+  // While it affects no node, a missing or doubled KCC may only mean that an apply is half done.
   if (readiness.state === 'ready' && kccProblem)
     return { state: 'reconciling', reason: 'MatchMoreOrLessThanOneKCC', message: kccProblem.message };
   if (readiness.state !== 'ready' || stream.warnings.length === 0) return readiness;
   return { ...readiness, message: `${readiness.message}. Warning: ${stream.warnings.join('; ')}` };
 }
 
-/** Conditions come without times. */
+/** The conditions have no times yet: the controller adds those when it writes them. */
 export function streamStatus(stream: StreamPlan): ConfigStreamStatus {
   const nodes = byPhase(stream.nodes.values());
   return {

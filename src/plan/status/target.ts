@@ -67,7 +67,7 @@ function statusOf(target: TargetPlan, given: readonly NodePlan[], stream: Stream
   };
 }
 
-/** Conditions come without times. A typed target's CRD may have room for only some of these fields. */
+/** The conditions have no times yet. A typed target's CRD may have room for only some of these fields. */
 export function targetStatuses(stream: StreamPlan): Map<TargetPlan, NodeFileSetStatus> {
   const bySource = groupBy(stream.nodes.values(), ({ state }) => state.entry?.source?.uid);
   return new Map(

@@ -100,7 +100,7 @@ class GoalChooser {
     return firstGate('target', plan, { target, canary: limited ? this.#canaryOf(target) : undefined });
   }
 
-  /** Whether the node has the revision that a halt is blamed on, and a stable release has another. */
+  /** Whether the node has the revision that the halt is blamed on, and that isn't the stable release's revision too. */
   #hasBlamedRevision({ state: { entry } }: ObservedNode, { uid, record }: ServingTarget): boolean {
     const { halt, current, stable } = record;
     const { source, undo, release } = entry ?? {};
@@ -110,8 +110,8 @@ class GoalChooser {
   }
 
   /**
-   * A node that has gone back already keeps its entry, so its failure stays in sight. One that an earlier release moved
-   * goes back only if its revision, or its very bundle, failed elsewhere.
+   * Whether a halt takes the node back. One that has reverted already keeps its entry, so that its failure still shows.
+   * One that got its files from an earlier release goes back only if its revision or its bundle failed on another node.
    */
   #mustRollBack(plan: ObservedNode, target: ServingTarget): boolean {
     const { halt, current } = target.record;
@@ -167,8 +167,8 @@ class GoalChooser {
     return available ? { kind: 'previous', assignment: previous } : undefined;
   }
 
-  /** Holds the node if its files came from an invalid target that has no record, or one that is going with its KCC. */
-  #fromOrigin(plan: ObservedNode): Goal | undefined {
+  /** A node keeps files that came from an invalid target with no record, or from one whose KCC or CRD is being deleted. */
+  #keptForSource(plan: ObservedNode): Goal | undefined {
     const source = plan.state.entry?.source;
     const origin = source ? this.#byUid.get(source.uid) : this.#inherited(plan)?.target;
     const live = origin !== undefined && !origin.deleted;
@@ -210,7 +210,7 @@ class GoalChooser {
       const fault: Fault = { ...kccProblem, reason: 'MatchMoreOrLessThanOneKCC' };
       return { goal: concerned ? { kind: 'held', fault } : NOTHING };
     }
-    const settled = this.#fromOrigin(plan);
+    const settled = this.#keptForSource(plan);
     if (settled) return { goal: settled };
     const retraction = this.#retraction(plan);
     if (retraction) return { goal: retraction, undoing: 'retraction' };

@@ -50,8 +50,8 @@ function stableGoal(plan: GoalNode): Goal | undefined {
 }
 
 /**
- * A node that is older than the release may have any files, as after its NodeConfigState was deleted. So may a Node that
- * registers again. Only its agent can tell, which then refuses the entry.
+ * Whether the Node is new, and so needs no slot. One that is older than the release may have files already, as after its
+ * NodeConfigState was deleted. A Node that registers again looks new too, but its agent then refuses the joining entry.
  */
 function isJoining(plan: GoalNode, { input }: Stream): boolean {
   const { node, state, winner } = plan;
@@ -85,7 +85,7 @@ export function pendingMoveOf(plan: GoalNode, stream: Stream): PendingMove | und
   const asked = state.progress !== 'unasked';
   const to = goal.kind === 'nothing' && (asked || !plan.winner) ? 'nothing' : assignmentFor(goal, plan);
   if (!to) return undefined;
-  // The report on the earlier files may still stand, so a new attempt shows when the agent has really gone back.
+  // The agent's last report may still name the earlier files. With a new attempt, we can tell its answer from that one.
   if (plan.undoing === 'retraction' && to !== 'nothing')
     return { to: { ...to, attempt: (state.entry?.attempt ?? 1) + 1 }, cause: 'retraction' };
   const lacks = lackedFor(goal, state);

@@ -3,7 +3,7 @@ import { describeRef } from '../../api/object.ts';
 import type { TargetPlan } from '../../desired/types.ts';
 import type { Goal, ObservedNode } from '../types.ts';
 
-/** An invalid target serves as it last was when valid, and nothing says how that was. */
+/** An invalid target goes on serving its last valid spec. Without a record that spec is unknown, so its nodes are held. */
 export function holdForInvalid(target: TargetPlan | undefined): Goal | undefined {
   if (!target?.invalidity || target.record || target.expired || target.deleted) return undefined;
   const message = `${describeRef(target.ref)} is invalid, and kcc has no record of it: ${target.invalidity.message}`;
@@ -16,8 +16,8 @@ export function holdBehindGate({ ref }: TargetPlan): Goal {
 }
 
 /**
- * A node that reports files and has no entry may have them from a target that it would now pass over: an invalid one,
- * or its winner behind a gate. It must not be moved to another target's files for that.
+ * A node that reports files but has no entry may have got them from a target that can't serve it now: an invalid one,
+ * or its winner while that is at a gate. We hold the node, rather than give it the next target's files.
  */
 export function holdUnrecorded(
   { state, winner }: ObservedNode,

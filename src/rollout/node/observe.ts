@@ -1,11 +1,11 @@
-/** Reads where each node of the fleet stands in a stream, and takes a look at those that were changed lately. */
+/** Works out each node's state in a stream, and advances the watch of those that were changed lately. */
 import type { DesiredStream } from '../../desired/types.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
 import type { ObservedNode } from '../types.ts';
 import { nodeStateOf, wentDown, type NodeState } from './states.ts';
 import type { PodTest } from './verify.ts';
-import { isWatched, watchNode, type WatchSetting } from './watch.ts';
+import { isWatched, watchNode, type WatchContext } from './watch.ts';
 
 /**
  * Whether most of the nodes that don't have the suspects' releases aren't Ready either. Those that the rollout passed
@@ -29,7 +29,7 @@ function isOutage(fleet: readonly ObservedNode[]): boolean {
 /** Gives the stream with its nodes' states, and the test pods that should exist now. */
 export function observeNodes(
   stream: DesiredStream,
-  // The watches that are under way when a stream loses its budget end by the default one.
+  // If a stream loses its budget, the watches that are under way finish with the default settings.
   budget: Budget = budgetFrom(),
   clock: Clock,
 ): { observed: DesiredStream<ObservedNode>; podTests: PodTest[] } {
@@ -43,12 +43,12 @@ export function observeNodes(
   });
 
   const podTests: PodTest[] = [];
-  const runPod: WatchSetting['runPod'] = (test) => {
+  const runPod: WatchContext['runPod'] = (test) => {
     podTests.push(test);
     return history?.podTestResult?.(test.id);
   };
   let outage: boolean | undefined;
-  const setting: WatchSetting = {
+  const context: WatchContext = {
     budget,
     clock,
     isOutage: () => (outage ??= isOutage(fleet)),
@@ -57,7 +57,7 @@ export function observeNodes(
     runPod: verifyPods ? runPod : undefined,
   };
   const nodes = fleet.map((one): ObservedNode => {
-    const state = one.watched ? watchNode(one.node, one.state, setting) : one.state;
+    const state = one.watched ? watchNode(one.node, one.state, context) : one.state;
     return state === one.state ? one : { ...one, state, watched: isWatched(state, budget, clock) };
   });
   return { observed: { ...stream, nodes }, podTests };

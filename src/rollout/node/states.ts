@@ -6,7 +6,7 @@
  * |---------------------------------|------------|---------------------------------------------------------------|
  * | unasked, loaded, reverted       | given      | The scheduler writes a new entry.                             |
  * | given                           | applying   | The agent acknowledges the entry.                             |
- * | given, retrying                 | loaded     | The scheduler takes the entry back, to give another a turn.   |
+ * | given, retrying                 | loaded     | The scheduler takes the move back, so the old files stand.    |
  * | applying                        | retrying   | A write or a fetch fails. The agent goes on trying.           |
  * | applying                        | reverted   | The check, an action or the probe fails.                      |
  * | applying                        | restarting | The files are loaded, and bound pods have to follow.          |
@@ -55,6 +55,7 @@ export interface NodeState {
   /** The Node's own Ready condition. */
   ready: boolean;
   notReadySince?: number;
+  /** Whether the Node is being deleted, or removed by an autoscaler. */
   leaving?: boolean;
   /** Why its NodeConfigState can't be written just now, if it can't. */
   unwritable?: string;
@@ -68,7 +69,7 @@ export interface NodeState {
   observedGeneration: number;
   /** The entry as the API holds it. */
   stored?: StreamEntry;
-  /** The entry that the plan goes by: with this plan's notes, and naming the change that the node was sent back from. */
+  /** `stored` with this plan's notes. For a node that was sent back it names the failed change: see `asPlanned`. */
   entry?: StreamEntry;
   report?: StreamReport;
   pods?: PodVerdict;
@@ -78,6 +79,7 @@ export interface NodeState {
   awaits?: string;
   /** How far the agent is with what it was last asked, which for a node that was sent back is the way back. */
   files: Progress;
+  /** The node's state: `files`, together with what its watch and its bound pods show. */
   progress: Progress;
 }
 
@@ -158,7 +160,7 @@ export function hasFailedRemoval(node: NodeState): boolean {
   return node.entry?.remove === true && hasFailed(node);
 }
 
-/** Whether the Node's own condition is the node's trouble. Machines also die by themselves, so one proves little. */
+/** Whether the Node stopped being Ready after the change. Machines also die by themselves, so one such node proves little. */
 export function wentDown({ entry, progress }: NodeState): boolean {
   return entry?.sentBack ? entry.sentBack.reason === 'NodeNotReady' : progress === 'suspect';
 }

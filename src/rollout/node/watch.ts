@@ -32,13 +32,13 @@ import {
 
 const MAX_MESSAGE_LENGTH = 1024;
 
-export interface WatchSetting {
+export interface WatchContext {
   budget: Budget;
   clock: Clock;
   /** Whether most of the nodes that weren't changed are down too. */
   isOutage: () => boolean;
   hasBundle: (name: string) => boolean;
-  /** Gives `undefined` while it isn't known. */
+  /** Whether a kubelet holds the node's Lease. Gives `undefined` while that isn't known. */
   hasKubelet: (node: string) => boolean | undefined;
   /** Asks for a test pod, and says how it stands. It is absent where the install permits none. */
   runPod?: (test: PodTest) => PodTestResult | undefined;
@@ -50,7 +50,7 @@ interface Step {
   awaits?: string;
 }
 
-/** Whether `watchFor` has passed over a node that is well. From then on its trouble is its own. */
+/** Whether `watchFor` has passed over a node that is well. Later trouble isn't blamed on the change. */
 export function isWatchOver({ result, loadedAt }: Watch, { watchForMs }: Budget, clock: Clock): boolean {
   return result !== undefined && loadedAt !== undefined && clock.hasLasted(loadedAt, watchForMs);
 }
@@ -62,9 +62,9 @@ class NodeWatch {
     readonly node: FleetNode,
     readonly state: NodeState,
     readonly entry: StreamEntry,
-    readonly setting: WatchSetting,
+    readonly context: WatchContext,
   ) {
-    this.#now = exactTime(setting.clock.now);
+    this.#now = exactTime(context.clock.now);
   }
 
   #noting(watch: Watch, awaits?: string): Step {
@@ -73,7 +73,7 @@ class NodeWatch {
 
   #sendBack(watch: Watch, cause: Pick<SentBack, 'reason' | 'message' | 'podTest'>): Step {
     const back = this.entry.previous?.bundle;
-    if (back !== undefined && !this.setting.hasBundle(back))
+    if (back !== undefined && !this.context.hasBundle(back))
       return this.#noting(watch, `${cause.message}, and the files that it had are no longer stored`);
     const message = clip(cause.message, MAX_MESSAGE_LENGTH);
     const sentBack = { from: assignmentOf(this.entry), ...cause, message, at: this.#now };
@@ -82,7 +82,7 @@ class NodeWatch {
 
   /** While the agent is at work, its own probe and revert are in charge. So the timeout runs from the load. */
   whileNotReady(before: Watch): Step {
-    const { budget, clock, isOutage } = this.setting;
+    const { budget, clock, isOutage } = this.context;
     const inOutage = isOutage() || undefined;
     const notReadySince = (before.inOutage && !inOutage ? undefined : before.notReadySince) ?? this.#now;
     const watch = { ...before, notReadySince, inOutage, result: undefined, podSince: undefined };
@@ -97,15 +97,15 @@ class NodeWatch {
 
   /** Gives the outcome, and whether the pod exists. */
   #runPod(test: Verification, round: string | undefined, since: string | undefined): [TestOutcome, boolean] {
-    const { runPod, clock } = this.setting;
+    const { runPod, clock } = this.context;
     if (!runPod) return [{ kind: 'inconclusive' }, false];
     const result = runPod(podTestOf(this.entry, this.state.name, test, round));
     return [judgePod(test, result, since, clock), result !== undefined && result.outcome !== 'uncreated'];
   }
 
-  /** A condition is watched for as long as Ready is. A pod has its say once. */
+  /** A `nodeCondition` test applies for the whole of `watchFor`. A `pod` test isn't run again once the node has passed. */
   #runTests(before: Watch): { watch: Watch; outcomes: TestOutcome[] } {
-    const { budget, clock } = this.setting;
+    const { budget, clock } = this.context;
     const { failedBefore = [], result, recoveredAt, loadedAt } = before;
     const unmet = unmetConditions(budget.verify, this.node).filter(
       (type) => !result || !failedBefore.includes(type),
@@ -127,10 +127,10 @@ class NodeWatch {
   }
 
   whileReady(before: Watch): Step {
-    const { budget, clock, hasKubelet } = this.setting;
+    const { budget, clock, hasKubelet } = this.context;
     const recoveredAt = before.notReadySince && before.loadedAt ? this.#now : before.recoveredAt;
     const ready = { ...before, notReadySince: undefined, inOutage: undefined, recoveredAt };
-    const needsWait = ready.first && hasKubelet(this.state.name);
+    const hasRealKubelet = ready.first && hasKubelet(this.state.name);
     if (ready.loadedAt === undefined) return this.#noting(ready);
 
     const { watch, outcomes } = this.#runTests(ready);
@@ -146,15 +146,16 @@ class NodeWatch {
     if (!clock.hasLasted(recoveredAt ?? ready.loadedAt, budget.minReadyMs))
       return this.#noting(watch, `it has to stay Ready for ${formatDuration(budget.minReadyMs)}`);
 
+    // `first` stays set only if the next node has to wait `FIRST_NODE_MS`: it has a real kubelet, and no pod test passed.
     const podPassed = budget.verify.some(({ pod }, i) => pod && outcomes[i]?.kind === 'passed');
-    if (watch.first && !podPassed && needsWait === undefined) return this.#noting(watch);
+    if (watch.first && !podPassed && hasRealKubelet === undefined) return this.#noting(watch);
     const result = outcomes.every(({ kind }) => kind === 'passed') ? 'Passed' : 'Inconclusive';
-    const first = watch.first && !podPassed && needsWait;
+    const first = watch.first && !podPassed && hasRealKubelet;
     return this.#noting({ ...watch, first, result, unmetSince: undefined, podSince: undefined });
   }
 
   /** Gives the node the change again, since its trouble has turned out to lie elsewhere. */
-  #acquit(...tests: string[]): Step {
+  #giveAgain(...tests: string[]): Step {
     const { first, failedBefore = [] } = this.entry.watch ?? {};
     const all = [...failedBefore, ...tests];
     const slot = { ...this.entry.slot, since: this.#now };
@@ -173,17 +174,17 @@ class NodeWatch {
       return noting({ failed: true, message: clip(message, MAX_MESSAGE_LENGTH) });
     }
     // An agent acknowledges before it acts, so this Node has recovered on the new files.
-    if (files === 'given' && ready && sentBack.reason === 'NodeNotReady') return this.#acquit();
+    if (files === 'given' && ready && sentBack.reason === 'NodeNotReady') return this.#giveAgain();
     if (files !== 'loaded') return noting({}, 'so it is being sent back');
     if (!ready) return noting({}, 'and it is not Ready on the earlier files either');
-    if (sentBack.reason === 'NodeNotReady' && this.setting.isOutage())
+    if (sentBack.reason === 'NodeNotReady' && this.context.isOutage())
       return noting({}, 'but nor are most of the unchanged ones');
 
-    const test = this.setting.budget.verify[sentBack.podTest ?? -1];
+    const test = this.context.budget.verify[sentBack.podTest ?? -1];
     if (!test?.pod) return noting({ failed: true });
     const [outcome, exists] = this.#runPod(test, sentBack.at, sentBack.podSince);
     if (outcome.kind === 'passed') return noting({ failed: true });
-    if (outcome.kind !== 'pending') return this.#acquit(POD_TESTS);
+    if (outcome.kind !== 'pending') return this.#giveAgain(POD_TESTS);
     const podSince = sentBack.podSince ?? (exists ? this.#now : undefined);
     return noting({ podSince }, 'so it was sent back, and is being tested on the earlier files');
   }
@@ -215,12 +216,12 @@ export function isWatched({ entry, files, notReadySince }: NodeState, budget: Bu
 }
 
 /** Takes one look at a node. If its entry needs new notes, the result has them, and is `noted`. */
-export function watchNode(node: FleetNode, state: NodeState, setting: WatchSetting): NodeState {
+export function watchNode(node: FleetNode, state: NodeState, context: WatchContext): NodeState {
   const { entry: before, report } = state;
-  if (!before?.watch || !isWatched(state, setting.budget, setting.clock)) return state;
+  if (!before?.watch || !isWatched(state, context.budget, context.clock)) return state;
   // Most watched nodes are well, and have nothing left to show.
-  if (before.watch.result && state.ready && setting.budget.verify.every(({ pod }) => pod)) return state;
-  const step = new NodeWatch(node, state, before, setting).step(before.watch);
+  if (before.watch.result && state.ready && context.budget.verify.every(({ pod }) => pod)) return state;
+  const step = new NodeWatch(node, state, before, context).step(before.watch);
   if (jsonEqual(step.entry, before)) return { ...state, awaits: step.awaits };
   const { entry, awaits } = step;
   const files = filesProgress(asStored(entry), report);

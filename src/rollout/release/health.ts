@@ -9,7 +9,7 @@ import { isWatchOver } from '../node/watch.ts';
 
 /** Once this many nodes have passed `watchFor`, one that goes down is taken for chance. */
 const ENOUGH_NODES = 10;
-/** So is this share of the changed nodes. */
+/** Up to this share of the changed nodes may also go down by chance. */
 const CHANCE_SHARE = 0.01;
 
 export interface ReleaseHealth {
@@ -22,7 +22,7 @@ export interface ReleaseHealth {
   /** How many nodes have passed `watchFor`. */
   passed: number;
   /** Whether so few nodes went down that they neither halt nor stall it. */
-  tolerant: boolean;
+  downByChance: boolean;
   /** The nodes whose failure counts against it. */
   failed: NodeState[];
   /** Set if its suspects keep being deleted. */
@@ -74,7 +74,7 @@ export function healthOf({ changed, attempt }: Cohort, budget: Budget, clock: Cl
     survived,
     firstNode: awaited?.name,
     passed,
-    tolerant: isChance(counted.filter(wentDown).length),
+    downByChance: isChance(counted.filter(wentDown).length),
     failed: isChance(failed.filter(wentDown).length) ? failed.filter((node) => !wentDown(node)) : failed,
   };
 }

@@ -9,8 +9,8 @@ import { hasDiverged, hasFailed, isUnderWay, wentDown, whyDown } from '../node/s
 import type { GoalNode, Rollout } from '../types.ts';
 import { hasRelease, tookCurrent, whyNodesLost } from './states.ts';
 
-/** A stable release that lived less than this was only a step within one apply. */
-const FLEETING_MS = 300;
+/** A release that lasted less than this was only a step within one `kubectl apply`, so nothing goes back to it. */
+const SAME_APPLY_MS = 300;
 
 /** Without a budget, every node is given its goal at once, and that is enough. */
 function isSettled(plan: GoalNode, target: ServingTarget, budgeted: boolean): boolean {
@@ -20,15 +20,15 @@ function isSettled(plan: GoalNode, target: ServingTarget, budgeted: boolean): bo
 }
 
 /**
- * From when a release can be stable without this node, which hasn't loaded it. A stable release passes every canary
- * and never halts, so a fleet that only looks down for a moment must not make it so.
+ * The time from which a release may become stable although this node hasn't loaded it: 0 for now, `Infinity` for never.
+ * A stable release passes every canary and never halts, so a fleet that only looks down for a moment must not promote it.
  */
-function excusedFrom(plan: GoalNode, target: ServingTarget, rollout: Rollout): number {
+function ignorableFrom(plan: GoalNode, target: ServingTarget, rollout: Rollout): number {
   const { state, gate } = plan;
   const health = rollout.health.get(target.serving.current.id);
   // A node that went down on the release counts against it, unless so few did that it is taken for chance.
   if (tookCurrent(plan, target) && (isUnderWay(state) || hasFailed(state) || state.ready))
-    return wentDown(state) && health?.tolerant && health.passed > 0 ? 0 : Infinity;
+    return wentDown(state) && health?.downByChance && health.passed > 0 ? 0 : Infinity;
   if (whyDown(state) === undefined) return Infinity;
   if (gate?.reason === 'Canary' || gate?.reason === 'Paused' || rollout.budget?.paused) return Infinity;
   if (state.ready && hasDiverged(state)) return Infinity;
@@ -36,7 +36,10 @@ function excusedFrom(plan: GoalNode, target: ServingTarget, rollout: Rollout): n
   return state.createdAt === undefined ? Infinity : Date.parse(state.createdAt) + ACKNOWLEDGE_MS;
 }
 
-/** An overridden node will come back to its canary or pause. A stable release would pass those, so it has to wait. */
+/**
+ * Under a canary or a pause, a release isn't promoted while one of the target's nodes is overridden. When the override
+ * ended, that node would get the stable release, and so slip past the canary or the pause.
+ */
 export function mayBecomeStable(target: ServingTarget, stream: { nodes: Nodes<DesiredNode> }): boolean {
   const { serving, record } = target;
   if (serving.stable === serving.current || record.halt || whyNodesLost(record)) return false;
@@ -57,8 +60,8 @@ export function asStable({ serving, record }: ServingTarget, watched: boolean, n
     since,
     watched: watched || undefined,
   };
-  const fleeting = now - Date.parse(record.stable?.since ?? '') < FLEETING_MS;
-  const former = (fleeting && record.formerStable) || record.stable;
+  const wasBrief = now - Date.parse(record.stable?.since ?? '') < SAME_APPLY_MS;
+  const former = (wasBrief && record.formerStable) || record.stable;
   return {
     ...record,
     current: { id, base, configHash, partsId, since, restores },
@@ -84,7 +87,7 @@ export function promoteReleases(rollout: Rollout): ServingTarget[] {
       (plan) => plan.state.progress === 'loaded' && hasRelease(plan, current) && !hasRelease(plan, stable),
     );
     if (!current.context || concerned.length === 0 || (open.length > 0 && !(budget && isTried))) return [];
-    if (!clock.hasCome(open.reduce((last, plan) => Math.max(last, excusedFrom(plan, target, rollout)), 0)))
+    if (!clock.hasCome(open.reduce((last, plan) => Math.max(last, ignorableFrom(plan, target, rollout)), 0)))
       return [];
     const watched = concerned.some((plan) => plan.watched && plan.state.entry?.release === current.id);
     const record = asStable(target, watched, clock.now);

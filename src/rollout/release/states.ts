@@ -29,8 +29,8 @@ export function hasRelease({ node, state }: ObservedNode, release: ReleasePlan |
 }
 
 /**
- * Whether the target's current release has changed the node, or continues one that did. A node that it leaves as the
- * stable release has it proves nothing, for better or worse.
+ * Whether the node has the target's current release, or the same bundle from an earlier one. A node for which the
+ * stable release renders that bundle too wasn't changed, so it counts neither for the release nor against it.
  */
 export function tookCurrent(plan: ObservedNode, { uid, record, serving }: ServingTarget): boolean {
   const { entry } = plan.state;
@@ -41,7 +41,7 @@ export function tookCurrent(plan: ObservedNode, { uid, record, serving }: Servin
 
 const statesOf = (plans: readonly ObservedNode[]): NodeState[] => plans.map(({ state }) => state);
 
-interface Judging {
+interface JudgeContext {
   stream: DesiredStream<ObservedNode>;
   budget: Budget;
   clock: Clock;
@@ -54,7 +54,7 @@ interface Judging {
 function reviewStable(
   target: ServingTarget,
   own: readonly ObservedNode[],
-  { stream, budget, clock }: Judging,
+  { stream, budget, clock }: JudgeContext,
 ): ServingTarget {
   const { record, serving, revisions } = target;
   const { stable, formerStable, attempt } = record;
@@ -82,8 +82,12 @@ function reviewStable(
  * Nodes that get a stable release later, as when a selector is widened, may be unlike those that proved it. So they
  * start slowly too, and stop at the failure threshold. That halts nothing, so the nodes that have the release keep it.
  */
-function healthOfLate(target: ServingTarget, late: readonly NodeState[], judging: Judging): ReleaseHealth {
-  const { stream, budget, clock } = judging;
+function healthOfLate(
+  target: ServingTarget,
+  late: readonly NodeState[],
+  context: JudgeContext,
+): ReleaseHealth {
+  const { stream, budget, clock } = context;
   const changed = late.filter(
     ({ entry, progress }) =>
       progress !== 'loaded' || clock.now - Date.parse(entry?.slot?.since ?? '') < budget.progressDeadlineMs,
@@ -99,7 +103,7 @@ function healthOfLate(target: ServingTarget, late: readonly NodeState[], judging
 function withLostNodes(
   current: CurrentRelease,
   took: readonly ObservedNode[],
-  { stream }: Judging,
+  { stream }: JudgeContext,
 ): CurrentRelease {
   const isGone = ({ name, uid }: { name: string; uid?: string }): boolean => {
     const node = stream.input.snapshot.nodes.get(name);
@@ -128,9 +132,9 @@ function judgeCurrent(
   target: ServingTarget,
   release: CurrentRelease,
   own: readonly ObservedNode[],
-  judging: Judging,
+  context: JudgeContext,
 ): { record: TargetRecord; health: ReleaseHealth } {
-  const { stream, budget, clock } = judging;
+  const { stream, budget, clock } = context;
   const { record } = target;
   const took = own.filter((plan) => tookCurrent(plan, target));
   const health = healthOf({ changed: statesOf(took), attempt: record.attempt }, budget, clock);
@@ -140,7 +144,7 @@ function judgeCurrent(
     current:
       health.passed > 0
         ? { ...release, suspects: undefined, lost: undefined }
-        : withLostNodes(release, took, judging),
+        : withLostNodes(release, took, context),
     halt: halts ? haltOn(health, record.stable?.base === release.base, clock.now) : undefined,
   };
   return {
@@ -160,20 +164,20 @@ export function judgeReleases(
 ): { changed: ServingTarget[]; health: Map<string, ReleaseHealth> } {
   const health = new Map<string, ReleaseHealth>();
   if (!budget) return { changed: [], health };
-  const judging = { stream, budget, clock };
+  const context = { stream, budget, clock };
   const bySource = groupBy(stream.nodes, ({ state }) => state.entry?.source?.uid);
   const changed = stream.targets.filter(isServing).flatMap((before) => {
     const own = bySource.get(before.uid) ?? [];
-    const target = reviewStable(before, own, judging);
+    const target = reviewStable(before, own, context);
     const { current, stable, halt, attempt } = target.record;
     if (stable) {
       const took = statesOf(own).filter(({ entry }) => entry?.release === stable.id);
       const byLateness = groupBy(took, ({ entry }) => entry?.slot?.late === true);
       health.set(stable.id, healthOf({ changed: byLateness.get(false) ?? [], attempt }, budget, clock));
-      health.set(cohortOf(stable.id, true), healthOfLate(target, byLateness.get(true) ?? [], judging));
+      health.set(cohortOf(stable.id, true), healthOfLate(target, byLateness.get(true) ?? [], context));
     }
     const judged =
-      current && current.id !== stable?.id && !halt && judgeCurrent(target, current, own, judging);
+      current && current.id !== stable?.id && !halt && judgeCurrent(target, current, own, context);
     if (judged) health.set(current.id, judged.health);
     const record = judged ? judged.record : target.record;
     return record === before.record ? [] : { ...target, record };

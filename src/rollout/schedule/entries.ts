@@ -17,8 +17,8 @@ import type { PendingMove, Rollout } from '../types.ts';
 
 export type Destination = PendingMove['to'];
 
-/** The stream, as its entries speak of it. */
-export interface Origin {
+/** What an entry needs to know of its stream. */
+export interface EntryContext {
   stream: string;
   /** Whether its deletionPolicy is Keep now. The bundle that a node has may be older than that. */
   keep?: boolean;
@@ -26,36 +26,36 @@ export interface Origin {
   retryToken?: string;
 }
 
-export function originOf({ name, input }: Rollout): Origin {
+export function entryContextOf({ name, input }: Rollout): EntryContext {
   const retryToken = input.configStream?.metadata.annotations?.[RETRY_ANNOTATION];
   return { stream: name, keep: keepsFiles(input), retryToken };
 }
 
-/** Whether the entry is marked as an `undo`, which also takes back a first delivery. */
+/** Whether the entry is marked as an `undo`. Such a removal takes the files away even under `deletionPolicy: Keep`. */
 export function undoes({ cause }: PendingMove): true | undefined {
   return cause === 'rollback' || cause === 'retraction' || undefined;
 }
 
 /** Without a budget a whole fleet moves in one plan, mostly from one bundle to one other, so equal entries are shared. */
-const plainEntries = byIdentity((origin: Origin) =>
+const plainEntries = byIdentity((context: EntryContext) =>
   byIdentity((to: Assignment) =>
-    byIdentity((previous: Assignment): StreamEntry => ({ name: origin.stream, previous, ...to })),
+    byIdentity((previous: Assignment): StreamEntry => ({ name: context.stream, previous, ...to })),
   ),
 );
 
 export function entryFor(
-  origin: Origin,
+  context: EntryContext,
   node: NodeState,
   to: Destination,
   { slot, undo, joining, watch }: Pick<StreamEntry, 'slot' | 'undo' | 'joining' | 'watch'> = {},
 ): StreamEntry {
-  const { stream, keep, retryToken } = origin;
+  const { stream, keep, retryToken } = context;
   const move = { name: stream, slot, undo, previous: lastWorking(node) };
   if (to !== 'nothing')
     return slot || undo || joining
       ? { ...move, ...to, joining, watch }
-      : plainEntries(origin)(to)(move.previous);
-  // A removal has no bundle to echo, so its attempt tells it from the removal before.
+      : plainEntries(context)(to)(move.previous);
+  // A report names the bundle that it answers. A removal has none, so only its attempt tells it from the last removal.
   const before = node.report && !node.report.bundle ? (node.report.attempt ?? 1) : 0;
   const isUndo = undo ?? (node.entry?.remove && node.entry.undo);
   return {
@@ -71,7 +71,8 @@ export function entryFor(
 /** Undoes a grant that the agent never acknowledged, or could not begin. */
 export function takenBack(stream: string, node: NodeState, now: number): StreamEntry {
   const previous = node.entry?.previous ?? {};
-  // Files that only the agent told us of may be in no stored bundle. Asking for nothing leaves them alone too.
+  // If we know the earlier files only from the agent's report, their bundle may not be stored. Then the entry asks for
+  // nothing, which leaves them alone as well.
   const asked = previous.source && previous;
   return { name: stream, ...asked, previous, missed: { at: timestamp(now), generation: node.generation } };
 }
@@ -80,7 +81,7 @@ export function takenBack(stream: string, node: NodeState, now: number): StreamE
  * Makes an ordinary down node of a suspect that has died by chance. If its agent never heard that it was sent back, it
  * keeps the change, so that it has nothing to do should it return.
  */
-export function givenUp({ files }: NodeState, entry: StreamEntry): StreamEntry {
+export function withoutSlot({ files }: NodeState, entry: StreamEntry): StreamEntry {
   return {
     ...(files === 'given' ? entry : asStored(entry)),
     slot: undefined,
@@ -90,36 +91,38 @@ export function givenUp({ files }: NodeState, entry: StreamEntry): StreamEntry {
 }
 
 /** Whether the node failed on a removal, and is to try it again. */
-export function isRetried(node: NodeState, { retryToken }: Origin): boolean {
+export function isRetried(node: NodeState, { retryToken }: EntryContext): boolean {
   return hasFailedRemoval(node) && retryToken !== undefined && retryToken !== node.entry?.retryToken;
 }
 
 /** Whether the entry asks for `to` already, though perhaps from another source. */
-export function asksFor(node: NodeState, to: Destination, origin: Origin): boolean {
+export function asksFor(node: NodeState, to: Destination, context: EntryContext): boolean {
   const { entry } = node;
   if (to === 'nothing') {
-    const outdated = origin.keep && entry?.remove && !entry.keep && !entry.undo && node.progress !== 'loaded';
-    return !entry?.bundle && !outdated && !isRetried(node, origin);
+    const outdated =
+      context.keep && entry?.remove && !entry.keep && !entry.undo && node.progress !== 'loaded';
+    return !entry?.bundle && !outdated && !isRetried(node, context);
   }
   if (!entry || entry.bundle !== to.bundle) return false;
   return !hasFailed(node) || (entry.attempt ?? 1) >= (to.attempt ?? 1);
 }
 
 /**
- * The entry that names a new source for the bundle that the node has, which asks nothing of the agent. No release
- * of another target brought the node here, so none can roll it back. But a failure on the bundle counts for any release.
+ * The entry for a node that has the right bundle already, but from another source. It asks nothing of the agent.
+ * If the source is another target, the entry names no release, so that target's halt won't roll the node back. But if
+ * the node failed on the bundle, it names the new release, so that the failure counts against it.
  */
-export function resourced(entry: StreamEntry, to: Assignment, failed: boolean): StreamEntry | undefined {
+export function withNewSource(entry: StreamEntry, to: Assignment, failed: boolean): StreamEntry | undefined {
   if (jsonEqual(entry.source, to.source)) return undefined;
-  const ofOther = failed && entry.slot && !entry.slot.late ? to.release : undefined;
+  const failedRelease = failed && entry.slot && !entry.slot.late ? to.release : undefined;
   return {
     ...entry,
     source: to.source,
-    release: entry.source?.uid === to.source?.uid ? entry.release : ofOther,
+    release: entry.source?.uid === to.source?.uid ? entry.release : failedRelease,
   };
 }
 
-/** The entry that takes on a bundle which the agent has loaded unasked, as after its NodeConfigState was lost. */
+/** The entry for a node that has none but reports the right bundle, as after its NodeConfigState was lost. */
 export function adopted(
   stream: string,
   { progress, report }: NodeState,

@@ -18,13 +18,13 @@ import { cohortOf } from '../release/health.ts';
 import type { GoalNode, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
 import {
   entryFor,
-  givenUp,
+  withoutSlot,
   isRetried,
-  originOf,
+  entryContextOf,
   takenBack,
   undoes,
   type Destination,
-  type Origin,
+  type EntryContext,
 } from './entries.ts';
 import { countFleet, Slots } from './slots.ts';
 
@@ -56,26 +56,26 @@ function isPastDeadline(
 ): boolean {
   const { loadedAt, notReadySince, recoveredAt, unmetSince } = entry?.watch ?? {};
   const since = entry?.sentBack?.at ?? (loadedAt && (notReadySince ?? unmetSince ?? recoveredAt ?? loadedAt));
-  if (!since) return clock.hasPassed(slot.since, budget.progressDeadlineMs);
+  if (!since) return clock.hasSurelyLasted(slot.since, budget.progressDeadlineMs);
   return clock.hasLasted(since, budget.progressDeadlineMs + (notReadySince ? 0 : budget.minReadyMs));
 }
 
 export class Grants {
   readonly #schedule: StreamSchedule;
-  readonly #origin: Origin;
+  readonly #context: EntryContext;
   readonly #facts: SlotFacts;
-  /** The nodes that can't begin their move, and have had their time. */
+  /** The nodes that have been unable to begin their move for `STUCK_MS`. */
   readonly #stuck: NodeState[] = [];
   #hasQueue = false;
 
   /** Moves and gates go into `schedule`. `nodes` are those that the stream concerns. */
   constructor(schedule: StreamSchedule, rollout: Rollout, budget: Budget, nodes: readonly GoalNode[]) {
-    [this.#schedule, this.#origin] = [schedule, originOf(rollout)];
+    [this.#schedule, this.#context] = [schedule, entryContextOf(rollout)];
     const fleet = countFleet(nodes);
     this.#facts = {
       rollout,
       budget,
-      held: new Slots(budget, fleet),
+      taken: new Slots(budget, fleet),
       changing: new Slots(budget, fleet),
       stalled: new Map(),
       firstNodes: new Map(
@@ -97,16 +97,17 @@ export class Grants {
     const facts = this.#facts;
     const { clock, health } = facts.rollout;
     const { entry, progress, files } = state;
-    if (hasFailedRemoval(state) && !isRetried(state, this.#origin)) facts.failedRemovals++;
+    if (hasFailedRemoval(state) && !isRetried(state, this.#context)) facts.failedRemovals++;
     if (!entry?.slot || !holdsSlot(state)) return;
     const since = entry.sentBack?.at ?? entry.slot.since;
-    const lapsed = files === 'given' && clock.hasPassed(since, ACKNOWLEDGE_MS);
+    const lapsed = files === 'given' && clock.hasSurelyLasted(since, ACKNOWLEDGE_MS);
     const cohort = cohortOf(entry.release, entry.slot.late);
-    const byChance = wentDown(state) && health.get(cohort)?.tolerant;
-    const isStuck = progress === 'retrying' && clock.hasPassed(since, STUCK_MS);
+    const byChance = wentDown(state) && health.get(cohort)?.downByChance;
+    const isStuck = progress === 'retrying' && clock.hasSurelyLasted(since, STUCK_MS);
     const givesWay = isStuck && hasOldFiles(state);
-    // A stuck node that can't give its slot back at least lets another node be the first.
-    facts.held.take(entry, (!lapsed || progress === 'suspect') && !byChance && (!isStuck || givesWay));
+    // Slow start doesn't wait for a silent agent, a node that died by chance, or a stuck node that has to keep its slot.
+    const inFlight = (!lapsed || progress === 'suspect') && !byChance && (!isStuck || givesWay);
+    facts.taken.take(entry, inFlight);
     if (state.ready || (files !== 'loaded' && !lapsed)) facts.changing.take(entry);
     if (state.ready && !lapsed && progress !== 'retrying') facts.readyNodesLeft = true;
 
@@ -117,7 +118,7 @@ export class Grants {
     if (byChance)
       return state.ready
         ? undefined
-        : void this.#schedule.moves.set(state.name, { entry: givenUp(state, entry) });
+        : void this.#schedule.moves.set(state.name, { entry: withoutSlot(state, entry) });
     this.#schedule.overdue.push(state);
     if (entry.release && isUnderWay(state)) facts.stalled.set(cohort, state.name);
   }
@@ -146,7 +147,7 @@ export class Grants {
     const { state, pending } = queued;
     const to = (gated && pending.stable) || pending.to;
     const late = (to !== pending.to || pending.late) && !undoes(pending);
-    const entry = entryFor(this.#origin, state, to, {
+    const entry = entryFor(this.#context, state, to, {
       slot: { ...slot, late: late || undefined },
       undo: undoes(pending),
       watch: this.#watchOf(queued, to, late),
@@ -156,7 +157,10 @@ export class Grants {
     return entry;
   }
 
-  /** A node that holds a slot may take any other bundle. But an override's slot is no way around the budget. */
+  /**
+   * Gives a node that holds a slot its new goal at once. A slot that it got for an override came from another budget,
+   * so that one serves only for another override or a repair.
+   */
   redirect(queued: QueuedNode, slot: Slot): void {
     const { state, pending } = queued;
     const isRepair = pending.cause === 'rollback' || hasFailed(state) || state.progress === 'suspect';
@@ -167,7 +171,7 @@ export class Grants {
     const since = isUntouched(state) ? slot.since : timestamp(this.#facts.rollout.clock.now);
     const gate = this.#releaseGate(queued);
     const entry = this.#give(queued, gate !== undefined && gate.reason !== 'SlowStart', { ...slot, since });
-    if (entry.release !== state.entry?.release) this.#facts.held.try(entry);
+    if (entry.release !== state.entry?.release) this.#facts.taken.countInFlight(entry);
   }
 
   /** Gives the node a slot, or the gate at which it waits for one. */
@@ -183,17 +187,20 @@ export class Grants {
     const isNext = gate?.reason === 'Budget' || gate?.reason === 'SlowStart';
     if (state.ready && (!gate || isNext)) facts.readyNodesLeft = true;
     const { missed } = state.entry ?? {};
-    if (isNext && (!missed || facts.rollout.clock.hasPassed(missed.at, OFFER_AGAIN_MS)))
+    if (isNext && (!missed || facts.rollout.clock.hasSurelyLasted(missed.at, OFFER_AGAIN_MS)))
       this.#hasQueue = true;
     if (gate) return void this.#schedule.gates.set(state.name, gate);
     const entry = this.#give(queued, releaseGate !== undefined, {
       since: timestamp(facts.rollout.clock.now),
       ephemeral,
     });
-    for (const slots of [facts.held, facts.changing]) slots.take(entry);
+    for (const slots of [facts.taken, facts.changing]) slots.take(entry);
   }
 
-  /** A stuck node goes ahead as soon as it can, so it needs its slot. It gives way to nodes that have had no turn lately. */
+  /**
+   * Takes back the moves of stuck nodes if others wait for a slot. Only freeing the slot wouldn't do, since the agent
+   * goes ahead as soon as it can.
+   */
   freeStuckSlots(): void {
     if (!this.#hasQueue) return;
     for (const state of this.#stuck) if (!this.#schedule.moves.has(state.name)) this.#takeBack(state);

@@ -7,7 +7,15 @@ import { firstGate } from '../gates.ts';
 import { isEphemeral, pendingMoveOf } from '../goals/pending.ts';
 import { asStored, hasDiverged, hasFailed, holdsSlot, whyDown, type NodeState } from '../node/states.ts';
 import type { GoalNode, PendingMove, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
-import { adopted, asksFor, entryFor, originOf, resourced, undoes, type Origin } from './entries.ts';
+import {
+  adopted,
+  asksFor,
+  entryFor,
+  entryContextOf,
+  withNewSource,
+  undoes,
+  type EntryContext,
+} from './entries.ts';
 import { Grants } from './grants.ts';
 
 const nameHashOf = byIdentity(({ name }: NodeFacts): number => parseInt(digest(name, 12), 16));
@@ -28,7 +36,7 @@ function urgency(queued: QueuedNode): number {
 }
 
 /** Whether the entry has nothing more to say: its removal is done, or it asks nothing and nothing is due. */
-function isSpent({ entry, progress }: NodeState, pending: PendingMove | undefined): boolean {
+function canDropEntry({ entry, progress }: NodeState, pending: PendingMove | undefined): boolean {
   return entry?.remove ? progress === 'loaded' : pending?.to === 'nothing';
 }
 
@@ -38,11 +46,11 @@ class StreamScheduler {
   readonly queue: QueuedNode[] = [];
   readonly grants?: Grants;
   readonly #rollout: Rollout;
-  readonly #origin: Origin;
+  readonly #context: EntryContext;
   readonly #nodes: readonly GoalNode[];
 
   constructor(rollout: Rollout) {
-    [this.#rollout, this.#origin] = [rollout, originOf(rollout)];
+    [this.#rollout, this.#context] = [rollout, entryContextOf(rollout)];
     this.#nodes = rollout.nodes.filter(({ winner, state }) => winner ?? state.entry);
     this.grants = rollout.budget && new Grants(this.schedule, rollout, rollout.budget, this.#nodes);
     for (const node of this.#nodes) if (!this.schedule.moves.has(node.state.name)) this.#moveOrQueue(node);
@@ -53,7 +61,7 @@ class StreamScheduler {
     const { node, state } = plan;
     const { name, entry } = state;
     const { moves, gates } = this.schedule;
-    const { stream } = this.#origin;
+    const { stream } = this.#context;
     const move = (next: StreamEntry | undefined): void => void moves.set(name, { entry: next });
     if (hasDiverged(state)) {
       // Asked for nothing, the agent reports what the node really has. From there the node moves like any other.
@@ -61,10 +69,11 @@ class StreamScheduler {
       return state.files === 'applying' ? move({ name: stream }) : undefined;
     }
     const pending = pendingMoveOf(plan, this.#rollout);
-    if (!pending || asksFor(state, pending.to, this.#origin)) {
+    if (!pending || asksFor(state, pending.to, this.#context)) {
       const to = pending?.to;
-      const renamed = entry && to && to !== 'nothing' ? resourced(entry, to, hasFailed(state)) : undefined;
-      return renamed || (entry && isSpent(state, pending)) ? move(renamed) : undefined;
+      const renamed =
+        entry && to && to !== 'nothing' ? withNewSource(entry, to, hasFailed(state)) : undefined;
+      return renamed || (entry && canDropEntry(state, pending)) ? move(renamed) : undefined;
     }
     const adoption = adopted(stream, state, pending.to);
     if (adoption) return move(adoption);
@@ -77,7 +86,7 @@ class StreamScheduler {
       // The entry remembers that the node is joining, for when its agent has said what it can do.
       if (joining && !entry) move({ name: stream, joining });
     } else if (!this.grants || joining || pending.cause === 'retraction') {
-      move(entryFor(this.#origin, state, pending.to, { joining, undo: this.grants && undoes(pending) }));
+      move(entryFor(this.#context, state, pending.to, { joining, undo: this.grants && undoes(pending) }));
     } else if (entry?.slot && holdsSlot(state)) this.grants.redirect(queued, entry.slot);
     else this.queue.push(queued);
   }

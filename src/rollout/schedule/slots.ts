@@ -42,16 +42,16 @@ export class Slots {
     this.fleet = fleet;
   }
 
-  /** `trying` is false for a node that isn't going to try its release, and so doesn't count for slow start. */
-  take(entry: StreamEntry, trying = true): void {
+  /** `inFlight` is false for a node that slow start shouldn't wait for. */
+  take(entry: StreamEntry, inFlight = true): void {
     this.#all++;
     if (entry.slot?.ephemeral) this.#ephemeral++;
     for (const uid of targetsOf(entry)) increment(this.#byTarget, uid);
-    if (trying) this.try(entry);
+    if (inFlight) this.countInFlight(entry);
   }
 
   /** Counts a node for the slow start of its release. */
-  try({ release, slot }: StreamEntry): void {
+  countInFlight({ release, slot }: StreamEntry): void {
     increment(this.#byCohort, cohortOf(release, slot?.late));
   }
 
