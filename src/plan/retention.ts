@@ -36,15 +36,11 @@ export function departedRecords(
     .map((record) => ({ ...record, deletedAt: record.deletedAt ?? new Date(now).toISOString() }));
 }
 
-<<<<<<< HEAD
 export function recordWritesOf({ targets, departed, input }: StreamPlan): RecordWrites {
   return recordWrites([...targets, ...departed.map((record) => ({ record }))], input);
 }
 
-/** A node may go back until it has passed its watch, and the release that it comes from is stable and lasting. */
-=======
 /** Whether the node may yet need its earlier files: it is changing, watched or overridden, or its release can still halt. */
->>>>>>> 54b9dfb (Use plain names and comments in the rollout and the plan)
 function mayGoBack({ state: { entry, progress }, watched, winner }: NodePlan): boolean {
   if (progress !== 'loaded' || watched || entry?.source?.ephemeral) return true;
   const { current, stable } = winner?.record ?? {};
