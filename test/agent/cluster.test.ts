@@ -11,11 +11,11 @@ import { pack } from '../../src/api/packed.ts';
 import { VERSION } from '../../src/api/version.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
 import type { KubeEvent } from '../../src/kube/event-recorder.ts';
-import { httpGet } from '../support/cli.ts';
+import { httpGet, runCli } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
 import { tempDir } from '../support/temp-dir.ts';
-import { bundleOf, sh } from './bundles.ts';
+import { bundleOf, fragment, sh } from './bundles.ts';
 import { read, startNode } from './test-node.ts';
 
 describeCluster('the agent in a cluster', () => {
@@ -272,6 +272,30 @@ describeCluster('the agent in a cluster', () => {
     ]);
     await first.kill();
     expect(await cluster.startAgent('n7', ['--once']).exited).toBe(0);
+  });
+
+  it("loads no editor from the built CLI until a bundle merges, and then only that format's", async () => {
+    const dir = tempDir({
+      'list.cjs': "process.on('exit', () => console.log(JSON.stringify(Object.keys(require.cache))));",
+    });
+    const flags = ['--node-name', 'n9', '--root', join(dir, 'kcc'), '--host-root', join(dir, 'host')];
+    const env = { KUBECONFIG: cluster.kubeconfig, NODE_OPTIONS: `--require "${join(dir, 'list.cjs')}"` };
+    async function editorsFor(file) {
+      await give('n9', bundleOf({ file }));
+      const { code, stdout } = await runCli(['agent', '--once', '--allow-path', '/etc', ...flags], { env });
+      expect(code).toBe(0);
+      const chunks = JSON.parse(stdout.trim().split('\n').at(-1)).filter((path) => path.endsWith('.js'));
+      const sources = chunks.flatMap((path) => JSON.parse(read(`${path}.map`)).sources);
+      expect(sources.join()).toContain('src/agent/agent.ts');
+      return sources
+        .flatMap(
+          (source) =>
+            /src\/edit\/(?:formats\/)?(editor-for|toml|yaml|json|ini|block)\.ts$/.exec(source)?.[1] ?? [],
+        )
+        .sort();
+    }
+    expect(await editorsFor({ content: '', path: '/etc/app.conf', absent: true })).toEqual([]);
+    expect(await editorsFor(fragment('a = 1'))).toEqual(['editor-for', 'toml']);
   });
 
   it('exits with 1 from --once when a stream fails, and with 2 for an unknown node', async () => {

@@ -1,7 +1,7 @@
-import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { bundleOf, placedBundle, UNLESS_BAD } from './bundles.ts';
+import { bundleOf, mergedBundle, placedBundle, UNLESS_BAD } from './bundles.ts';
 import { read, startNode, TestNode } from './test-node.ts';
 
 function filesBeneath(folder: string) {
@@ -78,6 +78,17 @@ describe('damage', () => {
     expect(node.events.map(({ reason }) => reason)).toContain('NotRestored');
   });
 
+  it('to the record of a merge leaves the keys, and says so', async () => {
+    const node = await startNode();
+    node.plant('/etc/app.conf', 'a = 1\n');
+    await node.load(mergedBundle('a = 2'));
+    await node.agent.stop();
+    filesBeneath(join(node.root, 'state/merges')).forEach((path) => writeFileSync(path, 'junk'));
+    await node.restart();
+    expect(await node.remove()).toMatchObject({ phase: 'Ready' });
+    expect([read(node.host()), node.events[0].reason]).toEqual(['a = 2\n', 'StateDamaged']);
+  });
+
   it("under a running agent, which loses the saved original, doesn't pass for an absent one", async () => {
     const node = await damagedNode(() => undefined);
     await node.tell();
@@ -116,5 +127,28 @@ describe('a state of format 1', () => {
     await node.tell({ streams: [] });
     expect(await node.remove('app', 1, { undo: true })).toMatchObject({ phase: 'Ready' });
     expect([read(node.host()), node.listing(), node.logs.includes('"action"')]).toEqual(['same', [], false]);
+  });
+});
+
+describe('a state of format 2', () => {
+  it('is opened: the merged keys with their first values, and the original of an absent file', async () => {
+    const node = new TestNode();
+    cpSync(join(import.meta.dirname, 'fixtures/state-2'), join(node.root, 'state'), { recursive: true });
+    node.plant('/etc/app.conf', 'a = 2.5 # shipped\nlist = ["x", "y"]\ntheirs = 1\n');
+    await node.start();
+    expect(await node.tell({ streams: [] })).toMatchObject([{ name: 'app', phase: 'Ready' }]);
+    await node.remove();
+    expect(read(node.host())).toBe('a = 1.0 # shipped\nlist = ["x"]\ntheirs = 1\n');
+    expect(readlinkSync(node.host('/etc/link'))).toBe('app.conf');
+  });
+
+  it('is written only while the stream merges, so that an older agent can read every other', async () => {
+    const node = await startNode();
+    const formats = [];
+    for (const bundle of [placedBundle('a = 1'), mergedBundle('a = 2'), placedBundle('a = 3')]) {
+      await node.load(bundle);
+      formats.push(JSON.parse(read(join(node.root, 'state/streams/app'))).format);
+    }
+    expect(formats).toEqual([1, 2, 1]);
   });
 });

@@ -94,7 +94,8 @@ export class MergeRecords {
       await this.setAside(name);
     }
     await this.fragments.load([...this.claimed().values()].flat());
-    for (const path of this.paths) await this.doubt(path);
+    // A file that can't be written just now mustn't keep the agent from starting.
+    for (const path of this.paths) await this.doubt(path).catch(() => undefined);
     return errors;
   }
 
