@@ -8,6 +8,7 @@ const MEASURES = new Map<string, () => Promise<{ measure(): Promise<Outcome> }>>
   ['plan', () => import('./measures/plan.ts')],
   ['edit', () => import('./measures/edit.ts')],
   ['explain', () => import('./measures/explain.ts')],
+  ['merge', () => import('./measures/merge.ts')],
   ['fan-out', () => import('./measures/fan-out.ts')],
   ['rollout', () => import('./measures/rollout.ts')],
   ['diff', () => import('./measures/diff.ts')],

@@ -45,12 +45,22 @@ export function exactUndo(text: string, record: Undo): Splice[] | undefined {
   return record.hunks?.map(({ at, now, was }) => ({ start: at, end: at + now.length, text: was }));
 }
 
+/** A hunk that takes away no more than a comma. An edit by key may put that elsewhere. */
+function isSlight({ now }: Hunk): boolean {
+  return now === '' || now === ',';
+}
+
 /** What to look for around a hunk. One character on each side always counts, unless the hunk is whole lines. */
-function* contextsOf({ lead, now, was, tail }: Hunk): Generator<[string, string]> {
-  const isLines = [lead, now, was].every((part) => part === '' || part.endsWith('\n'));
+function* contextsOf(hunk: Hunk): Generator<[string, string]> {
+  const lead = hunk.lead.replace(/^\ufeff/, '');
+  const isLines = [lead, hunk.now, hunk.was].every((part) => part === '' || part.endsWith('\n'));
   for (const [before, after] of CONTEXTS) {
-    const context: [string, string] = [lead.slice(-(before || 1)), tail.slice(0, after || (isLines ? 0 : 1))];
-    if (now !== '' || isLines || context.join('').length > 2) yield context;
+    const context: [string, string] = [
+      lead.slice(-(before || 1)),
+      hunk.tail.slice(0, after || (isLines ? 0 : 1)),
+    ];
+    const isLastResort = before + after === 0;
+    if (isLastResort ? isLines || !isSlight(hunk) : context.join('').length > 2) yield context;
   }
 }
 
@@ -61,9 +71,9 @@ function* contextsOf({ lead, now, was, tail }: Hunk): Generator<[string, string]
 function relocated(text: string, hunks: readonly Hunk[], byKey: readonly Splice[]): Splice[] {
   const splices: Splice[] = [];
   let [shift, searches] = [0, 0];
-  function fits(start: number, { now }: Hunk): boolean {
+  function fits(start: number, hunk: Hunk): boolean {
     if (start < (splices.at(-1)?.end ?? 0)) return false;
-    return now === '' || (firstReaching(byKey, start)?.start ?? Infinity) <= start + now.length;
+    return isSlight(hunk) || (firstReaching(byKey, start)?.start ?? Infinity) <= start + hunk.now.length;
   }
   for (const hunk of hunks) {
     const expected = hunk.at + shift;

@@ -17,6 +17,8 @@ export interface Style<N extends Node> {
   gap: RegExp;
   /** Sticky: spaces, perhaps a comment, and a line end. */
   restOfLine: RegExp;
+  /** What follows a comma within a line, if not a space. */
+  space?: string;
   /** A value with its keys, if it has any. Given an indentation, it may take several lines. */
   write(entry: Entry, path: KeyPath, indent: string | undefined): string;
   /** May take over the change of a member, or refuse it. */
@@ -71,6 +73,8 @@ export class BracketEditor<N extends Node> {
 
   #follow(node: N, { steps, added }: Plan<N>, path: KeyPath): void {
     const { text, eol } = this.source;
+    const separatorAt = (indent?: string): string =>
+      indent === undefined ? (this.style.space ?? ' ') : eol + indent;
     const last = steps.at(-1)?.member;
     const lastKept = steps.findLastIndex(({ value }) => value !== undefined);
     const hasFinalComma = last !== undefined && this.#commaAfter(last) !== undefined;
@@ -79,7 +83,7 @@ export class BracketEditor<N extends Node> {
       const indent = indentBefore(text, member.keyStart);
       for (const item of before) {
         const written = this.style.write({ keys: [], value: item }, [...path, i], indent);
-        this.splices.push(insert(member.keyStart, `${written},${indent === undefined ? ' ' : eol + indent}`));
+        this.splices.push(insert(member.keyStart, `${written},${separatorAt(indent)}`));
       }
       const at = member.keys.length > 0 ? [...path, ...member.keys] : [...path, i];
       if (value !== undefined) this.change(member, value, at);
@@ -99,7 +103,7 @@ export class BracketEditor<N extends Node> {
     if (indent !== undefined && nextLine !== undefined && (comma ?? 0) < nextLine) {
       this.splices.push(insert(nextLine, indent + written.join(`,${eol}${indent}`) + finalComma + eol));
     } else {
-      const separator = indent === undefined ? ' ' : eol + indent;
+      const separator = separatorAt(indent);
       const at = Math.max(end, (comma ?? 0) + 1);
       this.splices.push(insert(at, (kept ? separator : '') + written.join(`,${separator}`) + finalComma));
     }

@@ -8,7 +8,15 @@ import { atKey, atLine, atOffset } from '../refusal.ts';
 import { lineEnd, skip } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
 import { Literal } from '../value.ts';
-import { flatPath, flatSplices, flattened, valueOf, type Assignment, type Text } from './assignments.ts';
+import {
+  flatPath,
+  flatSplices,
+  flattened,
+  topMap,
+  valueOf,
+  type Assignment,
+  type Text,
+} from './assignments.ts';
 
 const EXPECTED = 'expected NAME=VALUE or a comment. For a file with shell commands, merge a marked block';
 const IGNORED = /[ \t]*(?:[#;]|(?:export(?:[ \t]+\w+)+[ \t]*)?\r?\n)/y;
@@ -86,7 +94,7 @@ function parse(source: Source): Parsed {
   }
   return {
     value: valueOf(assignments),
-    splicesTo: (value) => flatSplices(source, assignments, flattened(value, 'env'), { key, value: quoted }),
+    splicesTo: (value) => flatSplices(source, assignments, topMap(value, 'env'), { key, value: quoted }),
   };
 }
 

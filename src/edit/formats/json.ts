@@ -6,7 +6,7 @@ import { atOffset, Refusal, TOO_DEEP } from '../refusal.ts';
 import { insert, skip, type Splice } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
 import { float, integer, isScalar, Literal, put, type Scalar, type Value, type ValueMap } from '../value.ts';
-import { BracketEditor, type Node } from './brackets.ts';
+import { BracketEditor, type Node, type Style } from './brackets.ts';
 import type { Entry } from './members.ts';
 
 const GAP = /(?:[ \t\r\n]+|\/\/[^\n]*|\/\*[^]*?\*\/)*/y;
@@ -77,11 +77,11 @@ function mapOf(members: Node[]): ValueMap {
 }
 
 /** Writes in the manner of a file: with its step of indentation, and its spacing after a colon. */
-function writerFor({ text, eol }: Source): (entry: Entry, indent: string | undefined) => string {
+function styleOf({ text, eol }: Source): Style<Node> {
   const isOneLine = /[^\s{}]/.test(text) && !text.trim().includes('\n');
   const step = /^[ \t]+(?=["{[])/m.exec(text)?.[0] ?? '  ';
   const space = isOneLine && !text.includes('": ') ? '' : ' ';
-  return function write({ keys, value }, indent): string {
+  function write({ keys, value }: Entry, indent: string | undefined): string {
     const key = keys.map((name) => `${JSON.stringify(name)}:${space}`).join('');
     if (value instanceof Literal) return key + value.text;
     if (isScalar(value)) return key + (typeof value === 'string' ? JSON.stringify(value) : String(value));
@@ -92,20 +92,17 @@ function writerFor({ text, eol }: Source): (entry: Entry, indent: string | undef
     );
     if (inner === undefined || members.length === 0) return key + open + members.join(`,${space}`) + close;
     return key + open + eol + inner + members.join(`,${eol}${inner}`) + eol + indent + close;
-  };
+  }
+  return { gap: GAP, restOfLine: REST_OF_LINE, space, write: (entry, _, indent) => write(entry, indent) };
 }
 
 function parse(source: Source): Parsed {
   const root = parseTree(source.text);
   function splicesTo(value: Value): Splice[] {
-    const write = writerFor(source);
-    if (!root) return [insert(source.text.length, write({ keys: [], value }, '') + source.eol)];
+    const style = styleOf(source);
+    if (!root) return [insert(source.text.length, style.write({ keys: [], value }, [], '') + source.eol)];
     const splices: Splice[] = [];
-    new BracketEditor(
-      source,
-      { gap: GAP, restOfLine: REST_OF_LINE, write: (entry, _, indent) => write(entry, indent) },
-      splices,
-    ).change(root, value, []);
+    new BracketEditor(source, style, splices).change(root, value, []);
     return splices;
   }
   return { value: root ? root.value : {}, splicesTo };

@@ -4,7 +4,7 @@ import type { Editor } from '../editor.ts';
 import { atKey, atLine, atOffset } from '../refusal.ts';
 import { lineEnd, skip, spaceBefore } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
-import { flatPath, flatSplices, flattened, separatorOf, unquoted, valueOf } from './assignments.ts';
+import { flatPath, flatSplices, flattened, topMap, separatorOf, unquoted, valueOf } from './assignments.ts';
 import type { Assignment, Text } from './assignments.ts';
 
 const EXPECTED = 'expected KEY=VALUE or a comment';
@@ -41,7 +41,7 @@ function parse(source: Source): Parsed {
   };
   return {
     value: valueOf(assignments),
-    splicesTo: (value) => flatSplices(source, assignments, flattened(value, 'keyvalue'), write),
+    splicesTo: (value) => flatSplices(source, assignments, topMap(value, 'keyvalue'), write),
   };
 }
 

@@ -1,4 +1,5 @@
 /** Decides what becomes of each member of a list or map that is in the text, so that few of them change. */
+import { getKey } from '../../api/json.ts';
 import { identity, isMap, same, valueAt, type Value, type ValueMap } from '../value.ts';
 
 /** `keys` is empty for an item of a list, and longer than one for a dotted key. */
@@ -53,33 +54,42 @@ export function planList<M extends { value: Value }>(
   return { steps, added: items.slice(settled + next).map((value) => ({ keys: [], value })) };
 }
 
-/** The keys of `map` that none of `kept` writes. */
+/** The keys of `map` that none of `kept` writes, where `kept` are the dotted keys that start with `prefix`. */
 function missing(kept: readonly Entry[], map: ValueMap, prefix: readonly string[]): Entry[] {
   const groups = new Map<string | undefined, Entry[]>();
   for (const entry of kept) {
     const key = entry.keys[prefix.length];
     if (!groups.get(key)?.push(entry)) groups.set(key, [entry]);
   }
-  return Object.keys(map).flatMap((key) => {
-    const [group, value] = [groups.get(key), map[key] as Value];
+  return Object.entries(map).flatMap(([key, value]) => {
+    const group = groups.get(key);
     if (!group) return { keys: [...prefix, key], value };
     const isDotted = group.some(({ keys }) => keys.length > prefix.length + 1);
     return isDotted && isMap(value) ? missing(group, value, [...prefix, key]) : [];
   });
 }
 
-/** Of a repeated key, the last is changed, and all are removed. */
-export function planMap<M extends Entry>(members: readonly M[], map: ValueMap): Plan<M> {
-  const last = new Map(members.map((member) => [member.keys.length === 1 && member.keys[0], member]));
+function planDottedMap<M extends Entry>(members: readonly M[], map: ValueMap): Plan<M> {
   const steps = members.map((member): Step<M> => {
-    const { keys } = member;
-    const isDotted = keys.length > 1;
-    const value = isDotted && !isMap(valueAt(map, keys.slice(0, -1))) ? undefined : valueAt(map, keys);
-    const isShadowed = value !== undefined && !isDotted && last.get(keys[0] ?? '') !== member;
-    return { member, value: isShadowed ? member.value : value, before: [] };
+    const leadsThroughMaps = member.keys.every((_, i) => isMap(valueAt(map, member.keys.slice(0, i))));
+    return { member, value: leadsThroughMaps ? valueAt(map, member.keys) : undefined, before: [] };
   });
   const kept = steps.filter(({ value }) => value !== undefined).map(({ member }) => member);
   return { steps, added: missing(kept, map, []) };
+}
+
+/** Of a repeated key, the last is changed, and all are removed. */
+export function planMap<M extends Entry>(members: readonly M[], map: ValueMap): Plan<M> {
+  if (members.some(({ keys }) => keys.length > 1)) return planDottedMap(members, map);
+  const seen = new Set<string>();
+  const steps = members.toReversed().map((member): Step<M> => {
+    const key = member.keys[0] as string;
+    const value = getKey(map, key);
+    const isShadowed = seen.size === seen.add(key).size;
+    return { member, value: isShadowed && value !== undefined ? member.value : value, before: [] };
+  });
+  const added = Object.keys(map).filter((key) => !seen.has(key));
+  return { steps: steps.reverse(), added: added.map((key) => ({ keys: [key], value: map[key] as Value })) };
 }
 
 /** The plan that gives a collection a new value, if that is a collection of the same shape. */

@@ -148,9 +148,9 @@ class TableEditor {
     if (section && pairs.length > 0) this.#addPairs(section, pairs, path);
     if (!section && (pairs.length > 0 || isEmpty))
       this.#sections.push(insert(this.#above(first.start), this.#section(pairs, path, false)));
-    for (const { keys, value } of entries) {
-      if (needsHeader(value)) this.#addSections(this.#above(last.end), value, [...path, ...keys]);
-    }
+    const tables = entries.filter(({ value }) => needsHeader(value));
+    const end = tables.length > 0 ? this.#above(last.end) : 0;
+    for (const { keys, value } of tables) this.#addSections(end, value, [...path, ...keys]);
   }
 
   #addPairs({ start, headerEnd, end, lastPair }: Section, pairs: Entry[], path: KeyPath): void {

@@ -57,11 +57,11 @@ export function rereadYaml(source: string): unknown {
     for (let i = 0; i < items.length; i += 2) {
       const [[name, event], [value]] = items.slice(i, i + 2) as [[unknown, Event], [unknown]];
       const key = event.type === EVENT_ID.SCALAR ? getScalarValue(text, event) : String(name);
-      if (key === '<<') merged.push(...[value].flat().reverse());
+      if (key === '<<') merged.push([value].flat().reverse());
       else setKey<unknown>(map, key, value);
     }
     return merged.length > 0
-      ? Object.fromEntries([...merged, map].flatMap((it) => Object.entries(it ?? {})))
+      ? Object.fromEntries([...merged.flat(), map].flatMap((it) => Object.entries(it ?? {})))
       : map;
   }
 
