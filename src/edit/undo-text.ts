@@ -60,20 +60,24 @@ function* contextsOf(hunk: Hunk): Generator<[string, string]> {
       hunk.tail.slice(0, after || (isLines ? 0 : 1)),
     ];
     const isLastResort = before + after === 0;
-    if (isLastResort ? isLines || !isSlight(hunk) : context.join('').length > 2) yield context;
+    if (
+      isLastResort ? isLines || !isSlight(hunk) : /\S/.test(context.join('')) && context.join('').length > 2
+    )
+      yield context;
   }
 }
 
 /**
- * Finds the hunks in a text that others have edited, each as near as can be to where it was. A hunk may take away
- * text only where one of `byKey` would, and so never in a comment that happens to look the same.
+ * Finds the hunks in a text that others have edited, each as near as can be to where it was. Unless the match spans
+ * lines, a hunk may take away text only where one of `byKey` would, and so never in a comment that looks the same.
  */
 function relocated(text: string, hunks: readonly Hunk[], byKey: readonly Splice[]): Splice[] {
   const splices: Splice[] = [];
   let [shift, searches] = [0, 0];
-  function fits(start: number, hunk: Hunk): boolean {
+  function fits(start: number, hunk: Hunk, wanted: string): boolean {
     if (start < (splices.at(-1)?.end ?? 0)) return false;
-    return isSlight(hunk) || (firstReaching(byKey, start)?.start ?? Infinity) <= start + hunk.now.length;
+    if (isSlight(hunk) || wanted.split('\n').length > 3) return true;
+    return (firstReaching(byKey, start)?.start ?? Infinity) <= start + hunk.now.length;
   }
   for (const hunk of hunks) {
     const expected = hunk.at + shift;
@@ -81,7 +85,9 @@ function relocated(text: string, hunks: readonly Hunk[], byKey: readonly Splice[
       const [wanted, from] = [lead + hunk.now + tail, expected - lead.length];
       if (!text.startsWith(wanted, from) && searches++ >= MAX_SEARCHES) continue;
       const [start] = [text.indexOf(wanted, from), text.lastIndexOf(wanted, from)]
-        .flatMap((found) => (found >= 0 && fits(found + lead.length, hunk) ? found + lead.length : []))
+        .flatMap((found) =>
+          found >= 0 && fits(found + lead.length, hunk, wanted) ? found + lead.length : [],
+        )
         .sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
       if (start === undefined) continue;
       splices.push({ start, end: start + hunk.now.length, text: hunk.was });

@@ -166,6 +166,7 @@ merges(
 +  lines
  script: |+
    # not a comment
+   }
  
 +mode: 0644
 +f: 1.0

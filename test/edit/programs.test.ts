@@ -110,8 +110,9 @@ describeIf(
   () => {
     it('reads each value', () => {
       // This program parses as `EnvironmentFile=` does, but then expands variables and drops empty ones.
+      // It also prints `~` without quotes.
       const variables = Object.fromEntries(
-        Object.entries(VARIABLES).filter(([, value]) => /^[^$]+$/.test(value)),
+        Object.entries(VARIABLES).filter(([, value]) => /^[^$~]+$/.test(value)),
       );
       const dir = tempDir({ 'environment.d/kcc.conf': whole('env', variables) });
       const printed = execFileSync(GENERATOR, { encoding: 'utf8', env: { XDG_CONFIG_HOME: dir } });

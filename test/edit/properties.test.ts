@@ -142,7 +142,7 @@ describe.each(FORMATS)('%s', (format) => {
     },
   );
 
-  property('setting one value changes its bytes and no others', (r, text, value, log) => {
+  property('setting one value changes its bytes and no others', (r, text) => {
     const token = new RegExp(`('''\\r?\\n)?['"]?${THEIRS}['"]*`);
     const path = format === 'ini' ? ['theirs', 'key'] : ['theirs'];
     const edited = must(editor.edit(text, [{ op: 'set', path, value: 'mine' }]));

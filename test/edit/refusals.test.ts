@@ -1,9 +1,11 @@
+import { parse as parseToml } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { MAX_EDITED_BYTES } from '../../src/api/limits.ts';
 import { EDITORS } from '../../src/edit/editors.ts';
+import { valueAt } from '../../src/edit/value.ts';
 import { seededRandom } from '../support/random.ts';
 import { errorOf, must } from './outcome.ts';
-import { FORMATS, RUNS, sample } from './samples.ts';
+import { FORMATS, randomKey, RUNS, sample } from './samples.ts';
 
 const FRAGMENTS = {
   toml: 'k = 1',
@@ -25,6 +27,8 @@ it.each([
   ['json', '{\n"a": 1\n"b": 2}', 'line 3: not valid JSON: expected "," or "}"'],
   ['json', '[1]', 'the top of the file: the file has a list here, but the fragment has a map'],
   ['json', '['.repeat(1e5), 'line 1: it is nested more than 100 levels deep'],
+  ['yaml', `a: ${'['.repeat(1e6)}`, 'line 1: it is nested more than 100 levels deep'],
+  ['yaml', 'a: 1\nb: 2\rc: 3\n', 'line 2: it has a stray carriage return'],
   ['yaml', 'a: 1\n b: 2\n', 'line 2: not valid YAML'],
   ['yaml', 'a: [1\nb: 2\n', 'line 1: not valid YAML: a bracket is not closed'],
   ['yaml', 'a:\n\tb: 2\n', 'line 2: not valid YAML'],
@@ -95,9 +99,18 @@ describe.each(FORMATS)('damaged %s', (format) => {
   ];
   const editor = EDITORS[format];
 
+  /** Whether a library takes the text. The parser written here must then take it too. */
+  function isValid(text: string): boolean {
+    try {
+      return (format === 'toml' && !!parseToml(text)) || (format === 'json' && !!JSON.parse(text));
+    } catch {
+      return false;
+    }
+  }
+
   it('is either refused with its place, or merges and comes back', { timeout: RUNS * 400 }, () => {
     const counts = { read: 0, refused: 0 };
-    for (let seed = 1; seed <= RUNS * 4; seed++) {
+    for (let seed = 1; seed <= RUNS * 2; seed++) {
       const r = seededRandom(seed);
       let { text } = sample(r, format);
       for (let i = r.int(1, 3); i > 0; i--) {
@@ -106,6 +119,21 @@ describe.each(FORMATS)('damaged %s', (format) => {
           text.slice(0, at) + r.pick(['', r.pick(PIECES), r.pick(PIECES)]) + text.slice(at + r.int(0, 2));
       }
       const merged = editor.merge(text, { text: FRAGMENTS[format] });
+      if (isValid(text)) must(editor.read(text));
+      const path = [randomKey(r, format), randomKey(r, format)];
+      for (const edit of [
+        { op: 'delete', path: path.slice(1) },
+        { op: 'set', path, value: 'x' },
+      ] as const) {
+        const edited = editor.edit(text, [edit]);
+        if (edited.ok)
+          expect(
+            valueAt(
+              must(editor.read(edited.value)),
+              edit.op === 'set' && /env|keyvalue/.test(format) ? [path.join('.')] : edit.path,
+            ) !== undefined,
+          ).toBe(edit.op === 'set');
+      }
       counts[merged.ok ? 'read' : 'refused']++;
       if (merged.ok) expect(must(editor.undo(merged.value.text, merged.value.undo)).text).toBe(text);
       else expect(merged.line ?? merged.path, JSON.stringify([text, merged.error])).toBeDefined();

@@ -1,5 +1,5 @@
 /** Finds where each node of a YAML text is, and its value as Go's YAML 1.1 reader has it. */
-import { CST, Parser } from 'yaml';
+import { CST, Lexer, Parser } from 'yaml';
 import { MAX_EDITED_BYTES, MAX_NESTING } from '../../api/limits.ts';
 import { resolvePlain, resolveTagged } from '../../api/values/yaml-scalars.ts';
 import { atOffset, TOO_DEEP, type Refusal } from '../refusal.ts';
@@ -214,17 +214,22 @@ function firstOf(tokens: Tokens): CST.SourceToken | undefined {
   return tokens.find(({ type }) => type === 'anchor' || type === 'tag' || type === 'explicit-key-ind');
 }
 
+/** Stops as soon as the nesting is too deep, before the library spends time and stack on it. */
 function* tokensOf(text: string): Generator<CST.Token> {
-  try {
-    yield* new Parser().parse(text);
-  } catch (error) {
-    // The library recurses once for each block that a line closes.
-    throw error instanceof RangeError ? atOffset(text, 0, TOO_DEEP) : error;
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // Beside the collections, the stack holds the document and a scalar.
+    if (parser.stack.length > MAX_NESTING + 3) throw atOffset(text, parser.offset, TOO_DEEP);
   }
+  yield* parser.end();
 }
 
 /** The root of each document, and an empty node for a document with nothing in it. */
 export function parseYaml(text: string): YamlNode[] {
+  // Parsers differ on whether these end a line or start a document.
+  const stray = text.search(/\r(?!\n)|\ufeff/);
+  if (stray >= 0) throw atOffset(text, stray, 'it has a stray carriage return or byte order mark');
   const roots: YamlNode[] = [];
   const composer = new Composer(text);
   for (const token of tokensOf(text)) {

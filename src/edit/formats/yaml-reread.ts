@@ -5,23 +5,37 @@ import { setKey } from '../../api/json.ts';
 import { MAX_NESTING } from '../../api/limits.ts';
 import { resolvePlain, resolveTagged } from '../../api/values/yaml-scalars.ts';
 import { atLine, atOffset, attempt } from '../refusal.ts';
+import { spliced } from '../splices.ts';
 
-/** How many characters may be parsed again while closing brackets are being indented. */
-const MAX_REPARSED = 20_000_000;
+const BEFORE_CLOSING_BRACKET = /^ *(?=[\]}])/gm;
 
-/** Go's reader takes a closing bracket right beneath its key. js-yaml doesn't, so it gets one more space. */
-function eventsOf(given: string): { text: string; events: Event[] } {
-  for (let [text, reparsed] = [given, 0]; ; reparsed += text.length) {
-    try {
-      return { text, events: parseEvents(text, { maxDepth: MAX_NESTING + 5 }) };
-    } catch (error) {
-      if (!(error instanceof YAMLException)) throw error;
-      const { position = 0, line = 0 } = error.mark ?? {};
-      const isBracket = error.reason === 'deficient indentation' && /[\]}]/.test(text.charAt(position));
-      if (!isBracket || reparsed > MAX_REPARSED) throw atLine(line + 1, `not valid YAML: ${error.reason}`);
-      text = `${text.slice(0, position)} ${text.slice(position)}`;
-    }
+function parse(text: string): { text: string; events: Event[] } {
+  try {
+    return { text, events: parseEvents(text, { maxDepth: MAX_NESTING + 5 }) };
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    throw atLine((error.mark?.line ?? 0) + 1, `not valid YAML: ${error.reason}`);
   }
+}
+
+function isBlockScalar(event: Event | undefined): event is ScalarEvent {
+  return event?.type === EVENT_ID.SCALAR && event.style >= SCALAR_STYLE.LITERAL_BLOCK;
+}
+
+/**
+ * Go's reader takes a closing bracket right beneath its key, and js-yaml doesn't. So each line that starts with one
+ * gets one more space, except in a block scalar, where that would count.
+ */
+function eventsOf(given: string): ReturnType<typeof parse> {
+  const asGiven = attempt(() => parse(given));
+  if (asGiven.ok) return asGiven.value;
+  const { text, events } = parse(given.replace(BEFORE_CLOSING_BRACKET, '$& '));
+  const restored = events.filter(isBlockScalar).map(({ valueStart: start, valueEnd: end }) => ({
+    start,
+    end,
+    text: text.slice(start, end).replace(BEFORE_CLOSING_BRACKET, (spaces) => spaces.slice(1)),
+  }));
+  return parse(spliced(text, restored));
 }
 
 /** Whether the last line is part of a block scalar. To Go's reader, so is its line end. */
@@ -30,8 +44,7 @@ export function endsInBlockScalar(source: string): boolean {
   if (!parsed.ok) return false;
   const { text, events } = parsed.value;
   const last = events.findLast(({ type }) => type !== EVENT_ID.POP);
-  if (last?.type !== EVENT_ID.SCALAR || last.valueEnd < text.length) return false;
-  return last.style >= SCALAR_STYLE.LITERAL_BLOCK && getScalarValue(text, last).endsWith('\n');
+  return isBlockScalar(last) && last.valueEnd >= text.length && getScalarValue(text, last).endsWith('\n');
 }
 
 function scalarOf(text: string, event: ScalarEvent): unknown {
