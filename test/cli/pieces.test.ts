@@ -122,9 +122,12 @@ describe('the start of an override', () => {
     const world = new World(2, { rollout: {} });
     world.edit('main', { config: files('v1') });
     world.pass(5000);
+    world.pass(120_000);
     world.setReady('n02', false);
+    world.agents.get('n02').alive = false;
     world.edit('main', { config: files('v2') });
-    const stream = world.settle();
+    world.settle();
+    const stream = world.pass(31_000);
     expect(
       ['n01', 'n02'].map((name) => startingConfig(stream, stream.nodes.get(name), console.warn)),
     ).toEqual([files('v2'), files('v1')]);

@@ -114,6 +114,21 @@ it.each([1, 3])(
   },
 );
 
+it('does not pass a node to and fro between two halted releases', () => {
+  const world = new World(3, { rollout: { maxUnavailable: 3 } });
+  const others = ['n01', 'n02'].map((name) => world.agents.get(name));
+  for (const agent of others) agent.alive = false;
+  world.fails = (_, node) => node !== 'n03';
+  world.edit('main', { config: files('main') });
+  world.settle();
+  for (const name of ['n02', 'n03']) world.label(name, { pool: 'a' });
+  world.edit('pool', { nodeLabelSelector: 'pool', config: files('pool') });
+  world.settle();
+  for (const agent of others) agent.alive = true;
+  expect(world.settle().targets.map(({ record }) => record.halt !== undefined)).toEqual([true, true]);
+  expect(world.agents.get('n03').restarts).toEqual(['main', 'pool', undefined]);
+});
+
 it('keeps Nodes that register again on their files while the stream is paused', () => {
   const world = fleet(4);
   world.edit('main', { config: files('v2') });

@@ -5,11 +5,10 @@ import {
   loadEditor,
   type Edited,
   type Fragment,
-  type KeyPath,
   type Merger,
   type Undo,
 } from '../../edit/editor.ts';
-import { clashOf, keyName } from '../../edit/value.ts';
+import { clashOf, keyName, type KeyPath } from '../../edit/value.ts';
 import { MergeError } from '../failure.ts';
 
 export type MergedFile = BundleFile & { merge: Merge };

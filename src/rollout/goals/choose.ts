@@ -122,18 +122,19 @@ class GoalChooser {
     return entry?.release === current?.id || halt.examples.some(({ bundle }) => bundle === entry?.bundle);
   }
 
-  /** What the node had before, if it can still be had and isn't the halted release again. */
+  /**
+   * What the node had before, if that is still stored and is no halted release either. A node that has been rolled
+   * back never returns to what it was taken off, or two halts would pass it to and fro.
+   */
   #previous({ state: { entry } }: ObservedNode): Goal | undefined {
-    const previous = entry?.previous;
-    if (
-      !previous?.bundle ||
-      previous.bundle === entry?.bundle ||
-      previous.source?.ephemeral !== entry?.source?.ephemeral
-    )
+    const { previous, bundle, release, source, undo } = entry ?? {};
+    if (!previous?.bundle || undo || previous.bundle === bundle || previous.release === release)
       return undefined;
-    if (previous.release === entry?.release || !this.#input.snapshot.history?.hasBundle(previous.bundle))
+    const { halt, current } = this.#byUid.get(previous.source?.uid ?? '')?.record ?? {};
+    if ((halt && previous.release === current?.id) || previous.source?.ephemeral !== source?.ephemeral)
       return undefined;
-    return { kind: 'previous', assignment: previous };
+    const isStored = this.#input.snapshot.history?.hasBundle(previous.bundle);
+    return isStored ? { kind: 'previous', assignment: previous } : undefined;
   }
 
   /** What a node gets from a target whose current release it may not take. `undefined` passes it to the next. */

@@ -16,8 +16,8 @@ export class History {
   /** The name that the target of each place has now. */
   names = { global: 'global', a: 'a', b: 'b' };
 
-  /** kcc has lost its record of these nodes' files, so it leaves them if no target selects the node. */
-  registeredAgain = new Set();
+  /** Only the agents know where these nodes' files came from, so kcc leaves them if no target selects the node. */
+  unrecorded = new Set();
 
   constructor(seed, seen) {
     this.random = seededRandom(seed);
@@ -37,7 +37,11 @@ export class History {
     world.hasKubelets = random.chance(0.5);
     world.fails = (content, node) => content.includes('bad') || content.includes(`breaks ${node} `);
     world.kills = (content, node) => content.includes('deadly') || content.includes(`kills ${node} `);
-    world.onMove = (node, plan) => this.invariants.move(node, plan);
+    world.onMove = (node, plan) => {
+      const { missed, previous } = node.move.entry ?? {};
+      if (missed && previous.bundle && !previous.source) this.unrecorded.add(node.state.name);
+      this.invariants.move(node, plan);
+    };
     for (const name of ['global', 'a'])
       world.edit(name, { ...PLACES[name], config: this.files(`${name} 0`) });
     if (random.chance(0.8)) this.rest();
@@ -78,7 +82,7 @@ export class History {
 
   registerAgain(name) {
     this.world.registerAgain(name);
-    this.registeredAgain.add(name);
+    this.unrecorded.add(name);
   }
 
   userEvents() {
@@ -163,7 +167,7 @@ export class History {
     const end = planStream({ ...world.snapshot(), history: undefined }, STREAM, world.now);
     return [...end.nodes]
       .filter(([name, { goal }]) => world.agents.get(name).loaded !== goal.rendered?.bundle.hash)
-      .filter(([name, { winner }]) => winner || world.entry(name) || !this.registeredAgain.has(name))
+      .filter(([name, { winner }]) => winner || world.entry(name) || !this.unrecorded.has(name))
       .map(([name]) => name);
   }
 
@@ -175,7 +179,8 @@ export class History {
       world.setReady(name, true);
     }
     world.targets.delete('debug');
-    this.invariants.atRest(this.rest());
+    const calm = this.rest();
+    this.invariants.atRest(calm);
 
     for (const [place, name] of Object.entries(this.names)) {
       const spec = {
@@ -188,7 +193,8 @@ export class History {
     }
     // A node that has failed may have other files than its entry says. Then it can't give its slot back.
     const stuck = this.node();
-    const isWell = world.nodes.get(stuck).ready && world.agents.get(stuck).report?.phase === 'Ready';
+    const { ready, progress } = calm.nodes.get(stuck).state;
+    const isWell = ready && progress === 'loaded';
     if (random.chance(0.3) && (isWell || this.rollout.maxUnavailable === 3)) {
       world.agents.get(stuck).diskFull = true;
       this.rest(3_600_000);
