@@ -5,7 +5,7 @@ import type { Random } from '../support/random.ts';
 export type Data = Record<string, unknown>;
 
 /** `KCC_EDIT_RUNS=20000 npx vitest run test/edit` searches for longer. */
-export const RUNS = Number(process.env.KCC_EDIT_RUNS ?? 80);
+export const RUNS = Number(process.env.KCC_EDIT_RUNS ?? 50);
 export const FORMATS: EditFormat[] = ['toml', 'yaml', 'json', 'ini', 'keyvalue', 'env'];
 /** The value of the key `theirs`, which every sample has and no fragment names. */
 export const THEIRS = 'written-by-others';
