@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { byIdentity } from './maps.ts';
 import { escapeCharacters } from './wording.ts';
 
@@ -35,7 +35,7 @@ export function goJson(value: unknown): string {
 
 /** The first `digits` hex digits of a text's SHA-256. */
 export function digestText(text: string, digits: number): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, digits);
+  return hash('sha256', text).slice(0, digits);
 }
 
 /** The digest of a value's canonical text. */

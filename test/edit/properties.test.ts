@@ -1,9 +1,9 @@
 import { deepStrictEqual, equal, ok } from 'node:assert/strict';
 import { describe, it } from 'vitest';
 import { getKey, setKey } from '../../src/api/json.ts';
-import type { Edit, EditFormat, Fragment, KeyPath, Undo } from '../../src/edit/editor.ts';
+import type { Edit, EditFormat, Fragment, Undo } from '../../src/edit/editor.ts';
 import { EDITORS } from '../../src/edit/editors.ts';
-import { toJson } from '../../src/edit/value.ts';
+import { toJson, type KeyPath } from '../../src/edit/value.ts';
 import { seededRandom, type Random } from '../support/random.ts';
 import { must } from './outcome.ts';
 import {

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { History } from './history.ts';
 import { newTally } from './invariants.ts';
 
-const HISTORIES = Number(process.env.KCC_HISTORIES ?? 300);
+const HISTORIES = Number(process.env.KCC_HISTORIES ?? 500);
 const FIRST_SEED = Number(process.env.KCC_SEED ?? 1);
 
 it(

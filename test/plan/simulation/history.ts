@@ -2,12 +2,10 @@
 import { RETRY_ANNOTATION } from '../../../src/api/names.ts';
 import { wonBy } from '../../../src/desired/desired.ts';
 import { Memo } from '../../../src/desired/memo.ts';
-import { planStream } from '../../../src/plan/plan.ts';
 import { seededRandom } from '../../support/random.ts';
-import { files, STREAM, World } from '../world.ts';
+import { files, World } from '../world.ts';
 import { Invariants, must } from './invariants.ts';
 
-const STEPS = 50;
 const PLACES = { global: {}, a: { nodeLabelSelector: 'pool=a' }, b: { nodeLabelSelector: 'pool=b' } };
 
 export class History {
@@ -32,7 +30,7 @@ export class History {
     this.onChange = random.pick([undefined, [{ systemd: { unit: 'app' } }]]);
     this.perNode = random.chance(0.3);
     this.invariants = new Invariants(world, this.rollout, seen);
-    for (let i = random.int(3, 7); i > 0; i--) this.join();
+    for (let i = random.pick([3, 3, 4, 4, 5, 7]); i > 0; i--) this.join();
     world.now += 2000;
     world.hasKubelets = random.chance(0.5);
     world.fails = (content, node) => content.includes('bad') || content.includes(`breaks ${node} `);
@@ -130,20 +128,28 @@ export class History {
     ];
   }
 
+  #differFrom = (nodes) => [...this.world.nodes.values()].some((node, i) => node !== nodes[i]);
+
   turmoil() {
     const { world, random } = this;
     const events = [...this.userEvents(), ...this.fleetEvents()];
-    const pace = random.pick([0.25, 0.6]);
-    for (let step = 0; step < STEPS; step++) {
-      if (random.chance(pace)) random.pick(events)();
+    const pace = random.pick([0.3, 0.7]);
+    /** The count of writes at the last plan, if nothing has happened since. Another plan would then be the same. */
+    let planned;
+    for (let steps = random.int(5, 40); steps > 0; steps--) {
+      const nodes = [...world.nodes.values()];
+      const happens = random.chance(pace);
+      if (happens) random.pick(events)();
       for (const name of world.nodes.keys()) {
         if (random.chance(0.6)) world.step(name);
         // Kubernetes notices late what a change has done to a Node.
         if (random.chance(0.3)) world.notice(name);
       }
-      const killed = random.chance(0.1);
-      const lands = () => !killed || random.chance(0.5);
-      if (random.chance(0.6)) this.invariants.plan(world.reconcile({ stale: random.chance(0.3), lands }));
+      if (happens || this.#differFrom(nodes)) planned = undefined;
+      if (planned === world.writes || random.chance(0.4)) continue;
+      const [killed, stale] = [random.chance(0.1), random.chance(0.3)];
+      planned = killed || stale ? undefined : world.writes;
+      this.invariants.plan(world.reconcile({ stale, lands: () => !killed || random.chance(0.5) }));
     }
   }
 
@@ -155,20 +161,24 @@ export class History {
       const plan = world.settle({ agentSteps: 2 });
       const before = [...world.nodes.values()];
       world.noticeAll();
-      if ([...world.nodes.values()].some((node, i) => node !== before[i])) continue;
+      if (this.#differFrom(before)) continue;
       if (plan.wakeAt === Infinity || plan.wakeAt > end) return plan;
       world.now = plan.wakeAt;
     }
     throw new Error("it doesn't come to rest");
   }
 
+  /** The nodes that don't have the final text of the target that should win them. */
   #unconverged() {
-    const { world } = this;
-    const end = planStream({ ...world.snapshot(), history: undefined }, STREAM, world.now);
-    return [...end.nodes]
-      .filter(([name, { goal }]) => world.agents.get(name).loaded !== goal.rendered?.bundle.hash)
-      .filter(([name, { winner }]) => winner || world.entry(name) || !this.unrecorded.has(name))
-      .map(([name]) => name);
+    const { world, names } = this;
+    return [...world.nodes.keys()].filter((name) => {
+      const winner = [names[world.nodes.get(name).facts.labels.pool], names.global].find((one) =>
+        world.targets.has(one),
+      );
+      const { content } = world.agents.get(name);
+      if (winner) return !content?.startsWith(`${winner} final`);
+      return content !== undefined && (world.entry(name) || !this.unrecorded.has(name));
+    });
   }
 
   converge() {
@@ -182,6 +192,8 @@ export class History {
     const calm = this.rest();
     this.invariants.atRest(calm);
 
+    // A last rollout with all its waits and tests takes many plans, so most histories end with a quick one.
+    if (random.chance(0.75)) this.setStream({ minReady: '0s', verify: undefined });
     for (const [place, name] of Object.entries(this.names)) {
       const spec = {
         nodeLabelSelector: undefined,
@@ -213,7 +225,7 @@ export class History {
     must(world.records.size === world.targets.size, 'a record was left behind');
 
     const { writes } = world;
-    world.memo = new Memo();
+    if (random.chance(0.3)) world.memo = new Memo();
     world.pass(3_600_000);
     must(world.writes === writes, 'a new controller wrote to a settled fleet');
   }
