@@ -5,7 +5,7 @@ import { prepareRun } from '../test/support/environment.ts';
 import { gistOf, isMet, tableOf, type Outcome } from './row.ts';
 
 const MEASURES = new Map<string, () => Promise<{ measure(): Promise<Outcome> }>>([
-  ['plan', () => import('./measures/plan.ts')],
+  ['replan', () => import('./measures/replan.ts')],
   ['edit', () => import('./measures/edit.ts')],
   ['explain', () => import('./measures/explain.ts')],
   ['merge', () => import('./measures/merge.ts')],
@@ -13,13 +13,16 @@ const MEASURES = new Map<string, () => Promise<{ measure(): Promise<Outcome> }>>
   ['rollout', () => import('./measures/rollout.ts')],
   ['diff', () => import('./measures/diff.ts')],
   ['override', () => import('./measures/override.ts')],
+  ['busy', () => import('./measures/busy.ts')],
+  ['policies', () => import('./measures/policies.ts')],
   ['controller-memory', () => import('./measures/controller-memory.ts')],
   ['agent-memory', () => import('./measures/agent-memory.ts')],
   ['idle', () => import('./measures/idle.ts')],
+  ['node-policies', () => import('./measures/node-policies.ts')],
   ['pod', () => import('./measures/pod.ts')],
 ]);
-/** It needs root, a kubelet and five minutes. */
-const OPT_IN = 'pod';
+/** These take minutes each, and `pod` needs root and a kubelet. */
+const OPT_IN = ['node-policies', 'pod'];
 
 function machine(): string {
   const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`;
@@ -35,7 +38,7 @@ async function run(asked: string[]): Promise<void> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130));
   const outcomes: Outcome[] = [];
   for (const [name, load] of MEASURES) {
-    if (asked.length > 0 ? !asked.includes(name) : name === OPT_IN) continue;
+    if (asked.length > 0 ? !asked.includes(name) : OPT_IN.includes(name)) continue;
     const started = performance.now();
     try {
       const { rows, notes = [] } = await (await load()).measure();
@@ -58,6 +61,10 @@ await new Command('npm run bench --')
   .description(
     'Measures kcc on a real etcd and kube-apiserver. It needs Linux, and a machine that is otherwise idle.',
   )
-  .addArgument(new Argument('[measure...]', `all but ${OPT_IN}, unless named`).choices([...MEASURES.keys()]))
+  .addArgument(
+    new Argument('[measure...]', `all but ${OPT_IN.join(' and ')}, unless named`).choices([
+      ...MEASURES.keys(),
+    ]),
+  )
   .action(run)
   .parseAsync();

@@ -2,7 +2,7 @@
 
 export interface Row {
   title: string;
-  unit: 'ms' | 's' | 'MiB' | 'nodes' | 'writes' | 'renders';
+  unit: 'ms' | 's' | 'MiB' | 'nodes' | 'writes' | 'KiB';
   figure: number;
   /** Measured in the same run. */
   baseline: { title: string; value: number };

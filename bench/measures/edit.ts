@@ -43,7 +43,7 @@ export const measure = (): Promise<Outcome> =>
     const baseline = { title: 'patch to watch event', value: median(hops) };
     return {
       rows: [
-        { title: 'edit to file, median', unit: 'ms', figure: median(edits), baseline, goal: { ratio: 10 } },
+        { title: 'edit to file, median', unit: 'ms', figure: median(edits), baseline, goal: { ratio: 6 } },
       ],
       notes: [`nine in ten edits took ${formatNumber(quantile(edits, 0.9))} ms or less`],
     };

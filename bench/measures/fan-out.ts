@@ -59,7 +59,7 @@ async function byBareClient(twin: Cluster, original: Cluster): Promise<() => Pro
   };
 }
 
-const rowFor = (nodes: number, rounds: number): Promise<Row> =>
+const rowFor = (nodes: number, rounds: number, ratio: number): Promise<Row> =>
   withCluster((cluster) =>
     withCluster(async (twin) => {
       await Promise.all([addNodes(cluster.client, nodes), addNodes(twin.client, nodes)]);
@@ -74,11 +74,11 @@ const rowFor = (nodes: number, rounds: number): Promise<Row> =>
         unit: 's',
         figure: mean(ours) / 1000,
         baseline: { title: 'bare client, same writes', value: mean(bare) / 1000 },
-        goal: { ratio: 1.3 },
+        goal: { ratio },
       };
     }),
   );
 
 export async function measure(): Promise<Outcome> {
-  return { rows: [await rowFor(1000, 12), await rowFor(5000, 4)] };
+  return { rows: [await rowFor(1000, 10, 1.15), await rowFor(5000, 3, 1.1)] };
 }

@@ -6,30 +6,25 @@ import { DEFAULT_VERIFY_INTERVAL_MS } from '../../src/agent/agent.ts';
 import type { Write } from '../../test/support/audit.ts';
 import type { Cluster } from '../../test/support/cluster.ts';
 import { REPO } from '../../test/support/environment.ts';
-import { eventually } from '../../test/support/eventually.ts';
-import { metricOf, untilPlanned, withCluster } from '../rig/cluster.ts';
-import { PATIENCE } from '../rig/file-set.ts';
+import {
+  AFTERMATH_MS,
+  isLease,
+  metricOf,
+  untilPlanned,
+  untilQuiet,
+  withCluster,
+  writesDuring,
+} from '../rig/cluster.ts';
 import { addNodes, heartbeat, inParallel, nodeName, range, realisticNode } from '../rig/nodes.ts';
 import { SWARM_NOTE, withSwarm } from '../rig/swarm.ts';
 import type { Outcome, Row } from '../row.ts';
 
 const NODES = 100;
-/** Longer than the controller puts off any write at this size. */
-const AFTERMATH_MS = 3000;
-
-const isLease = ({ resource }: Write): boolean => resource === 'leases';
 
 function exampleFleet(): string {
   const dir = join(REPO, 'examples', 'fleet');
   const names = readdirSync(dir).filter((name) => name !== 'nodes.yaml');
   return names.map((name) => readFileSync(join(dir, name), 'utf8')).join('\n---\n');
-}
-
-async function writesDuring(cluster: Cluster, work: () => Promise<unknown>): Promise<Write[]> {
-  const before = cluster.writes('kcc-').length;
-  await work();
-  await sleep(AFTERMATH_MS);
-  return cluster.writes('kcc-').slice(before);
 }
 
 /** The lease's writes show that the log sees the controller. */
@@ -46,7 +41,7 @@ async function measureOn(cluster: Cluster): Promise<Outcome> {
   const controller = cluster.startController();
   await untilPlanned(controller, NODES);
   return withSwarm(cluster, NODES, async () => {
-    await eventually(async () => (await writesDuring(cluster, async () => {})).every(isLease), PATIENCE);
+    await untilQuiet(cluster);
     const planned = await metricOf(controller, 'kcc_nodes');
     const loaded = await metricOf(controller, 'kcc_delivery_duration_seconds_count');
     if (loaded < planned) throw new Error(`only ${loaded} of ${planned} bundles were loaded`);

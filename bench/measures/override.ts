@@ -8,7 +8,7 @@ import { SWARM_NOTE, withSwarm } from '../rig/swarm.ts';
 import { timed } from '../rig/timing.ts';
 import { formatNumber, type Outcome } from '../row.ts';
 
-const NODES = 5000;
+const NODES = 2000;
 /** It is last in the controller's order, and its agent is a process of its own. */
 const DEBUGGED = nodeName(NODES);
 

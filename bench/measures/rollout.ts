@@ -1,8 +1,7 @@
 /** The controller's CPU time for a rollout under the default budget, where each wave waits for agents' reports. */
 import { CONFIG_STREAMS } from '../../src/api/names.ts';
-import { apiVersionOf } from '../../src/api/object.ts';
 import { withCluster } from '../rig/cluster.ts';
-import { FileSet } from '../rig/file-set.ts';
+import { FileSet, objectOf } from '../rig/file-set.ts';
 import { addNodes } from '../rig/nodes.ts';
 import { SWARM_NOTE, withSwarm } from '../rig/swarm.ts';
 import { inTurns, mean } from '../rig/timing.ts';
@@ -22,12 +21,7 @@ function withFleet<T>(nodes: number, use: (sample: () => Promise<number>) => Pro
     await files.until('updatedNodes', nodes);
     return withSwarm(cluster, nodes, async () => {
       await files.until('readyNodes', nodes);
-      await cluster.apply({
-        apiVersion: apiVersionOf(CONFIG_STREAMS),
-        kind: CONFIG_STREAMS.kind,
-        metadata: { name: files.name },
-        spec: { rollout: { maxUnavailable: '10%' } },
-      });
+      await cluster.apply(objectOf(CONFIG_STREAMS, files.name, { rollout: { maxUnavailable: '10%' } }));
       return use(async () => {
         const before = cpuMs(controller);
         for (let moved = 0; moved < MOVES; moved += nodes) {

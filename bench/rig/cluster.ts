@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Service } from '../../src/sandbox/service.ts';
+import type { Write } from '../../test/support/audit.ts';
 import { httpGet } from '../../test/support/cli.ts';
 import { startCluster, type Cluster } from '../../test/support/cluster.ts';
 import { eventually } from '../../test/support/eventually.ts';
@@ -39,4 +40,21 @@ export async function untilPlanned(controller: Service, nodes: number): Promise<
     ...PATIENCE,
     intervalMs: 500,
   });
+}
+
+/** Longer than the controller puts off any write, in a fleet of up to 2,000 nodes. */
+export const AFTERMATH_MS = 3000;
+
+export const isLease = ({ resource }: Write): boolean => resource === 'leases';
+
+/** What the controller and the agents write during `work` and just after it. The cluster needs its audit log. */
+export async function writesDuring(cluster: Cluster, work: () => Promise<unknown>): Promise<Write[]> {
+  const before = cluster.writes('kcc-').length;
+  await work();
+  await sleep(AFTERMATH_MS);
+  return cluster.writes('kcc-').slice(before);
+}
+
+export async function untilQuiet(cluster: Cluster): Promise<void> {
+  await eventually(async () => (await writesDuring(cluster, async () => {})).every(isLease), PATIENCE);
 }

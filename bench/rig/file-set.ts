@@ -1,14 +1,15 @@
 /** A stream with one NodeFileSet for all nodes, which a measure edits. */
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import type { NodeFileSetStatus } from '../../src/api/kinds/node-file-set.ts';
-import { NODE_FILE_SETS } from '../../src/api/names.ts';
-import { apiVersionOf, type KubeObject } from '../../src/api/object.ts';
+import { NODE_FILE_SETS, POLICIES } from '../../src/api/names.ts';
+import { apiVersionOf, type KubeObject, type Resource } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { eventually } from '../../test/support/eventually.ts';
 import { range } from './nodes.ts';
 
-const FILE = 'app.conf';
+export const FILE = 'app.conf';
 export const PATIENCE = { timeoutMs: 600_000, intervalMs: 100 };
 
 /** About 2 KB. */
@@ -18,9 +19,25 @@ export function contentOf(version: number | string): string {
     .join('')}`;
 }
 
+export function objectOf(resource: Resource, name: string, spec: object): KubeObject {
+  return { apiVersion: apiVersionOf(resource), kind: resource.kind, metadata: { name }, ...{ spec } };
+}
+
 export function fileSetOf(name: string, stream: string, content: string, more: object = {}): KubeObject {
-  const body = { spec: { stream, config: { files: { [FILE]: { content } } }, ...more } };
-  return { apiVersion: apiVersionOf(NODE_FILE_SETS), kind: NODE_FILE_SETS.kind, metadata: { name }, ...body };
+  return objectOf(NODE_FILE_SETS, name, { stream, config: { files: { [FILE]: { content } } }, ...more });
+}
+
+/** A policy that gives one node other content. */
+export function policyFor(node: string, stream: string, value: string): KubeObject {
+  const plaintext = [{ operator: 'replace', path: `/files/${FILE}/content`, value }];
+  return objectOf(POLICIES, node, { stream, targetNodes: { nodeNames: [node] }, overriders: { plaintext } });
+}
+
+/** Text that compresses no better than a key or a certificate does. */
+export function noise(seed: string, length: number): string {
+  return createHash('shake256', { outputLength: (length * 3) / 4 })
+    .update(seed)
+    .digest('base64');
 }
 
 export class FileSet {
@@ -38,10 +55,17 @@ export class FileSet {
     return contentOf(this.#version + 1);
   }
 
-  /** The first edit creates it. */
-  async edit(): Promise<void> {
-    const object = fileSetOf(this.name, this.name, contentOf(++this.#version));
-    if (this.#version === 1) await this.#client.create(NODE_FILE_SETS, object);
+  edit(): Promise<void> {
+    return this.put({ content: this.nextContent });
+  }
+
+  /** Replaces the file, or creates the target with it. */
+  async put(file: object): Promise<void> {
+    const object = objectOf(NODE_FILE_SETS, this.name, {
+      stream: this.name,
+      config: { files: { [FILE]: file } },
+    });
+    if (++this.#version === 1) await this.#client.create(NODE_FILE_SETS, object);
     else await this.#client.patch(NODE_FILE_SETS, object.metadata, object);
   }
 
