@@ -1,6 +1,13 @@
 import { byIdentity } from '../api/maps.ts';
 import type { Steps } from '../api/steps.ts';
 
+/** The time that one try at a plan may take. */
+export interface Turn {
+  /** Asked before each step. */
+  isOver(): boolean;
+  afterStep?(): void;
+}
+
 const TIME_IS_UP = new Error('the time for planning is up');
 
 /**
@@ -10,7 +17,7 @@ const TIME_IS_UP = new Error('the time for planning is up');
 export class Memo {
   #before = new Map<string, unknown>();
   #now = new Map<string, unknown>();
-  #isTimeUp?: () => boolean;
+  #turn?: Turn;
   /** How many times a node was matched against the stream's targets. */
   resolved = 0;
 
@@ -39,8 +46,10 @@ export class Memo {
   }
 
   #unlessTimeIsUp<T>(compute: () => T): T {
-    if (this.#isTimeUp?.()) throw TIME_IS_UP;
-    return compute();
+    if (this.#turn?.isOver()) throw TIME_IS_UP;
+    const result = compute();
+    this.#turn?.afterStep?.();
+    return result;
   }
 
   /** Like `byIdentity`, for work in many steps. If the time is up between two, the next try goes on from there. */
@@ -49,8 +58,9 @@ export class Memo {
     return byIdentity((argument) => {
       const steps = paused.get(argument) ?? start(argument);
       paused.delete(argument);
-      while (!this.#isTimeUp?.()) {
+      while (!this.#turn?.isOver()) {
         const step = steps.next();
+        this.#turn?.afterStep?.();
         if (step.done) return step.value;
       }
       paused.set(argument, steps);
@@ -64,20 +74,20 @@ export class Memo {
   }
 
   /** Tries `work`, and gives `undefined` if its time was up before some step. Each further try gets further. */
-  within<T>(isTimeUp: () => boolean, work: () => T): T | undefined {
-    this.#isTimeUp = isTimeUp;
+  within<T>(turn: Turn, work: () => T): T | undefined {
+    this.#turn = turn;
     try {
       return work();
     } catch (error) {
       if (error === TIME_IS_UP) return undefined;
       throw error;
     } finally {
-      this.#isTimeUp = undefined;
+      this.#turn = undefined;
     }
   }
 
   /** Ends a plan. */
-  turn(): void {
+  forgetUnused(): void {
     this.#before = this.#now;
     this.#now = new Map();
   }

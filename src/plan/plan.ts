@@ -73,7 +73,7 @@ function planOf(rollout: Rollout, schedule?: StreamSchedule): StreamPlan {
 /** The stages that each stream goes through on its own. */
 export function prepare(snapshot: Snapshot, name: string, now: number, memo: Memo = new Memo()): Rollout {
   const rollout = rolloutOf(desired(snapshot, name, now, memo), now);
-  memo.turn();
+  memo.forgetUnused();
   return rollout;
 }
 

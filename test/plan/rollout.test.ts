@@ -749,16 +749,13 @@ describe('work follows the change', () => {
     for (const world of [whole, sliced])
       world.edit('main', { config: files('${{ node.name }}', { template: true }) });
     let steps = 0;
-    whole.memo.within(
-      () => !++steps,
-      () => whole.plan(),
-    );
+    whole.memo.within({ isOver: () => !++steps }, () => whole.plan());
     const fourSteps =
       (asked = 0) =>
       () =>
         ++asked > 4;
     const tries = Array.from({ length: Math.ceil(steps / 4) }, () =>
-      sliced.memo.within(fourSteps(), () => sliced.plan()),
+      sliced.memo.within({ isOver: fourSteps() }, () => sliced.plan()),
     );
     expect(tries.filter(Boolean)).toEqual([tries.at(-1)]);
     expect(tries.length).toBeGreaterThan(2);

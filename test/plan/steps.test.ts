@@ -173,7 +173,7 @@ it('a plan gets to its end even if it is put aside after every step', () => {
     (asked = 0) =>
     () =>
       ++asked > 1;
-  const tries = times(200, () => sliced.memo.within(oneStep(), () => sliced.plan()));
+  const tries = times(200, () => sliced.memo.within({ isOver: oneStep() }, () => sliced.plan()));
   const movesOf = (plan) => [...plan.nodes.values()].map(({ move, phase }) => [move, phase]);
   expect(tries.findIndex(Boolean)).toBeGreaterThan(20);
   expect(movesOf(tries.find(Boolean))).toEqual(movesOf(whole.plan()));

@@ -1,5 +1,5 @@
 /** Decides when each stream is planned, prepares it from the caches, and hands it to the scheduler. */
-import { Memo } from '../../desired/memo.ts';
+import { Memo, type Turn } from '../../desired/memo.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { prepare } from '../../plan/plan.ts';
 import type { StreamPlan } from '../../plan/types.ts';
@@ -19,10 +19,16 @@ const TURN_MS = 50;
 /** It then rests for this share of the time that it took, since a delivery needs many turns of the event loop. */
 const REST_SHARE = 0.25;
 
-/** Tells whether `ms` have passed since it was first asked. */
-function timer(ms: number): () => boolean {
-  let end: number | undefined;
-  return () => performance.now() > (end ??= performance.now() + ms);
+/**
+ * Each try at a plan first walks over what is already known. That doesn't count, and the new steps get at least as long
+ * as it took. So a plan comes to its end however large the stream, and at most half of its time goes on repetition.
+ */
+function turnFrom(started: number): Turn {
+  let [spent, stepFrom] = [0, 0];
+  return {
+    isOver: () => spent > Math.max(TURN_MS, (stepFrom = performance.now()) - started - spent),
+    afterStep: () => void (spent += performance.now() - stepFrom),
+  };
 }
 
 interface Stream {
@@ -130,7 +136,7 @@ export class Streams {
     const decided = [...stream.newNodes];
     const snapshot = this.#observer.snapshot(name, (node) => stream.newNodes.has(node) || !stateOf(node));
     const started = performance.now();
-    const rollout = stream.memo.within(timer(TURN_MS), () =>
+    const rollout = stream.memo.within(turnFrom(started), () =>
       prepare(snapshot, name, Date.now(), stream.memo),
     );
     if (!rollout) return this.queue.addAfter(name, (performance.now() - started) * REST_SHARE);

@@ -113,16 +113,22 @@ export function contextOf(
   return { settings, policies: share.policiesFor(ref, selection), selection, inputs };
 }
 
-const textOf = byIdentity(({ name, spec }: AppliedPolicy) => `${goJson(name)},${goJson(digestOf(spec))}`);
+/** Most targets have the same list as the one before. A stream may have thousands of lists, so only one is kept. */
+let latest = { policies: NO_POLICIES, text: '[]' };
+
+function textOf(policies: AppliedPolicy[]): string {
+  if (latest.policies === policies) return latest.text;
+  // A policy's labels matter only to another's conflictsWith, and GitOps tools change labels freely.
+  const labelled = policies.some(({ spec }) => spec.conflictsWith?.length);
+  const text = goJson(policies.map(({ name, labels, spec }) => [name, digestOf(spec), labelled && labels]));
+  return (latest = { policies, text }).text;
+}
 
 /** `base` is the digest of a list, as version 0.1.0 computed it. Its text is put together here only to save time. */
 export function identify(uid: string, configHash: string, context: ReleaseContext): RecordedRelease {
   const { settings, policies, inputs, ephemeral = false } = context;
-  // A policy's labels matter only to another's conflictsWith, and GitOps tools change labels freely.
-  const labelled = policies.some(({ spec }) => spec.conflictsWith?.length);
-  const applied = policies.map((policy) => `[${textOf(policy)},${labelled && goJson(policy.labels)}]`);
   const head = [uid, configHash, settings && digestOf(settings)].map(goJson);
-  const base = digestText(`[${head.join()},[${applied.join()}],${ephemeral}]`, 16);
+  const base = digestText(`[${head.join()},${textOf(policies)},${ephemeral}]`, 16);
   return { id: digest([base, inputs], 16), base, configHash };
 }
 
