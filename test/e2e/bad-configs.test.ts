@@ -7,6 +7,7 @@ import {
   CRI,
   expectWorking,
   install,
+  MIRRORS,
   recipe,
   rollOut,
   runOf,
@@ -79,9 +80,7 @@ describeNodes('a bad config reaches one node, and is undone', () => {
 
   it('when containerd refuses to start without the CRI plugin that the recipe requires', async () => {
     const message = await expectContained('containerd', ({ files }) => {
-      const { required_plugins } = files['config.toml'].data;
-      BREAK_CONTAINERD.cri(files);
-      Object.assign(files['config.toml'].data, { required_plugins });
+      files['config.toml'].data.plugins[CRI].registry.mirrors = MIRRORS;
     });
     expect(message).toContain('ActionFailed');
   });

@@ -24,7 +24,11 @@ function printed(page, heading) {
 }
 
 export const readmeExample = () => printed('README.md', 'What you write');
+export const mergingExample = (heading) => printed('docs/merging.md', heading);
 export const recipe = (name) => printed('docs/recipes.md', name);
+
+/** The CRI plugin refuses these beside the recipe's `config_path`. */
+export const MIRRORS = { 'quay.io': { endpoint: ['https://mirror.example.com'] } };
 
 /** The ways to break containerd. Each edits the files of its recipe. */
 export const BREAK_CONTAINERD = {
@@ -35,10 +39,12 @@ export const BREAK_CONTAINERD = {
   cri(files) {
     const { data } = files['config.toml'];
     delete data.required_plugins;
-    data.plugins[CRI].registry.mirrors = { 'quay.io': { endpoint: ['https://mirror.example.com'] } };
+    delete files['config.toml'].append;
+    data.plugins[CRI].registry.mirrors = MIRRORS;
   },
   runtime(files) {
-    files['config.toml'].data.plugins[CRI].containerd.runtimes.runc.options.BinaryName = '/opt/no-such-runc';
+    const runc = { options: { BinaryName: '/opt/no-such-runc' } };
+    files['config.toml'].data.plugins[CRI].containerd = { runtimes: { runc } };
   },
   dropIn(files) {
     const content = '[Service]\nExecStart=\nExecStart=/usr/bin/containerd --no-such-flag\n';
@@ -71,6 +77,16 @@ export async function rollOut(rig, manifests) {
   await conditionOf(rig, manifests.fileSet, 'Ready');
 }
 
+/** Deletes the target, and waits until every agent has carried that out. */
+export async function takeAway(rig, { fileSet: { metadata, spec } }) {
+  const { client } = rig.cluster;
+  await client.delete(NODE_FILE_SETS, metadata);
+  await soon(async () => {
+    const entries = (await client.list(NODE_CONFIG_STATES)).flatMap((state) => state.spec?.streams ?? []);
+    expect(entries.filter(({ name }) => name === spec.stream)).toEqual([]);
+  });
+}
+
 /** What the controller asks of a node in a stream, and what its agent reports. */
 export async function stateOf(rig, node, { metadata }) {
   const { spec, status } = await rig.cluster.client.get(NODE_CONFIG_STATES, { name: node.name });
@@ -83,6 +99,13 @@ export async function stateOf(rig, node, { metadata }) {
 /** An id that changes whenever the unit starts. */
 export const runOf = (node, unit) =>
   node.run('systemctl', 'show', '--property=InvocationID', '--value', unit);
+
+/** The settings that the running containerd's CRI plugin logged when it started, as `Name:value` words. */
+export async function criSettingsOf(node) {
+  const run = `_SYSTEMD_INVOCATION_ID=${(await runOf(node, 'containerd')).trim()}`;
+  const line = await soon(() => node.run('journalctl', '--output=cat', '--grep=cri plugin with config', run));
+  return line.split(/[ {}[\]]+/);
+}
 
 /** The node works if it is Ready, and a new pod on it reaches the API server through the pod network. */
 export async function expectWorking(rig, node) {

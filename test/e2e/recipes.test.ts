@@ -1,9 +1,10 @@
 /** Good configs: the README's example and the recipes, with the flags and manifests exactly as they are printed. */
-import { expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import {
   apply,
   conditionOf,
   CONTAINERD_CONFIG,
+  criSettingsOf,
   expectWorking,
   install,
   readmeExample,
@@ -11,12 +12,17 @@ import {
   rollOut,
   runOf,
 } from './printed.ts';
+import { startRegistry } from './registry.ts';
 import { soon } from './rig/programs.ts';
 import { describeNodes, useRig } from './rig/suite.ts';
 
 describeNodes('on three nodes, as printed', () => {
   const rig = useRig();
   const onEach = (act) => Promise.all(rig.nodes.map(act));
+
+  let registry;
+  beforeAll(async () => void (registry = await startRegistry(rig)));
+  afterAll(() => registry?.stop());
 
   /** Installs with its flags alone, and rolls it out. Each node must restart the unit, and work afterwards. */
   async function expectRestartOf(unit, printed) {
@@ -33,10 +39,18 @@ describeNodes('on three nodes, as printed', () => {
     const example = readmeExample();
     await rig.kubectl('label', 'nodes', '--all', example.fileSet.spec.nodeLabelSelector);
     await expectRestartOf('containerd', example);
-    for (const node of rig.nodes) expect(node.read(CONTAINERD_CONFIG)).toContain('SystemdCgroup = true');
+    await onEach(async (node) => {
+      expect(await criSettingsOf(node)).toEqual(
+        expect.arrayContaining([
+          'MaxConcurrentDownloads:6',
+          'MaxContainerLogLineSize:65536',
+          'SystemdCgroup:true',
+        ]),
+      );
+    });
   });
 
-  it('the containerd recipe loads, and its mirrors arrive with no restart', async () => {
+  it("the containerd recipe takes the example's place, whose keys go back", async () => {
     // The README's target would win on the nodes that it selects.
     const [label] = readmeExample().fileSet.spec.nodeLabelSelector.split('=');
     await install(rig, recipe('containerd').flags);
@@ -44,14 +58,64 @@ describeNodes('on three nodes, as printed', () => {
     await rig.kubectl('label', 'nodes', '--all', `${label}-`);
     await onEach((node) => soon(() => expect(node.read(CONTAINERD_CONFIG)).toContain('certs.d')));
     await rollOut(rig, recipe('containerd'));
-    await onEach((node) => expectWorking(rig, node));
+    await onEach(async (node, i) => {
+      expect(await criSettingsOf(node)).toEqual(
+        expect.arrayContaining([
+          'ConfigPath:/etc/containerd/certs.d',
+          `MaxConcurrentDownloads:${[3, 3, 2][i]}`,
+        ]),
+      );
+      await expectWorking(rig, node);
+    });
+  });
 
+  it('the CA recipe makes containerd trust a private registry', async () => {
+    const pull = (node, name) => registry.pull(node, `registry.example.com/${name}-${node.name}`);
+    await onEach(async (node) =>
+      expect(await pull(node, 'before')).toEqual({ asked: [], error: expect.stringContaining('x509') }),
+    );
+    // The recipe says that the trust store alone isn't enough.
+    const [[first], byHand] = [rig.nodes, '/usr/local/share/ca-certificates/by-hand.crt'];
+    await first.write(byHand, registry.ca);
+    await first.run('update-ca-certificates');
+    expect((await pull(first, 'unrestarted')).error).toContain('x509');
+    await first.run('rm', byHand);
+    await first.run('update-ca-certificates', '--fresh');
+
+    const ca = recipe('A private CA');
+    Object.values(ca.files)[0].content = registry.ca;
+    await expectRestartOf('containerd', ca);
+    await onEach(async (node) => expect((await pull(node, 'after')).asked).toEqual(['registry.example.com']));
+  });
+
+  it('the mirrors recipe makes containerd try the mirrors in order, with no restart', async () => {
+    await install(rig, recipe('containerd').flags);
     const before = await onEach((node) => runOf(node, 'containerd'));
-    const mirrors = recipe('Registry mirrors');
-    await rollOut(rig, mirrors);
-    const [{ path, content }] = Object.values(mirrors.files);
-    for (const node of rig.nodes) expect(node.read(path)).toBe(content);
+    await rollOut(rig, recipe('Registry mirrors'));
+    await onEach(async (node) => {
+      const { asked } = await registry.pull(node, `docker.io/library/${node.name}`);
+      expect(asked).toEqual(['mirror.example.com', 'fallback.example.com', 'registry-1.docker.io']);
+    });
     expect(await onEach((node) => runOf(node, 'containerd'))).toEqual(before);
+  });
+
+  it('the unit recipe enables and starts a unit with its drop-in, and takes it away cleanly', async () => {
+    const unit = recipe('A systemd unit with a drop-in');
+    const show = (node) =>
+      node.run('systemctl', 'show', '--property=LoadState,ActiveState,UnitFileState', 'nic-queue');
+    await install(rig, unit.flags);
+    await rollOut(rig, unit);
+    await onEach(async (node) => {
+      expect(await show(node)).toBe('LoadState=loaded\nActiveState=active\nUnitFileState=enabled\n');
+      expect(await node.run('ip', 'link', 'show', 'eth0')).toContain('qlen 5000');
+    });
+
+    await rig.kubectl('delete', 'fileset/nic-queue', 'configstream/nic-queue', '--timeout=3m');
+    await onEach(async (node) => {
+      expect(await show(node)).toBe('LoadState=not-found\nActiveState=inactive\nUnitFileState=\n');
+      expect(await node.run('ip', 'link', 'show', 'eth0')).toContain('qlen 1000');
+      expect(await node.run('find', '/etc/systemd/system', '-name', 'nic-queue*')).toBe('');
+    });
   });
 
   it('the kubelet recipe reserves CPU by the size of each node', async () => {

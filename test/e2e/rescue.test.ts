@@ -1,10 +1,12 @@
 /** A change of containerd's config is cut off during its probe. Each test has a node and a stream of its own. */
+import { parse } from 'smol-toml';
 import { beforeAll, expect, it } from 'vitest';
 import {
   apply,
   BREAK_CONTAINERD,
   conditionOf,
   CONTAINERD_CONFIG,
+  CRI,
   expectWorking,
   install,
   recipe,
@@ -28,6 +30,16 @@ function recipeFor(node) {
   return printed;
 }
 
+/** The same, but it replaces the node's file with one that has all that the node needs. */
+function wholeFileFor(node) {
+  const printed = recipeFor(node);
+  const { path, data } = printed.files['config.toml'];
+  const { sandbox_image, restrict_oom_score_adj, containerd } = parse(node.read(path)).plugins[CRI];
+  Object.assign(data.plugins[CRI], { sandbox_image, restrict_oom_score_adj, containerd });
+  printed.files['config.toml'] = { path, data: { version: 2, ...data } };
+  return printed;
+}
+
 const killAgent = async (node) =>
   node.run('kill', '-KILL', (await node.run('pgrep', '--full', AGENT)).trim());
 
@@ -44,18 +56,18 @@ async function rescuesOn(node) {
 }
 
 describeNodes('in the middle of a change', () => {
-  const rig = useRig(4);
+  const rig = useRig(5);
 
   beforeAll(() => install(rig, recipe('containerd').flags));
 
   /** Rolls out the recipe, and applies an edit of it. Returns once containerd runs on that, and its probe has begun. */
-  async function beginChange(node, edit) {
-    await rollOut(rig, recipeFor(node));
+  async function beginChange(node, edit, manifestsFor = recipeFor) {
+    await rollOut(rig, manifestsFor(node));
     const before = node.read(CONTAINERD_CONFIG);
     const agents = await rig.pods('kcc-system', 'nodeconfig.dev/component=agent');
     const agent = agents.find(({ spec }) => spec.nodeName === node.name);
     const ended = await actionsEnded(node, agent);
-    const edited = recipeFor(node);
+    const edited = manifestsFor(node);
     edit(edited.files);
     await apply(rig, edited);
     await soon(async () => (await actionsEnded(node, agent)) > ended);
@@ -81,9 +93,12 @@ describeNodes('in the middle of a change', () => {
     expect(node.read(CONTAINERD_CONFIG)).toBe(change.before);
   }
 
-  it.concurrent('a node whose agent is killed on a bad config comes back by itself', async () => {
-    const node = rig.nodes[0];
-    const change = await beginChange(node, BREAK_CONTAINERD.cri);
+  it.concurrent.each([
+    ['merged keys', 0, recipeFor],
+    ['a whole file', 4, wholeFileFor],
+  ])('a node whose agent is killed on a bad config comes back by itself: %s', async (_, i, manifestsFor) => {
+    const node = rig.nodes[i];
+    const change = await beginChange(node, BREAK_CONTAINERD.cri, manifestsFor);
     await killAgent(node);
     await expectRescued(node, change);
   });

@@ -147,14 +147,12 @@ describeIf('containerd', 'the real containerd', () => {
     }
   });
 
-  test('accepts the fleet example and the recipe', async () => {
-    for (const { containerd } of [await example('fleet'), await page('recipes')]) {
-      for (const node of Object.values(containerd)) {
-        expect(await dump(node)).toMatchObject({
-          code: 0,
-          stdout: expect.stringContaining('SystemdCgroup = true'),
-        });
-      }
+  test('accepts the fleet example', async () => {
+    for (const node of Object.values((await example('fleet')).containerd)) {
+      expect(await dump(node)).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('SystemdCgroup = true'),
+      });
     }
   });
 

@@ -9,8 +9,8 @@ import { outputOf } from './programs.ts';
 
 export const KCC_IMAGE = 'localhost/kcc:test';
 export const SHELL_IMAGE = 'localhost/shell:1';
-/** The shell's image again, under the name that the docs' containerd configs use. */
-export const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10';
+/** The shell's image again, under the name that the nodes' containerd configs use. */
+const PAUSE_IMAGE = 'registry.k8s.io/pause:3.10';
 const BASE_IMAGE = 'localhost/base:1';
 const SHELL_TOOLS = ['sh', 'sleep', 'cat', 'grep', 'touch'];
 

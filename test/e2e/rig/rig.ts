@@ -22,6 +22,9 @@ export function isReady({ metadata, status }: Pod): boolean {
   return ready?.status === 'True' && !metadata.deletionTimestamp;
 }
 
+/** Several rigs may be starting beside this one. */
+const PATIENT = { timeoutMs: 240_000 };
+
 const userOf = ({ name }: TestNode): string => `system:node:${name}`;
 
 export class Rig {
@@ -75,7 +78,7 @@ export class Rig {
 
   /** Returns the output, and throws if it fails. */
   async kubectl(...args: string[]): Promise<string> {
-    return outputOf(await this.cluster.kubectl(args, { timeoutMs: 240_000 }));
+    return outputOf(await this.cluster.kubectl(args, PATIENT));
   }
 
   /** Returns once pods can start in it. */
@@ -88,8 +91,8 @@ export class Rig {
 
   /** As the docs say to. It doesn't wait for the pods. */
   async install(...flags: string[]): Promise<void> {
-    const input = outputOf(await this.cluster.kcc(['manifests', '--image', KCC_IMAGE, ...flags]));
-    outputOf(await this.cluster.kubectl(['apply', '--server-side', '-f', '-'], { input }));
+    const input = outputOf(await this.cluster.kcc(['manifests', '--image', KCC_IMAGE, ...flags], PATIENT));
+    outputOf(await this.cluster.kubectl(['apply', '--server-side', '-f', '-'], { ...PATIENT, input }));
   }
 
   pods(namespace: string, labelSelector?: string): Promise<Pod[]> {

@@ -2,17 +2,15 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { stringify } from 'smol-toml';
 import { defaultCacheDir } from '../../../src/sandbox/control-plane/binaries.ts';
 import { runProgram } from '../../support/cli.ts';
 import { tempDir } from '../../support/temp-dir.ts';
-import { PAUSE_IMAGE } from './images.ts';
 import { outputOf, script } from './programs.ts';
 import { addressOf, API_ADDRESS, podRangeOf } from './site.ts';
 
 const SUITE = 'bookworm';
 const PACKAGES =
-  'systemd,systemd-sysv,dbus,containerd,runc,containernetworking-plugins,iproute2,procps,busybox-static';
+  'systemd,systemd-sysv,dbus,containerd,runc,containernetworking-plugins,iproute2,procps,busybox-static,ca-certificates';
 
 /** Returns the folder. The first call on a machine takes about two minutes, and needs Debian's archive. */
 export async function installDebian(): Promise<string> {
@@ -47,37 +45,9 @@ const MASKED_UNITS = [
   'timers.target',
 ];
 
-const CONTAINERD_CONFIG = {
-  version: 2,
-  plugins: {
-    'io.containerd.grpc.v1.cri': {
-      sandbox_image: PAUSE_IMAGE,
-      // Lowering a score takes CAP_SYS_RESOURCE, which root in a container lacks.
-      restrict_oom_score_adj: true,
-      containerd: {
-        runtimes: { runc: { runtime_type: 'io.containerd.runc.v2', options: { SystemdCgroup: true } } },
-      },
-    },
-  },
-};
-
-/** All that bears on timing is left at its default, so that the nodes fail and recover as slowly as anywhere. */
-const KUBELET_CONFIG = {
-  apiVersion: 'kubelet.config.k8s.io/v1beta1',
-  kind: 'KubeletConfiguration',
-  containerRuntimeEndpoint: 'unix:///run/containerd/containerd.sock',
-  cgroupDriver: 'systemd',
-  failCgroupV1: false,
-  failSwapOn: false,
-  oomScoreAdj: 0,
-  makeIPTablesUtilChains: false,
-  resolvConf: '',
-  staticPodPath: '/etc/kubernetes/manifests',
-  imageGCHighThresholdPercent: 100,
-  evictionHard: { 'nodefs.available': '0%' },
-  authentication: { webhook: { enabled: false } },
-  authorization: { mode: 'AlwaysAllow' },
-};
+/** The nodes' files differ as those of different images do. After three nodes they repeat. */
+const containerdConfig = (node: number): Buffer =>
+  readFileSync(script(`config/containerd-${((node - 1) % 3) + 1}.toml`));
 
 /** It restarts for ever, every ten seconds, as under kubeadm. */
 const kubeletUnit = (address: string): string => `[Unit]
@@ -124,7 +94,7 @@ export function writeSettings({ number, name, id, token, caFile }: Identity): st
     '/etc/resolv.conf': '',
     '/etc/machine-id': `${randomUUID().replaceAll('-', '')}\n`,
     '/etc/cni/net.d/pods.conflist': JSON.stringify(cniConfig(podRangeOf(number))),
-    '/etc/containerd/config.toml': stringify(CONTAINERD_CONFIG),
+    '/etc/containerd/config.toml': containerdConfig(number),
     '/etc/kubernetes/ca.crt': readFileSync(caFile),
     '/etc/kubernetes/kubelet.conf': JSON.stringify(kubeconfig),
     '/etc/systemd/journald.conf.d/test-node.conf': '[Journal]\nReadKMsg=no\nAudit=\nStorage=persistent\n',
@@ -133,7 +103,7 @@ export function writeSettings({ number, name, id, token, caFile }: Identity): st
     // The packaged unit loads a kernel module.
     '/etc/systemd/system/containerd.service.d/10-test-node.conf': '[Service]\nExecStartPre=\n',
     '/etc/systemd/system/kubelet.service': kubeletUnit(addressOf(number)),
-    '/var/lib/kubelet/config.yaml': JSON.stringify(KUBELET_CONFIG),
+    '/var/lib/kubelet/config.yaml': readFileSync(script('config/kubelet.yaml')),
   });
   const link = (path: string, target: string): void => {
     mkdirSync(dirname(join(dir, path)), { recursive: true });
