@@ -1,4 +1,5 @@
 /** The resources, labels, annotations and finalizers that kcc reads and writes. All are part of its API. */
+import { usualPlural } from './crd.ts';
 import type { Resource } from './object.ts';
 
 export const GROUP = 'nodeconfig.dev';
@@ -12,48 +13,33 @@ export const AGENT = 'kcc-agent';
 export const VERIFY = 'kcc-verify';
 export const SCOPE_CONFIG_MAP = 'kcc-scope';
 
-function resource(
-  apiVersion: string,
-  kind: string,
-  plural: string,
-  scope: 'Cluster' | 'Namespaced',
-): Resource {
+function resource(apiVersion: string, kind: string, scope: 'Cluster' | 'Namespaced'): Resource {
   const [version = '', group = ''] = apiVersion.split('/').reverse();
-  return { group, version, kind, plural, namespaced: scope === 'Namespaced' };
+  return { group, version, kind, plural: usualPlural(kind), namespaced: scope === 'Namespaced' };
 }
 
 const OURS = `${GROUP}/v1alpha1`;
 const KATALYST = `${KATALYST_GROUP}/v1alpha1`;
 
-export const NODE_FILE_SETS = resource(OURS, 'NodeFileSet', 'nodefilesets', 'Cluster');
-export const CONFIG_STREAMS = resource(OURS, 'ConfigStream', 'configstreams', 'Cluster');
-export const NODE_CONFIG_STATES = resource(OURS, 'NodeConfigState', 'nodeconfigstates', 'Cluster');
-export const POLICIES = resource(OURS, 'NodeOverridePolicy', 'nodeoverridepolicies', 'Cluster');
-export const CONFIG_BINDINGS = resource(OURS, 'ConfigBinding', 'configbindings', 'Namespaced');
-export const KCCS = resource(KATALYST, 'KatalystCustomConfig', 'katalystcustomconfigs', 'Namespaced');
-export const CNCS = resource(KATALYST, 'CustomNodeConfig', 'customnodeconfigs', 'Cluster');
+export const NODE_FILE_SETS = resource(OURS, 'NodeFileSet', 'Cluster');
+export const CONFIG_STREAMS = resource(OURS, 'ConfigStream', 'Cluster');
+export const NODE_CONFIG_STATES = resource(OURS, 'NodeConfigState', 'Cluster');
+export const POLICIES = resource(OURS, 'NodeOverridePolicy', 'Cluster');
+export const CONFIG_BINDINGS = resource(OURS, 'ConfigBinding', 'Namespaced');
+export const KCCS = resource(KATALYST, 'KatalystCustomConfig', 'Namespaced');
+export const CNCS = resource(KATALYST, 'CustomNodeConfig', 'Cluster');
 
-export const NODES = resource('v1', 'Node', 'nodes', 'Cluster');
-export const PODS = resource('v1', 'Pod', 'pods', 'Namespaced');
-export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', 'Cluster');
-export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps', 'Namespaced');
-export const EVENTS = resource('v1', 'Event', 'events', 'Namespaced');
-export const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases', 'Namespaced');
-export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', 'Namespaced');
-export const REPLICA_SETS = resource('apps/v1', 'ReplicaSet', 'replicasets', 'Namespaced');
-export const DAEMON_SETS = resource('apps/v1', 'DaemonSet', 'daemonsets', 'Namespaced');
-export const CONTROLLER_REVISIONS = resource(
-  'apps/v1',
-  'ControllerRevision',
-  'controllerrevisions',
-  'Namespaced',
-);
-export const CRDS = resource(
-  'apiextensions.k8s.io/v1',
-  'CustomResourceDefinition',
-  'customresourcedefinitions',
-  'Cluster',
-);
+export const NODES = resource('v1', 'Node', 'Cluster');
+export const PODS = resource('v1', 'Pod', 'Namespaced');
+export const NAMESPACES = resource('v1', 'Namespace', 'Cluster');
+export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'Namespaced');
+export const EVENTS = resource('v1', 'Event', 'Namespaced');
+export const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'Namespaced');
+export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'Namespaced');
+export const REPLICA_SETS = resource('apps/v1', 'ReplicaSet', 'Namespaced');
+export const DAEMON_SETS = resource('apps/v1', 'DaemonSet', 'Namespaced');
+export const CONTROLLER_REVISIONS = resource('apps/v1', 'ControllerRevision', 'Namespaced');
+export const CRDS = resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'Cluster');
 
 export const CONFIG_HASH_ANNOTATION = 'kcc.katalyst.kubewharf.io/config.hash';
 export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';

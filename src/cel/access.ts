@@ -2,11 +2,11 @@
 import { quote } from '../api/json-text.ts';
 import { didYouMean } from '../api/suggest.ts';
 import { raise } from './cost.ts';
-import { requireConvertible, type Code, type Compile, type Frame, type Scope } from './scope.ts';
+import { requireConvertible, type Code, type Frame, type Scope } from './scope.ts';
 import { constantText, sourceOf, type Expression, type ExpressionOf } from './syntax.ts';
 import { RESERVED } from './tokens.ts';
 import { BOOL, describeType, DYN, INT, optionalOf, parameter, STRING, unify, type Type } from './types.ts';
-import { keyOf, NONE, Optional, Struct, typeName, Untyped, type Value } from './values.ts';
+import { keyOf, Optional, Struct, typeName, Untyped, type Value } from './values.ts';
 
 type Access = ExpressionOf<'member'>;
 
@@ -72,11 +72,11 @@ interface Lookup {
   find: (frame: Frame, required: boolean) => Value | undefined;
 }
 
-function lookup(node: Access, scope: Scope, compile: Compile): Lookup {
+function lookup(node: Access, scope: Scope): Lookup {
   const { holder: holderNode, key: step } = node;
   const holder = sourceOf(holderNode);
-  const container = compile(holderNode, scope);
-  const key: Code = typeof step === 'string' ? { type: STRING, run: () => step } : compile(step, scope);
+  const container = scope.compile(holderNode);
+  const key: Code = typeof step === 'string' ? { type: STRING, run: () => step } : scope.compile(step);
   const chained = container.type.name === 'optional';
 
   const constant = typeof step === 'string' ? step : constantText(step);
@@ -101,23 +101,16 @@ function lookup(node: Access, scope: Scope, compile: Compile): Lookup {
   };
 }
 
-export function compileAccess(node: Access, scope: Scope, compile: Compile): Code {
-  const { type, read, chained, find } = lookup(node, scope, compile);
+export function compileAccess(node: Access, scope: Scope): Code {
+  const { type, read, chained, find } = lookup(node, scope);
   if (!chained && !node.optional) return { type, read, run: (frame) => find(frame, true) ?? null };
-  return {
-    type: optionalOf(type),
-    read,
-    run(frame) {
-      const found = find(frame, false);
-      return found === undefined ? NONE : new Optional(found);
-    },
-  };
+  return { type: optionalOf(type), read, run: (frame) => new Optional(find(frame, false)) };
 }
 
-export function compileHas([node, ...extra]: Expression[], scope: Scope, compile: Compile): Code {
+export function compileHas([node, ...extra]: Expression[], scope: Scope): Code {
   if (node?.kind !== 'member' || typeof node.key !== 'string' || node.optional || extra.length > 0) {
     return raise(`has() takes a field, as in has(a.b); for a map's key, write 'b' in a`);
   }
-  const { find } = lookup(node, scope, compile);
+  const { find } = lookup(node, scope);
   return { type: BOOL, run: (frame) => find(frame, false) !== undefined };
 }

@@ -1,8 +1,10 @@
 /** Chooses among a function's overloads: by type when compiling, and by value where a type was `dyn`. */
 import { groupBy } from '../api/maps.ts';
 import { didYouMean } from '../api/suggest.ts';
-import { raise } from './cost.ts';
+import { compileRegex } from '../api/values/regex.ts';
+import { MAX_COST, Meter, raise } from './cost.ts';
 import { CONVERSIONS } from './library/conversions.ts';
+import { formatObjection } from './library/format.ts';
 import { LISTS } from './library/lists.ts';
 import { NAMED_FORMATS } from './library/named-formats.ts';
 import { NETWORK } from './library/network.ts';
@@ -12,9 +14,9 @@ import { STRINGS } from './library/strings.ts';
 import { TIMES } from './library/times.ts';
 import { VERSIONS } from './library/versions.ts';
 import { costing, overloadOf, type Overload } from './overload.ts';
-import { requireConvertible, type Code } from './scope.ts';
-import { sourceOf, type Expression } from './syntax.ts';
-import { bind, describeType, DYN, substitute, unify, type Type } from './types.ts';
+import { requireConvertible, type Code, type Scope } from './scope.ts';
+import { constantText, sourceOf, type Expression, type ExpressionOf } from './syntax.ts';
+import { bind, describeType, DYN, parameter, substitute, unify, type Type } from './types.ts';
 import { typeName, type Value } from './values.ts';
 
 const LIBRARIES = [
@@ -91,4 +93,25 @@ export function compileCall(node: Expression, name: string, args: Code[]): Code 
       return chosen ? chosen.run(...values, meter) : refuse(values.map(typeName));
     },
   };
+}
+
+/** What Kubernetes checks of a call beyond its overloads. `operands` has a method's receiver first. */
+export function checkArguments(node: ExpressionOf<'call'>, operands: Code[], call: Code, scope: Scope): void {
+  const { name, receiver, args } = node;
+  const [first, second] = operands;
+  if (/^(matches|find|findAll)$/.test(name)) {
+    const pattern = constantText(args[receiver ? 0 : 1]);
+    const regex = pattern === undefined ? undefined : compileRegex(pattern);
+    if (regex && !regex.ok) raise(regex.error);
+  } else if (/^(bool|int|uint|double|duration|timestamp)$/.test(name)) {
+    // A constant that can't be converted would fail every time.
+    if (args[0]?.kind === 'literal') call.run({ slots: [], meter: new Meter(MAX_COST) });
+  } else if (name === 'format') {
+    const template = constantText(receiver);
+    const objection =
+      template !== undefined && second?.itemTypes && formatObjection(template, second.itemTypes);
+    if (objection) scope.notes.objections.push(objection);
+  } else if (first && second && /^(==|!=|in)$/.test(name)) {
+    scope.expectOneType(node, [first.type, name === 'in' ? parameter(second.type) : second.type]);
+  }
 }

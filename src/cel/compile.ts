@@ -1,8 +1,7 @@
 /** Type-checks a syntax tree, and turns it into closures. */
 import { getKey } from '../api/json.ts';
 import { compileAccess, compileHas } from './access.ts';
-import { checkArguments } from './arguments.ts';
-import { compileCall, isFunction } from './call.ts';
+import { checkArguments, compileCall, isFunction } from './call.ts';
 import { raise } from './cost.ts';
 import { compileList, compileMap } from './literals.ts';
 import { MACROS } from './macros.ts';
@@ -43,13 +42,13 @@ function compileNode(node: Expression, scope: Scope): Code {
     case 'name':
       return typeLiteral(node, scope) ?? variable(node.name, scope);
     case 'member':
-      return typeLiteral(node, scope) ?? compileAccess(node, scope, compile);
+      return typeLiteral(node, scope) ?? compileAccess(node, scope);
     case 'call':
       return call(node, scope);
     case 'list':
-      return compileList(node, scope, compile);
+      return compileList(node, scope);
     case 'map':
-      return compileMap(node, scope, compile);
+      return compileMap(node, scope);
     case 'choice':
       return choice(node, scope);
     case 'logic':
@@ -68,16 +67,14 @@ function call(node: ExpressionOf<'call'>, scope: Scope): Code {
     checkArguments(node, codes, code, scope);
     return code;
   };
-  if (!receiver) return name === 'has' ? compileHas(args, scope, compile) : plainCall(name, args);
+  if (!receiver) return name === 'has' ? compileHas(args, scope) : plainCall(name, args);
   const qualified = `${globalName(receiver, scope)}.${name}`;
   const isGlobal = qualified === 'cel.bind' || isFunction(qualified);
   if (EXTENSIONS.test(isGlobal ? qualified : `.${name}`))
     scope.notes.extensions.add(isGlobal ? qualified : name);
   if (qualified === 'cel.bind') return bindVariable(args, scope);
   if (isGlobal) return plainCall(qualified, args);
-  return (
-    getKey(MACROS, name)?.({ receiver, args, scope, compile }) ?? plainCall(`.${name}`, [receiver, ...args])
-  );
+  return getKey(MACROS, name)?.({ receiver, args, scope }) ?? plainCall(`.${name}`, [receiver, ...args]);
 }
 
 /** A dotted name that doesn't start with a variable, such as `sets` or `google.protobuf.Duration`. */
@@ -121,7 +118,7 @@ function bindVariable([name, init, body]: Expression[], scope: Scope): Code {
 
 function choice(node: ExpressionOf<'choice'>, scope: Scope): Code {
   const { test, ifTrue, ifFalse } = node;
-  const holds = condition(test, scope, compile);
+  const holds = condition(test, scope);
   const [yes, no] = [compile(ifTrue, scope), compile(ifFalse, scope)];
   const type = unify(yes.type, no.type);
   if (!type) {
@@ -139,7 +136,7 @@ function choice(node: ExpressionOf<'choice'>, scope: Scope): Code {
 }
 
 function logic({ operator, terms }: ExpressionOf<'logic'>, scope: Scope): Code {
-  const tests = terms.map((term) => condition(term, scope, compile));
+  const tests = terms.map((term) => condition(term, scope));
   return {
     type: BOOL,
     run(frame) {

@@ -8,13 +8,13 @@ export const MAX_COST_PER_NODE = 100_000;
 const CHARACTERS_PER_UNIT = 20;
 
 /** Why an expression can't be compiled or evaluated. Not an Error, whose stack trace would dwarf a unit of cost. */
-export class Fault {
+export class CelError {
   constructor(readonly message: string) {}
 }
 
 export function raise(message: string): never {
   // eslint-disable-next-line @typescript-eslint/only-throw-error
-  throw new Fault(message);
+  throw new CelError(message);
 }
 
 export class Meter {

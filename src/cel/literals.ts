@@ -1,31 +1,23 @@
 /** Lists and maps that are written out. */
 import { raise } from './cost.ts';
-import { optionalValue, type Compile, type Code, type Frame, type Scope } from './scope.ts';
+import { optionalValue, type Code, type MaybeCode, type Scope } from './scope.ts';
 import type { ExpressionOf, Item, Expression } from './syntax.ts';
 import { DYN, listOf, mapOf, unify, type Type } from './types.ts';
 import { keyOf, type Key, type Value } from './values.ts';
 
 /** It gives nothing when it is to be left out. */
-interface Element {
-  type: Type;
-  run: (frame: Frame) => Value | undefined;
+function element({ value, optional }: Item, scope: Scope): MaybeCode {
+  return optional ? optionalValue(value, scope) : scope.compile(value);
 }
 
-function element({ value, optional }: Item, scope: Scope, compile: Compile): Element {
-  return optional ? optionalValue(value, scope, compile) : compile(value, scope);
+function commonType(node: Expression, elements: MaybeCode[], scope: Scope): Type {
+  const types = elements.map(({ type }) => type);
+  if (!scope.formatting) scope.expectOneType(node, types);
+  return types.reduce((common, type) => unify(common, type) ?? DYN, types[0] ?? DYN);
 }
 
-function commonType(node: Expression, elements: Element[], scope: Scope): Type {
-  if (!scope.formatting)
-    scope.expectOneType(
-      node,
-      elements.map(({ type }) => type),
-    );
-  return elements.reduce((common, { type }) => unify(common, type) ?? DYN, elements[0]?.type ?? DYN);
-}
-
-export function compileList(node: ExpressionOf<'list'>, scope: Scope, compile: Compile): Code {
-  const elements = node.items.map((item) => element(item, scope, compile));
+export function compileList(node: ExpressionOf<'list'>, scope: Scope): Code {
+  const elements = node.items.map((item) => element(item, scope));
   return {
     type: listOf(commonType(node, elements, scope)),
     itemTypes: elements.map(({ type }) => type),
@@ -36,10 +28,8 @@ export function compileList(node: ExpressionOf<'list'>, scope: Scope, compile: C
   };
 }
 
-export function compileMap(node: ExpressionOf<'map'>, scope: Scope, compile: Compile): Code {
-  const pairs = node.entries.map(
-    (entry) => [compile(entry.key, scope), element(entry, scope, compile)] as const,
-  );
+export function compileMap(node: ExpressionOf<'map'>, scope: Scope): Code {
+  const pairs = node.entries.map((entry) => [scope.compile(entry.key), element(entry, scope)] as const);
   const [keys, values] = [pairs.map(([key]) => key), pairs.map(([, value]) => value)];
   return {
     type: mapOf(commonType(node, keys, scope), commonType(node, values, scope)),

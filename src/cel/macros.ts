@@ -1,15 +1,7 @@
 /** The methods whose arguments are evaluated late, or once for each item. */
 import { raise } from './cost.ts';
 import { sortByKeys } from './library/lists.ts';
-import {
-  condition,
-  decide,
-  optionalValue,
-  type Code,
-  type Compile,
-  type Frame,
-  type Scope,
-} from './scope.ts';
+import { condition, decide, optionalValue, type Code, type Frame, type Scope } from './scope.ts';
 import { sourceOf, type Expression } from './syntax.ts';
 import {
   BOOL,
@@ -29,7 +21,6 @@ interface Call {
   receiver: Expression;
   args: Expression[];
   scope: Scope;
-  compile: Compile;
 }
 
 /** Gives nothing for a call with the wrong number of arguments. */
@@ -44,8 +35,8 @@ interface Loop {
 }
 
 /** One variable takes a list's items or a map's keys. Two take the index or key, and the value. */
-function loop({ receiver, args, scope, compile }: Call, variables: number): Loop {
-  const range = compile(receiver, scope);
+function loop({ receiver, args, scope }: Call, variables: number): Loop {
+  const range = scope.compile(receiver);
   const refuse = (type: string): never => raise(`${sourceOf(receiver)} must be a list or a map, not ${type}`);
   if (!['list', 'map', 'dyn'].includes(range.type.name)) refuse(describeType(range.type));
   const indexed = variables === 2 && range.type.name === 'list';
@@ -77,7 +68,7 @@ function quantifier(combine: (count: number, term: (i: number) => boolean, frame
     const body = call.args.at(-1);
     if (!body || call.args.length < 2 || call.args.length > 3) return undefined;
     const steps = loop(call, call.args.length - 1);
-    const holds = condition(body, steps.scope, call.compile);
+    const holds = condition(body, steps.scope);
     return {
       type: BOOL,
       run(frame) {
@@ -134,8 +125,8 @@ function transform(variables: number, collector: Collector, filters = true): Mac
     const [first, second, ...extra] = call.args.slice(variables);
     if (!first || extra.length > 0 || (second && !filters)) return undefined;
     const steps = loop(call, variables);
-    const filter = second && condition(first, steps.scope, call.compile);
-    const body = call.compile(second ?? first, steps.scope);
+    const filter = second && condition(first, steps.scope);
+    const body = steps.scope.compile(second ?? first);
     return {
       type: collector.type(steps.type, body.type),
       run(frame) {
@@ -155,8 +146,8 @@ function fallback(staysOptional: boolean): Macro {
   return (call) => {
     const [argument, ...extra] = call.args;
     if (!argument || extra.length > 0) return undefined;
-    const { type: inner, run: unwrap } = optionalValue(call.receiver, call.scope, call.compile);
-    const other = call.compile(argument, call.scope);
+    const { type: inner, run: unwrap } = optionalValue(call.receiver, call.scope);
+    const other = call.scope.compile(argument);
     const wanted = staysOptional ? optionalOf(inner) : inner;
     return {
       type: unify(wanted, other.type) ?? raise(`${sourceOf(argument)} must be ${describeType(wanted)}`),
@@ -173,8 +164,8 @@ function mapOptional(flat: boolean): Macro {
   return (call) => {
     const [name, expression, ...extra] = call.args;
     if (!expression || extra.length > 0) return undefined;
-    const { type: inner, run: unwrap } = optionalValue(call.receiver, call.scope, call.compile);
-    const body = call.compile(expression, call.scope.with(name, inner));
+    const { type: inner, run: unwrap } = optionalValue(call.receiver, call.scope);
+    const body = call.scope.with(name, inner).compile(expression);
     return {
       type: flat ? (unify(body.type, optionalOf(DYN)) ?? DYN) : optionalOf(body.type),
       run(frame) {

@@ -1,7 +1,7 @@
 /** Compiles CEL. No library has Kubernetes' types and functions, or a limit on cost. */
 import { fail, ok, type Result } from '../api/result.ts';
 import { compile } from './compile.ts';
-import { Fault, raise } from './cost.ts';
+import { CelError, raise } from './cost.ts';
 import { parse } from './parse.ts';
 import { Scope, type Frame, type Notes } from './scope.ts';
 import { describeType, DYN, type Type } from './types.ts';
@@ -17,7 +17,7 @@ export function attempt<T>(work: () => T): Result<T> {
   try {
     return ok(work());
   } catch (error) {
-    if (error instanceof Fault) return fail(error.message);
+    if (error instanceof CelError) return fail(error.message);
     throw error;
   }
 }
@@ -30,8 +30,8 @@ export function compileProgram(text: string, variables: Record<string, Type>, wa
   return attempt(() => {
     if (text.length > MAX_EXPRESSION_LENGTH) raise(`it is longer than ${MAX_EXPRESSION_LENGTH} characters`);
     if (text.trim() === '') raise('the expression is empty');
-    const scope = Scope.root(variables);
-    const { type, run } = compile(parse(text), scope);
+    const scope = Scope.root(variables, compile);
+    const { type, run } = scope.compile(parse(text));
     expect(describeType(type));
     return {
       ...scope.notes,

@@ -1,5 +1,5 @@
 /** What the parts of the compiler share. */
-import { Fault, raise, type Meter } from './cost.ts';
+import { CelError, raise, type Meter } from './cost.ts';
 import { sourceOf, type Expression } from './syntax.ts';
 import { clash, describeType, parameter, type Type } from './types.ts';
 import { Optional, typeName, unconvertible, type Value } from './values.ts';
@@ -27,7 +27,13 @@ export interface Code {
   itemTypes?: Type[];
 }
 
-export type Compile = (node: Expression, scope: Scope) => Code;
+/** Code that may give no value. */
+export interface MaybeCode {
+  type: Type;
+  run: (frame: Frame) => Value | undefined;
+}
+
+type Compile = (node: Expression, scope: Scope) => Code;
 
 /** What compiling has learnt of an expression. */
 export interface Notes {
@@ -48,16 +54,22 @@ export class Scope {
   private constructor(
     readonly variables: readonly { name: string; type: Type; declared?: boolean }[],
     readonly notes: Notes,
+    private readonly compiler: Compile,
   ) {}
 
-  static root(variables: Record<string, Type>): Scope {
+  static root(variables: Record<string, Type>, compiler: Compile): Scope {
     const declared = Object.entries(variables).map(([name, type]) => ({ name, type, declared: true }));
-    return new Scope(declared, { reads: [], objections: [], extensions: new Set() });
+    return new Scope(declared, { reads: [], objections: [], extensions: new Set() }, compiler);
+  }
+
+  /** The parts of the compiler call back through this, so that none of them imports compile.ts. */
+  compile(node: Expression): Code {
+    return this.compiler(node, this);
   }
 
   with(variable: Expression | undefined, type: Type): Scope {
     if (variable?.kind !== 'name') return raise('a macro needs a plain name for its variable');
-    const inner = new Scope([...this.variables, { name: variable.name, type }], this.notes);
+    const inner = new Scope([...this.variables, { name: variable.name, type }], this.notes, this.compiler);
     return Object.assign(inner, { depth: this.depth, formatting: this.formatting });
   }
 
@@ -79,8 +91,8 @@ export class Scope {
 }
 
 /** Compiles what must be true or false. */
-export function condition(node: Expression, scope: Scope, compile: Compile): (frame: Frame) => boolean {
-  const { type, run } = compile(node, scope);
+export function condition(node: Expression, scope: Scope): (frame: Frame) => boolean {
+  const { type, run } = scope.compile(node);
   const refuse = (actual: string): never => raise(`${sourceOf(node)} must be a bool, not ${actual}`);
   if (type.name !== 'bool' && type.name !== 'dyn') refuse(describeType(type));
   return (frame) => {
@@ -90,12 +102,8 @@ export function condition(node: Expression, scope: Scope, compile: Compile): (fr
 }
 
 /** Compiles what must be optional, and unwraps it: an empty one gives nothing. */
-export function optionalValue(
-  node: Expression,
-  scope: Scope,
-  compile: Compile,
-): { type: Type; run: (frame: Frame) => Value | undefined } {
-  const { type, run } = compile(node, scope);
+export function optionalValue(node: Expression, scope: Scope): MaybeCode {
+  const { type, run } = scope.compile(node);
   const refuse = (): never => raise(`${sourceOf(node)} is not optional: write a.?b or a[?b]`);
   if (type.name !== 'optional' && type.name !== 'dyn') refuse();
   return {
@@ -121,12 +129,12 @@ export function decide(
   term: (i: number) => boolean,
   meter: Meter,
 ): boolean {
-  let fault: Fault | undefined;
+  let fault: CelError | undefined;
   for (let i = 0; i < count; i++) {
     try {
       if (term(i) === decisive) return decisive;
     } catch (error) {
-      if (!(error instanceof Fault)) throw error;
+      if (!(error instanceof CelError)) throw error;
       meter.charge(FAULT_COST);
       fault ??= error;
     }

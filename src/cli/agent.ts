@@ -8,7 +8,7 @@ import { lockRoot } from '../agent/disk/root-lock.ts';
 import { measureAgent } from '../agent/metrics.ts';
 import type { BundleSource } from '../agent/source/source.ts';
 import type { StreamReport } from '../api/kinds/node-config-state.ts';
-import { AGENT, DEFAULT_NAMESPACE, DEFAULT_ROOT, NODE_CONFIG_STATES } from '../api/names.ts';
+import { AGENT, DEFAULT_ROOT, NODE_CONFIG_STATES } from '../api/names.ts';
 import { messageOf } from '../api/result.ts';
 import { measureRequests } from '../kube/metrics.ts';
 import { addDaemonFlags, type Daemon, type DaemonFlags, runDaemon } from './daemon/daemon.ts';
@@ -16,7 +16,7 @@ import {
   addClusterFlags,
   connectWith,
   durationFlag,
-  namespaceFlag,
+  namespaceOption,
   repeated,
   repeatedGrant,
   repeatedPath,
@@ -49,7 +49,7 @@ export function define(command: Command): void {
   command
     .description("Write this node's files, and restart what reads them.")
     .option('--node-name <name>', "this node's name (default: $NODE_NAME, then the host name)")
-    .option('-n, --namespace <name>', "the controller's namespace", namespaceFlag, DEFAULT_NAMESPACE)
+    .addOption(namespaceOption("the controller's namespace"))
     .option('--root <dir>', "where the streams' folders and the agent's state go", DEFAULT_ROOT)
     .option('--allow-path <prefix>', 'let files be placed beneath this path (repeatable)', repeatedPrefix)
     .option(

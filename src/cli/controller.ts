@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, type Command } from 'commander';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import { CONTROLLER, DEFAULT_NAMESPACE, DEFAULT_ROOT, VERIFY } from '../api/names.ts';
+import { CONTROLLER, DEFAULT_ROOT, VERIFY } from '../api/names.ts';
 import { startController } from '../controller/controller.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { LeaderElection } from '../kube/leader-election.ts';
@@ -12,7 +12,8 @@ import {
   addClusterFlags,
   connectWith,
   durationFlag,
-  namespaceFlag,
+  namespaceOption,
+  numberFlag,
   type ClusterFlags,
 } from './input/flags.ts';
 
@@ -41,10 +42,7 @@ function booleanFlag(text: string): boolean {
   return text === 'true';
 }
 
-function countFlag(text: string): number {
-  if (!/^[1-9]\d{0,3}$/.test(text)) throw new InvalidArgumentError('Write a number from 1 to 9999.');
-  return Number(text);
-}
+const countFlag = numberFlag(/^[1-9]\d{0,3}$/, 'Write a number from 1 to 9999.');
 
 async function lead(
   flags: Flags,
@@ -112,12 +110,7 @@ async function run(flags: Flags): Promise<void> {
 export function define(command: Command): void {
   command
     .description("Run the controller, which decides each node's config.")
-    .option(
-      '-n, --namespace <name>',
-      'holds its revisions, bundles and lease',
-      namespaceFlag,
-      DEFAULT_NAMESPACE,
-    )
+    .addOption(namespaceOption('holds its revisions, bundles and lease'))
     .option('--leader-elect [true|false]', 'work only while holding the lease', booleanFlag, true)
     .option(
       '--lease-duration <duration>',

@@ -1,6 +1,6 @@
-import { InvalidArgumentError, type Command } from 'commander';
+import type { Command } from 'commander';
 import { fileSetOf, type FileSetRequest } from '../operations/create-fileset.ts';
-import { repeatedPath } from './input/flags.ts';
+import { numberFlag, repeatedPath } from './input/flags.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
 import { warn } from './text/terminal.ts';
 
@@ -11,11 +11,6 @@ is where it also goes on the node.
 Example:
   kcc create fileset base --stream containerd --merge \\
     --from-file config.toml:/etc/containerd/config.toml | kubectl apply -f -`;
-
-function wholeNumber(text: string): number {
-  if (!/^-?\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
-  return Number(text);
-}
 
 export function define(command: Command): void {
   command.description('Print a NodeFileSet that holds some plain files.').addHelpText('after', DETAILS);
@@ -31,11 +26,11 @@ export function define(command: Command): void {
       repeatedPath,
     )
     .option('-l, --selector <labels>', 'the nodes that it is for, such as pool=gpu (default: all)')
-    .option('--priority <number>', 'its priority among the targets with a selector', wholeNumber)
+    .option('--priority <number>', 'its priority among the targets with a selector', numberFlag(/^-?\d+$/))
     .option('--merge', "merge each file into the node's own at PATH");
   addOutputFlag(fileset)
     .addHelpText('after', DETAILS)
-    .action(async (name: string, { output = 'yaml', ...flags }: Omit<FileSetRequest, 'name'> & OutputFlags) =>
-      printResult({ output }, await fileSetOf({ name, ...flags }, warn), () => []),
+    .action(async (name: string, flags: Omit<FileSetRequest, 'name'> & OutputFlags) =>
+      printResult(flags, await fileSetOf({ name, ...flags }, warn)),
     );
 }

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type * as z from 'zod';
-import { DEFAULT_NAMESPACE } from '../api/names.ts';
 import { installManifests } from '../install/install.ts';
 import { printManifests } from '../install/manifest.ts';
 import * as options from '../install/options.ts';
+import { namespaceOption } from './input/flags.ts';
 
 interface Flags {
   namespace: string;
@@ -65,12 +65,7 @@ export function define(command: Command): void {
   const { namespaceName, imageName, secretName, allowedPath, allowedAction, taintKey, extraFlag } = options;
   command
     .description('Print the whole install, for kubectl apply.')
-    .option(
-      '-n, --namespace <name>',
-      'where the controller and agents run',
-      one(namespaceName),
-      DEFAULT_NAMESPACE,
-    )
+    .addOption(namespaceOption('where the controller and agents run', one(namespaceName)))
     .option('--image <name>', "the image, built from kcc's Dockerfile", one(imageName))
     .option('--image-pull-secret <name>', 'a Secret for pulling it (repeatable)', each(secretName))
     .option('--allow-path <folder>', 'let agents write beneath this folder (repeatable)', each(allowedPath))

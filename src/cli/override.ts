@@ -129,11 +129,7 @@ async function override(
 async function printDrafts(drafts: readonly Draft[], flags: Flags): Promise<void> {
   const items = drafts.map(manifestOf);
   if (flags.output !== 'json') return void process.stdout.write(items.map(yamlOf).join('---\n'));
-  await printResult(
-    flags,
-    items.length > 1 ? { apiVersion: 'v1', kind: 'List', items } : (items[0] ?? {}),
-    () => [],
-  );
+  await printResult(flags, items.length > 1 ? { apiVersion: 'v1', kind: 'List', items } : (items[0] ?? {}));
 }
 
 async function clearOverrides(

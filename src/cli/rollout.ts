@@ -73,8 +73,7 @@ async function history(_: Reader, found: Found, flags: Flags): Promise<void> {
   const { target, stream } = found;
   if (flags.revision !== undefined) {
     const { number, configHash, config } = revisionFor(found, flags.revision);
-    const data = { revision: number, configHash, config: config() };
-    return printResult({ output: flags.output ?? 'yaml' }, data, () => []);
+    return printResult(flags, { revision: number, configHash, config: config() });
   }
   const revisions = historyOf(found);
   await printResult(flags, { target: target.ref, revisions }, () => historyText(revisions));

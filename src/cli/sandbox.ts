@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { listExamples } from '../api/limits.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
 import { ApplyError } from '../sandbox/apply.ts';
@@ -13,7 +13,7 @@ import { envtestArchive } from '../sandbox/control-plane/envtest.ts';
 import { extraNodes } from '../sandbox/nodes.ts';
 import { type RunningSandbox, runSandbox } from '../sandbox/sandbox.ts';
 import { readUnchecked } from '../fleet/read-files.ts';
-import { repeatedGrant, repeatedPath } from './input/flags.ts';
+import { numberFlag, repeatedGrant, repeatedPath } from './input/flags.ts';
 import { printable, shellWord, warn } from './text/terminal.ts';
 
 interface Flags {
@@ -24,10 +24,7 @@ interface Flags {
 
 const say = (message: string): void => console.error(printable(message));
 
-function count(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
-  return Number(text);
-}
+const count = numberFlag(/^\d+$/);
 
 /** Stdout gets one line, once all is up, so that a script can wait for it. */
 function announce({ dir, kubeconfig, nodes }: RunningSandbox, flags: Flags, { kubectl }: Binaries): void {

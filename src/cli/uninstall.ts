@@ -1,13 +1,8 @@
 import type { Command } from 'commander';
-import { DEFAULT_NAMESPACE } from '../api/names.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { uninstall } from '../install/uninstall/uninstall.ts';
-import {
-  addClusterFlags,
-  connectWith,
-  durationFlag,
-  namespaceFlag,
-  type ClusterFlags,
-} from './input/flags.ts';
+import { addClusterFlags, durationFlag, namespaceOption, type ClusterFlags } from './input/flags.ts';
+import { withCluster } from './input/open.ts';
 import { printable } from './text/terminal.ts';
 
 interface Flags extends ClusterFlags {
@@ -23,34 +18,29 @@ and their pods, and Katalyst's CRDs and all typed targets stay.
 Example:
   kcc uninstall --dry-run`;
 
-async function run(flags: Flags): Promise<void> {
+async function run(client: KubeClient, flags: Flags): Promise<void> {
   const { namespace, dryRun = false, timeout: timeoutMs = 120_000 } = flags;
-  const client = await connectWith(flags);
   let reported = false;
   const report = (line: string): void => {
     reported = true;
     console.log(printable(dryRun ? `${line} (dry run)` : line));
   };
-  try {
-    const problems = await uninstall({ client, namespace, dryRun, timeoutMs, report });
-    for (const problem of problems) console.error(`error: ${printable(problem)}`);
-    if (problems.length > 0) {
-      console.error('Finalizers may be left on those. Mend the cause, then run kcc uninstall again.');
-      process.exitCode = 1;
-    } else if (!reported) {
-      console.error('Nothing of kcc is left in this cluster.');
-    }
-  } finally {
-    client.close();
+  const problems = await uninstall({ client, namespace, dryRun, timeoutMs, report });
+  for (const problem of problems) console.error(`error: ${printable(problem)}`);
+  if (problems.length > 0) {
+    console.error('Finalizers may be left on those. Mend the cause, then run kcc uninstall again.');
+    process.exitCode = 1;
+  } else if (!reported) {
+    console.error('Nothing of kcc is left in this cluster.');
   }
 }
 
 export function define(command: Command): void {
   addClusterFlags(command)
     .description('Stop the controller, release its finalizers and remove the install.')
-    .option('-n, --namespace <name>', 'where the controller runs', namespaceFlag, DEFAULT_NAMESPACE)
+    .addOption(namespaceOption('where the controller runs'))
     .option('--dry-run', 'print what would be done, and do nothing')
     .option('--timeout <duration>', 'how long to wait for each thing to go (default: 2m)', durationFlag)
     .addHelpText('after', DETAILS)
-    .action(run);
+    .action((flags: Flags) => withCluster(flags, ({ client }) => run(client, flags)));
 }

@@ -51,16 +51,14 @@ export interface Page<T> {
 }
 
 export interface PatchOptions extends CallOptions {
+  /** `apply` takes over the fields that others manage. */
   type?: keyof typeof PATCH_TYPES;
   fieldManager?: string;
-  /** With `apply`: take over fields that others manage. True unless set. */
-  force?: boolean;
 }
 
 export interface DeleteOptions extends CallOptions {
   uid?: string;
   resourceVersion?: string;
-  propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
   gracePeriodSeconds?: number;
 }
 

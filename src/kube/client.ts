@@ -112,8 +112,8 @@ export class KubeClient {
     body: unknown,
     options: PatchOptions = {},
   ): Promise<T> {
-    const { type = 'merge', fieldManager = this.#userAgent.split('/')[0], force = true } = options;
-    const query = { fieldManager, force: type === 'apply' ? force : undefined };
+    const { type = 'merge', fieldManager = this.#userAgent.split('/')[0] } = options;
+    const query = { fieldManager, force: type === 'apply' || undefined };
     return this.#onObject('PATCH', resource, id, { ...options, body, query, contentType: PATCH_TYPES[type] });
   }
 
@@ -123,10 +123,10 @@ export class KubeClient {
     id: ObjectId,
     options: DeleteOptions = {},
   ): Promise<T | undefined> {
-    const { uid, resourceVersion, propagationPolicy, gracePeriodSeconds } = options;
+    const { uid, resourceVersion, gracePeriodSeconds } = options;
     // When a delete has a body, the server ignores the options in its query.
     const dryRun = options.dryRun ? ['All'] : undefined;
-    const body = { preconditions: { uid, resourceVersion }, propagationPolicy, gracePeriodSeconds, dryRun };
+    const body = { preconditions: { uid, resourceVersion }, gracePeriodSeconds, dryRun };
     const request = { ...options, body, metadataOnly: false };
     const answer = await this.#onObject<T>('DELETE', resource, id, request).catch(unlessAbsent);
     return answer?.metadata.deletionTimestamp && !isGone(answer) ? answer : undefined;

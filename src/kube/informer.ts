@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { jsonEqual } from '../api/json.ts';
 import { keyOf, type KubeObject, type Resource } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
@@ -36,7 +37,7 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
   readonly #entries = new Map<string, Shown & { value: T }>();
   readonly #listeners = new Set<ChangeListener<T>>();
   readonly #stopping = new AbortController();
-  readonly #syncWaiters = new Set<() => void>();
+  readonly #syncedOrStopped = new AbortController();
   readonly #ownWrites = new OwnWrites<Raw>({
     shown: (key) => this.#entries.get(key),
     show: (key, raw) => this.#show(key, raw),
@@ -64,7 +65,7 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
     this.#stopping.abort();
     this.#ownWrites.clear();
     this.#state = { ...this.#state, connected: false };
-    for (const wake of this.#syncWaiters) wake();
+    this.#syncedOrStopped.abort();
   }
 
   get(key: string): T | undefined {
@@ -96,17 +97,10 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
   }
 
   /** True once synced. False if the informer stops, or the signal aborts, before that. */
-  whenSynced(signal?: AbortSignal): Promise<boolean> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        this.#syncWaiters.delete(wake);
-        signal?.removeEventListener('abort', wake);
-        resolve(this.synced);
-      };
-      this.#syncWaiters.add(wake);
-      signal?.addEventListener('abort', wake);
-      if (this.synced || this.#stopping.signal.aborted || signal?.aborted) wake();
-    });
+  async whenSynced(signal?: AbortSignal): Promise<boolean> {
+    const done = this.#syncedOrStopped.signal;
+    if (!done.aborted) await once(done, 'abort', { signal }).catch(() => undefined);
+    return this.synced;
   }
 
   /** Returns the function that ends the subscription. */
@@ -206,7 +200,7 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
   #setState(state: InformerState): void {
     this.#guarded('', () => {
       this.#state = state;
-      if (state.synced) for (const wake of this.#syncWaiters) wake();
+      if (state.synced) this.#syncedOrStopped.abort();
       this.#options.onState?.(state);
     });
   }

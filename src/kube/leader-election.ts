@@ -22,7 +22,6 @@ export interface Lease extends KubeObject {
 export interface LeaderElectionOptions {
   name: string;
   namespace: string;
-  identity?: string;
   /** How long others wait for a silent leader. */
   leaseDurationMs?: number;
   /** How long a leader goes on without a renewal. Two thirds of the lease unless set. */
@@ -36,7 +35,9 @@ export interface LeaderElectionOptions {
  * how long the lease has gone unchanged, and the leader stands down before that time can have passed.
  */
 export class LeaderElection {
-  readonly identity: string;
+  readonly identity = `${hostname()}_${randomUUID()}`;
+  /** After `acquire`: resolves when that term ends other than by `release`. Then `acquire` may be called again. */
+  lost?: Promise<void>;
   /** The last fault in reading or writing the lease, until that works again. */
   error?: Error;
   readonly #client: KubeClient;
@@ -49,12 +50,10 @@ export class LeaderElection {
   #leadsUntil = 0;
   #term = new AbortController();
   #renewing: Promise<void> = Promise.resolve();
-  #lost = signalled();
 
   constructor(client: KubeClient, options: LeaderElectionOptions) {
     this.#client = client;
     this.#options = options;
-    this.identity = options.identity ?? `${hostname()}_${randomUUID()}`;
     this.#leaseMs = options.leaseDurationMs ?? 15_000;
     this.#deadlineMs = options.renewDeadlineMs ?? (this.#leaseMs * 2) / 3;
     this.#retryMs = options.retryPeriodMs ?? this.#deadlineMs / 5;
@@ -70,20 +69,14 @@ export class LeaderElection {
     return performance.now() < this.#leadsUntil;
   }
 
-  /** Resolves when the present term ends other than by `release`. After that, `acquire` may be called again. */
-  get lost(): Promise<void> {
-    return this.#lost.promise;
-  }
-
   /** Waits until we lead. False if the signal aborts first. */
   async acquire(signal?: AbortSignal): Promise<boolean> {
-    if (this.#lost.fired) this.#lost = signalled();
     while (!signal?.aborted) {
       const started = performance.now();
       if ((await this.#attempt(signal)) === 'ours' && performance.now() < started + this.#deadlineMs) {
         this.#leadsUntil = started + this.#deadlineMs;
         this.#term = new AbortController();
-        this.#renewing = this.#renew(this.#term.signal);
+        this.lost = new Promise((onLost) => (this.#renewing = this.#renew(this.#term.signal, onLost)));
         this.#options.log?.info({ identity: this.identity }, 'became the leader');
         return true;
       }
@@ -111,7 +104,7 @@ export class LeaderElection {
       );
   }
 
-  async #renew(released: AbortSignal): Promise<void> {
+  async #renew(released: AbortSignal, onLost: () => void): Promise<void> {
     for (;;) {
       await pause(Math.max(0, Math.min(this.#retryMs, this.#leadsUntil - performance.now())), released);
       const started = performance.now();
@@ -125,7 +118,7 @@ export class LeaderElection {
     this.#leadsUntil = 0;
     this.#held = undefined;
     this.#options.log?.warn({ identity: this.identity }, 'lost the lease');
-    this.#lost.fire();
+    onLost();
   }
 
   async #attempt(signal: AbortSignal | undefined): Promise<'ours' | 'theirs' | 'unknown'> {
@@ -183,16 +176,4 @@ export class LeaderElection {
   #call(signal?: AbortSignal): CallOptions {
     return { exempt: true, retry: false, timeoutMs: this.#deadlineMs / 2, signal };
   }
-}
-
-function signalled(): { promise: Promise<void>; fired: boolean; fire(): void } {
-  let resolve: () => void;
-  return {
-    promise: new Promise((r) => (resolve = r)),
-    fired: false,
-    fire() {
-      this.fired = true;
-      resolve();
-    },
-  };
 }

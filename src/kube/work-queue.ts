@@ -17,9 +17,10 @@ export interface WorkQueueOptions {
   reconcile: (key: string) => Promise<unknown> | void;
   log?: Log;
   observer?: QueueObserver;
-  firstRetryMs?: number;
-  maxRetryMs?: number;
 }
+
+const FIRST_RETRY_MS = 20;
+const MAX_RETRY_MS = 10_000;
 
 /** Runs `reconcile` for keys: once however often a key was added, and never twice at once for one key. */
 export class WorkQueue {
@@ -114,7 +115,7 @@ export class WorkQueue {
   }
 
   async #run(key: string): Promise<void> {
-    const { name, reconcile, observer, log, firstRetryMs = 20, maxRetryMs = 10_000 } = this.#options;
+    const { name, reconcile, observer, log } = this.#options;
     // Lets the caller mark the key as running first.
     await Promise.resolve();
     const started = performance.now();
@@ -134,7 +135,7 @@ export class WorkQueue {
         { queue: name, key, failures, error: messageOf(error), stack },
         'failed, and will try again',
       );
-      this.addAfter(key, backoffMs(failures, firstRetryMs, maxRetryMs));
+      this.addAfter(key, backoffMs(failures, FIRST_RETRY_MS, MAX_RETRY_MS));
     }
   }
 }

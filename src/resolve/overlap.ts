@@ -1,5 +1,5 @@
 /** Whether two selectors could both match one node, existing or not. */
-import { append } from '../api/maps.ts';
+import { groupBy } from '../api/maps.ts';
 import { MAX_LABEL_VALUE_LENGTH } from '../api/name-forms.ts';
 import { meets, type Requirement, type Selector } from './selector.ts';
 
@@ -37,10 +37,8 @@ function* numbersBetween(above: bigint, below: bigint): Generator<string> {
 
 /** The labels of a node that both selectors would match, or `undefined` when there can be no such node. */
 export function overlap(a: Selector, b: Selector): Map<string, string> | undefined {
-  const byKey = new Map<string, Requirement[]>();
-  for (const requirement of [...a, ...b]) append(byKey, requirement.key, requirement);
   const labels = new Map<string, string>();
-  for (const [key, requirements] of byKey) {
+  for (const [key, requirements] of groupBy([...a, ...b], ({ key }) => key)) {
     const found = valueMeeting(requirements);
     if (!found) return undefined;
     if (found.value !== undefined) labels.set(key, found.value);

@@ -7,7 +7,6 @@ import {
   equal,
   includes,
   int,
-  NONE,
   Optional,
   typeName,
   uint,
@@ -68,8 +67,6 @@ function unwrap(list: Value[], meter: Meter): Value[] {
   });
 }
 
-const optional = (value: Value | undefined): Optional => (value === undefined ? NONE : new Optional(value));
-
 export const LISTS: Library = {
   '.isSorted(list<O>): bool': isSorted,
   '.min(list<O>): O': extreme(-1),
@@ -103,8 +100,8 @@ export const LISTS: Library = {
     meter.charge(Math.max(0, Number(length)));
     return Array.from({ length: Number(length) }, (_, index) => BigInt(index));
   },
-  '.first(list<T>): optional<T>': (list: Value[]) => optional(list[0]),
-  '.last(list<T>): optional<T>': (list: Value[]) => optional(list.at(-1)),
+  '.first(list<T>): optional<T>': (list: Value[]) => new Optional(list[0]),
+  '.last(list<T>): optional<T>': (list: Value[]) => new Optional(list.at(-1)),
   ...forEachType(['optional.unwrap', '.unwrapOpt'], (name) => ({
     [`${name}(list<optional<T>>): list<T>`]: unwrap,
   })),

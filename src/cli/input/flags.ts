@@ -29,6 +29,18 @@ export function namespaceFlag(name: string): string {
   return name;
 }
 
+/** `-n`, where it has the controller's namespace as its default. */
+export function namespaceOption(help: string, parse = namespaceFlag): Option {
+  return new Option('-n, --namespace <name>', help).argParser(parse).default(DEFAULT_NAMESPACE);
+}
+
+export function numberFlag(form: RegExp, advice = 'It must be a whole number.'): (text: string) => number {
+  return (text) => {
+    if (!form.test(text)) throw new InvalidArgumentError(advice);
+    return Number(text);
+  };
+}
+
 /** `-n` is left to each command, since its default and meaning differ. */
 export function addClusterFlags(command: Command): Command {
   const watchTimeout = new Option(
@@ -75,8 +87,7 @@ export interface InputFlags extends NamespaceFlags {
 }
 
 export function addNamespaceFlags(command: Command): Command {
-  command.option('-n, --namespace <name>', "the controller's namespace", namespaceFlag, DEFAULT_NAMESPACE);
-  return addClusterFlags(command);
+  return addClusterFlags(command.addOption(namespaceOption("the controller's namespace")));
 }
 
 /** Folders are always read whole, but kubectl's users type `-R`. */

@@ -16,14 +16,11 @@ export function printLines(lines: readonly string[]): void {
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
 }
 
-/** Prints `data` if `-o` asks for it, and otherwise the text. */
-export async function printResult(
-  { output }: OutputFlags,
-  data: object,
-  text: () => string[],
-): Promise<void> {
-  if (output === 'yaml') process.stdout.write((await import('./yaml.ts')).yamlOf(data));
-  else printLines(output === 'json' ? [printable(stringify(data, undefined, 2) ?? '')] : text());
+/** Prints `data` if `-o` asks for it, and otherwise the text. Where there is no text, the default is YAML. */
+export async function printResult(flags: OutputFlags, data: object, text?: () => string[]): Promise<void> {
+  if (flags.output === 'json') printLines([printable(stringify(data, undefined, 2) ?? '')]);
+  else if (text && !flags.output) printLines(text());
+  else process.stdout.write((await import('./yaml.ts')).yamlOf(data));
 }
 
 export function note(message: string): void {

@@ -10,7 +10,7 @@ import { beneath, type FieldProblem, type Objections, type Path } from '../probl
 import { compileRegex } from '../../api/values/regex.ts';
 import { validate } from '../check/validate.ts';
 import { definitionObjections } from './definition.ts';
-import { ruleDoubts, ruleObjections } from './rules.ts';
+import { ruleWarnings, ruleObjections } from './rules.ts';
 import { CRD_SHAPE, SCHEMA_SHAPE } from './shape.ts';
 import {
   branchObjections,
@@ -48,7 +48,7 @@ function fitSchema(given: StructuralSchema, place: Place, found: Findings): Stru
     const seen = place.role === 'root' ? asResource(schema) : schema;
     found.problems.push(...located(place.path, ruleObjections(seen, place.inList)));
     found.problems.push(...beneath([...place.path, 'default'], defaultProblems(schema)));
-    found.warnings.push(...located(place.path, ruleDoubts(seen)));
+    found.warnings.push(...located(place.path, ruleWarnings(seen)));
   }
   return schema;
 }

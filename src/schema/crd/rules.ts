@@ -52,7 +52,7 @@ export function* ruleObjections(schema: StructuralSchema, inList: boolean): Obje
 }
 
 /** What only a later Kubernetes might take. */
-export function* ruleDoubts(schema: StructuralSchema): Objections {
+export function* ruleWarnings(schema: StructuralSchema): Objections {
   for (const [path, program] of programs(schema)) {
     if (!program.ok && MAY_BE_OURS.test(program.error)) yield [path, `it is skipped: ${program.error}`];
     for (const name of program.ok ? program.value.extensions : []) {

@@ -30,12 +30,8 @@ export const nodeValue = byIdentity((node: NodeFacts): Json => {
 export function nodeKey(reads: NodeReads, node: NodeFacts): string {
   const step = (value: Json | undefined, key: string): Json | undefined =>
     isJsonObject(value) ? getKey(value, key) : value;
-  return reads.length === 0
-    ? ''
-    : digest(
-        reads.map((path) => path.reduce(step, nodeValue(node))),
-        64,
-      );
+  const values = reads.map((path) => path.reduce(step, nodeValue(node)));
+  return values.length === 0 ? '' : digest(values, 64);
 }
 
 const NODE = object({
