@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { jsonEqual } from '../api/json.ts';
 import { keyOf, type KubeObject, type Resource } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
-import type { Page } from './call-options.ts';
+import type { CallOptions, DeleteOptions, Page } from './call-options.ts';
 import { isGone, type KubeClient } from './client.ts';
 import type { Log } from './log.ts';
 import { OwnWrites, type Shown } from './informer/own-writes.ts';
-import { nameSelector } from './paths.ts';
+import { nameSelector, type ObjectId } from './paths.ts';
 import { reflect, type ReflectorOptions, type Sink } from './informer/reflector.ts';
 
 export type ChangeListener<T> = (key: string, previous: T | undefined, next: T | undefined) => void;
@@ -119,11 +119,28 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
     return request;
   }
 
+  /** This and the three below write through the cache: see `track`. */
+  create(object: Raw, options?: CallOptions): Promise<Raw> {
+    return this.track(keyOf(object.metadata), this.#client.create(this.resource, object, options));
+  }
+
+  replace(object: Raw): Promise<Raw> {
+    return this.track(keyOf(object.metadata), this.#client.replace(this.resource, object));
+  }
+
+  patch(id: ObjectId, body: object, options?: CallOptions): Promise<Raw> {
+    return this.track(keyOf(id), this.#client.patch<Raw>(this.resource, id, body, options));
+  }
+
+  delete(id: ObjectId, options?: DeleteOptions): Promise<Raw | undefined> {
+    return this.track(keyOf(id), this.#client.delete<Raw>(this.resource, id, options));
+  }
+
   #sink(): Sink<Raw> {
     const { log } = this.#options;
     const fields = { resource: this.resource.plural };
     return {
-      replace: (pages) => this.#replace(pages),
+      replace: (pages) => this.#takeList(pages),
       onEvent: ({ type, object }) => {
         const key = keyOf(object.metadata);
         const deleted = type === 'DELETED';
@@ -141,7 +158,7 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
     };
   }
 
-  async #replace(pages: AsyncIterable<Page<Raw>>): Promise<string> {
+  async #takeList(pages: AsyncIterable<Page<Raw>>): Promise<string> {
     const listed = new Set<string>();
     let version = '';
     this.#ownWrites.listBegins();

@@ -76,7 +76,9 @@ export class LeaderElection {
       if ((await this.#attempt(signal)) === 'ours' && performance.now() < started + this.#deadlineMs) {
         this.#leadsUntil = started + this.#deadlineMs;
         this.#term = new AbortController();
-        this.lost = new Promise((onLost) => (this.#renewing = this.#renew(this.#term.signal, onLost)));
+        this.lost = new Promise((onLost) => {
+          this.#renewing = this.#renew(this.#term.signal, onLost);
+        });
         this.#options.log?.info({ identity: this.identity }, 'became the leader');
         return true;
       }

@@ -10,7 +10,7 @@ import type { StreamPlan } from '../plan/types.ts';
 import { trackedBy } from '../resolve/gitops.ts';
 import { hasFailedRemoval } from '../rollout/node/states.ts';
 import { rootSchemaOf } from '../schema/config-schema.ts';
-import { prune } from '../schema/check/prune.ts';
+import { prune } from '../schema/check/stored.ts';
 import { revisionFor } from '../views/history.ts';
 
 export interface Edit {

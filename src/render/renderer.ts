@@ -16,8 +16,12 @@ import type { NodeFacts } from '../api/node.ts';
 import { describeRef } from '../api/object.ts';
 import { ok, type Result } from '../api/result.ts';
 import type { Steps } from '../api/steps.ts';
-import { compileExpression, type NodeExpression } from '../schema/rules/expression.ts';
-import { nodeKey, type NodeReads } from '../schema/rules/node-reads.ts';
+import {
+  compileExpression,
+  nodeKey,
+  type NodeExpression,
+  type NodeReads,
+} from '../schema/rules/expression.ts';
 import type { StreamRules } from '../schema/rules/stream-rules.ts';
 import { filesOf } from './bundle/files.ts';
 import { handlingOf } from './bundle/handling.ts';

@@ -5,7 +5,7 @@ import { checkValue } from '../../src/schema/check/check.ts';
 import { configSchemaOf, fileSetConfigSchema } from '../../src/schema/config-schema.ts';
 import { fitsFormat } from '../../src/api/values/formats.ts';
 import { describeProblem } from '../../src/schema/problem.ts';
-import { prune } from '../../src/schema/check/prune.ts';
+import { prune } from '../../src/schema/check/stored.ts';
 import { FORMAT_CASES } from './cases/formats.ts';
 import { Dice, randomSchema, randomValue } from './cases/random.ts';
 

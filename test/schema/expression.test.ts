@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { MAX_EXPRESSION_LENGTH } from '../../src/cel/program.ts';
-import { compileExpression } from '../../src/schema/rules/expression.ts';
-import { nodeKey } from '../../src/schema/rules/node-reads.ts';
+import { compileExpression, nodeKey } from '../../src/schema/rules/expression.ts';
 import { Dice } from './cases/random.ts';
 import { NEWER_RULES, TRUE_RULES } from './cases/rules.ts';
 

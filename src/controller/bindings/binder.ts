@@ -4,11 +4,11 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import type { ConfigBinding, WorkloadKind } from '../../api/kinds/config-binding.ts';
 import { listExamples } from '../../api/limits.ts';
 import { BINDING_FINALIZER } from '../../api/names.ts';
-import { describeRef, groupOf, keyOf } from '../../api/object.ts';
+import { describeRef, groupOf } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
-import { patchCached, setFinalizer, writeStatus } from '../status/object-writes.ts';
+import { patchCached, setFinalizers, unchanged, writeStatus } from '../status/object-writes.ts';
 import { checkBinding, grantAdvice, type Refusal } from '../../bindings/check.ts';
 import type { Evictor } from './evictor.ts';
 import { isBound } from '../../bindings/pod.ts';
@@ -77,16 +77,10 @@ export class Binder {
     const cache = this.#context.caches.bindings;
     const binding = cache.get(key);
     if (!binding) return;
-    const { uid, generation, deletionTimestamp } = binding.metadata;
+    const { generation, deletionTimestamp } = binding.metadata;
     const readiness = await (deletionTimestamp ? this.#unbind(binding) : this.#bind(binding));
-    const current = cache.get(key);
-    if (
-      !readiness ||
-      current?.metadata.uid !== uid ||
-      current?.metadata.generation !== generation ||
-      !current
-    )
-      return;
+    const current = unchanged(cache, binding.metadata);
+    if (!readiness || !current) return;
     await writeStatus(this.#context, cache, current, {
       observedGeneration: generation,
       conditions: readinessConditions(readiness),
@@ -114,7 +108,7 @@ export class Binder {
     if (caches.crds.isLost(caches.bindings.resource)) return undefined;
     const refusal = await this.#clear(binding);
     if (refusal && !(await isNamespaceGoing(client, binding.metadata.namespace))) return stalled(refusal);
-    await setFinalizer(this.#context, caches.bindings, binding, BINDING_FINALIZER, false);
+    await setFinalizers(caches.bindings, binding, [BINDING_FINALIZER], false);
     return undefined;
   }
 
@@ -122,24 +116,15 @@ export class Binder {
   async #claim(binding: ConfigBinding): Promise<boolean> {
     const cache = this.#context.caches.bindings;
     const current = (): ConfigBinding | undefined => {
-      const object = cache.get(keyOf(binding.metadata));
-      const { uid, generation, deletionTimestamp } = object?.metadata ?? {};
-      return uid === binding.metadata.uid && generation === binding.metadata.generation && !deletionTimestamp
-        ? object
-        : undefined;
+      const object = unchanged(cache, binding.metadata);
+      return object?.metadata.deletionTimestamp ? undefined : object;
     };
-    await setFinalizer(this.#context, cache, binding, BINDING_FINALIZER, true);
+    await setFinalizers(cache, binding, [BINDING_FINALIZER], true);
     const { apiVersion, kind } = binding.spec.application;
     const object = current();
     const before = object?.status?.boundKind;
     if (object && (before?.apiVersion !== apiVersion || before.kind !== kind)) {
-      await patchCached(
-        this.#context,
-        cache,
-        object.metadata,
-        { status: { boundKind: { apiVersion, kind } } },
-        'status',
-      );
+      await patchCached(cache, object.metadata, { status: { boundKind: { apiVersion, kind } } }, 'status');
     }
     return current() !== undefined;
   }

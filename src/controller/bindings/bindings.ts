@@ -4,7 +4,7 @@ import { groupBy } from '../../api/maps.ts';
 import { keyOf } from '../../api/object.ts';
 import type { PodVerdict } from '../../desired/snapshot.ts';
 import { restartsOn } from '../../resolve/consumers.ts';
-import { budgetOf } from '../../rollout/budget.ts';
+import { budgetFrom } from '../../rollout/budget.ts';
 import type { Context } from '../context.ts';
 import type { Consumers } from '../watch/observer.ts';
 import { Binder } from './binder.ts';
@@ -99,13 +99,11 @@ export class Bindings implements Consumers {
     });
     this.#watches.follow(live, restarting);
 
-    const streams = [...groupBy(restarting, ({ spec }) => spec.binding.stream ?? '')].map(
-      ([stream, bindings]) => {
-        const deadlineMs =
-          budgetOf(caches.configStreams.get(stream)?.spec, true)?.progressDeadlineMs ?? Infinity;
-        return { stream, bindings, deadlineMs };
-      },
-    );
+    const byStream = groupBy(restarting, ({ spec }) => spec.binding.stream ?? '');
+    const streams = [...byStream].map(([stream, bindings]) => {
+      const { progressDeadlineMs } = budgetFrom(caches.configStreams.get(stream)?.spec);
+      return { stream, bindings, deadlineMs: progressDeadlineMs };
+    });
     const gist = streams.map(({ bindings, deadlineMs }) => [
       deadlineMs,
       bindings.map(({ metadata: { uid, generation } }) => [uid, generation]),

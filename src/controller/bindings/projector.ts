@@ -1,7 +1,7 @@
 /** Writes projections to workloads, and says why when it can't. */
 import type { ConfigBinding, WorkloadKind } from '../../api/kinds/config-binding.ts';
 import { NAMESPACES } from '../../api/names.ts';
-import { describeRef, keyOf, refOf, type KubeObject } from '../../api/object.ts';
+import { describeRef, refOf, type KubeObject } from '../../api/object.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { ApiError, hasCode, isForbidden, isNotFound } from '../../kube/errors.ts';
@@ -69,12 +69,10 @@ export class Projector {
     cache: Informer<KubeObject, Workload>,
   ): Promise<Refusal | undefined> {
     const { metadata } = workload;
-    const send = (patch: object): Promise<unknown> =>
-      cache.track(keyOf(metadata), this.#client.patch(cache.resource, metadata, patch));
     if (metadata.deletionTimestamp) return undefined;
     if (!selects(binding, workload)) {
       const patch = isManaged(workload) ? undefined : unproject(binding, workload);
-      return void (patch && (await send(patch)));
+      return void (patch && (await cache.patch(metadata, patch)));
     }
     if (isManaged(workload)) {
       return {
@@ -89,7 +87,7 @@ export class Projector {
     const key = `${binding.metadata.uid} ${binding.metadata.generation} ${metadata.uid}`;
     const refusal = this.#contested(key) ?? (await this.#podSecurity(binding));
     if (refusal) return refusal;
-    await send(projection.patch);
+    await cache.patch(metadata, projection.patch);
     this.#patched.set(key, [...(this.#patched.get(key) ?? []), Date.now()]);
     return undefined;
   }

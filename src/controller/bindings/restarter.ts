@@ -2,7 +2,6 @@
 import { jsonEqual } from '../../api/json.ts';
 import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
-import { NODE_CONFIG_STATES } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { keyOf } from '../../api/object.ts';
 import { grantAdvice } from '../../bindings/check.ts';
@@ -182,12 +181,7 @@ export class Restarter {
 
   async #store(state: NodeConfigState, entries: readonly PendingRestarts[]): Promise<void> {
     if (jsonEqual(entries, storedRestarts(state))) return;
-    const { client, caches } = this.#context;
-    const patch = restartsPatch(state, entries);
-    await caches.states.track(
-      state.metadata.name,
-      client.patch<NodeConfigState>(NODE_CONFIG_STATES, state.metadata, patch),
-    );
+    await this.#context.caches.states.patch(state.metadata, restartsPatch(state, entries));
   }
 
   /** Undefined while the stream's pods or workloads have yet to be listed. */

@@ -170,15 +170,10 @@ export class NodeStates {
   }
 
   async #attempt(name: string, changes: readonly EntryChange[]): Promise<EntryChange[]> {
-    const { caches, client } = this.#context;
+    const { caches } = this.#context;
     const [node, found] = [caches.nodes.get(name), caches.states.get(name)];
     const stored = node && found && !isLeftOver(found, node) ? found : undefined;
-    if (found && !stored) {
-      await caches.states.track(
-        name,
-        client.delete<NodeConfigState>(NODE_CONFIG_STATES, { name }, { uid: found.metadata.uid }),
-      );
-    }
+    if (found && !stored) await caches.states.delete({ name }, { uid: found.metadata.uid });
     if (!node) return [];
 
     const state = this.stateOf(name);
@@ -189,10 +184,7 @@ export class NodeStates {
     };
     const urgent = live.some(({ entry, basis }) => isUrgent(entry, basis.stored));
     if (stored) {
-      await caches.states.track(
-        name,
-        client.patch<NodeConfigState>(NODE_CONFIG_STATES, { name }, specPatch(stored, spec), { urgent }),
-      );
+      await caches.states.patch({ name }, specPatch(stored, spec), { urgent });
     } else {
       if (!state) this.onFirst(name);
       const metadata = { name, ownerReferences: [ownerOf(node)] };
@@ -202,7 +194,7 @@ export class NodeStates {
         metadata,
         spec,
       };
-      await caches.states.track(name, client.create<NodeConfigState>(NODE_CONFIG_STATES, object, { urgent }));
+      await caches.states.create(object, { urgent });
     }
     return live;
   }

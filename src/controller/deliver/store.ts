@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { encodeBundle, type Bundle } from '../../api/bundle.ts';
 import { append } from '../../api/maps.ts';
-import { keyOf, type KubeObject, type ObjectMeta } from '../../api/object.ts';
+import { keyOf, type KubeObject } from '../../api/object.ts';
 import type { RecordWrite } from '../../desired/releases/policy-history.ts';
 import { isAlreadyExists } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
@@ -28,6 +28,10 @@ type Task = () => Promise<unknown>;
 const WRITES_AT_ONCE = 8;
 /** After a policy's record could not be written, those that depend on it wait this long before the next try. */
 const RETRY_MS = 2000;
+
+function remove<T extends KubeObject>(cache: Informer<T>, { metadata }: T): Promise<unknown> {
+  return cache.delete(metadata, { uid: metadata.uid });
+}
 
 export class Store {
   readonly #context: Context;
@@ -82,7 +86,7 @@ export class Store {
     const write = (record: PolicyRecord): Promise<unknown> => {
       const object = encodePolicyRecord(record, this.#context.options.namespace);
       const { records } = this.#context.caches;
-      return record.versions.length > 0 ? this.#saveRecord(object) : this.#delete(records, object.metadata);
+      return record.versions.length > 0 ? this.#saveRecord(object) : remove(records, object);
     };
     const written = allOf(policies.map((record) => slots.run(() => write(record))));
     await written.catch(() => {
@@ -102,7 +106,7 @@ export class Store {
   }
 
   async #create(bundle: Bundle): Promise<void> {
-    const { caches, client, options } = this.#context;
+    const { caches, options } = this.#context;
     const turn = this.#encoding.get(bundle.stream) ?? Promise.resolve();
     this.#encoding.set(
       bundle.stream,
@@ -110,8 +114,7 @@ export class Store {
     );
     await turn;
     const object = encodeBundle(bundle, options.namespace);
-    const created = client.create<KubeObject>(caches.bundles.resource, object, { metadataOnly: true });
-    await caches.bundles.track(keyOf(object.metadata), created).catch((error: unknown) => {
+    await caches.bundles.create(object, { metadataOnly: true }).catch((error: unknown) => {
       // The name stands for the content, and the agent checks that it does.
       if (!isAlreadyExists(error)) throw error;
     });
@@ -128,11 +131,7 @@ export class Store {
     const deleting = <T extends KubeObject>(cache: Informer<T>, isUnused: (object: T) => boolean): Task[] =>
       [...cache.values()]
         .filter((object) => storedStream(object) === plan.name && isUnused(object))
-        .map(
-          ({ metadata }) =>
-            () =>
-              this.#delete(cache, metadata),
-        );
+        .map((object) => () => remove(cache, object));
     return [
       ...deleting(records, (record) => decodeRecord(record).ok && !owners.has(ownerOf(record) ?? '')),
       ...deleting(revisions, ({ metadata }) => pruned.has(metadata.name)),
@@ -144,35 +143,17 @@ export class Store {
     return keyOf({ name, namespace: this.#context.options.namespace });
   }
 
-  #delete<T extends KubeObject>(cache: Informer<T>, metadata: ObjectMeta): Promise<unknown> {
-    return cache.track(
-      keyOf(metadata),
-      this.#context.client.delete<T>(cache.resource, metadata, { uid: metadata.uid }),
-    );
-  }
-
   async #saveRecord(object: RecordObject): Promise<void> {
-    const { caches, client } = this.#context;
-    const key = keyOf(object.metadata);
-    const stored = caches.records.get(key);
+    const { records } = this.#context.caches;
+    const stored = records.get(keyOf(object.metadata));
     object.metadata.resourceVersion = stored?.metadata.resourceVersion;
-    const { resource } = caches.records;
-    await caches.records.track(
-      key,
-      stored ? client.replace(resource, object) : client.create(resource, object),
-    );
+    await (stored ? records.replace(object) : records.create(object));
   }
 
   async #saveRevision(revision: Revision): Promise<void> {
-    const { caches, client, options } = this.#context;
-    const key = this.#keyOf(revision.name);
-    const stored = caches.revisions.get(key);
-    if (stored)
-      await patchCached(this.#context, caches.revisions, stored.metadata, { revision: revision.number });
-    else
-      await caches.revisions.track(
-        key,
-        client.create(caches.revisions.resource, encodeRevision(revision, options.namespace)),
-      );
+    const { caches, options } = this.#context;
+    const stored = caches.revisions.get(this.#keyOf(revision.name));
+    if (stored) await patchCached(caches.revisions, stored.metadata, { revision: revision.number });
+    else await caches.revisions.create(encodeRevision(revision, options.namespace));
   }
 }

@@ -70,7 +70,7 @@ export class CncReconciler {
   }
 
   async #reconcile(name: string): Promise<void> {
-    const { caches, client } = this.#context;
+    const { caches } = this.#context;
     if (caches.problem !== undefined || !caches.cncs.synced) return;
     const [node, cnc] = [caches.nodes.get(name), caches.cncs.get(name)];
     if (node && this.#types.kccs.length > 0) {
@@ -78,23 +78,17 @@ export class CncReconciler {
       return this.#writeEntries(name);
     }
     const unused = cnc?.metadata.annotations?.[MADE_BY] && !cnc.status?.serviceProfileConfigList?.length;
-    if (cnc && (!node || unused))
-      await caches.cncs.track(
-        name,
-        client.delete<CustomNodeConfig>(CNCS, { name }, { uid: cnc.metadata.uid }),
-      );
+    if (cnc && (!node || unused)) await caches.cncs.delete({ name }, { uid: cnc.metadata.uid });
   }
 
   async #writeMetadata(node: FleetNode, cnc: CustomNodeConfig | undefined): Promise<void> {
-    const { caches, client } = this.#context;
+    const { caches } = this.#context;
     const { name, labels } = node.facts;
     const ownerReferences = [{ ...ownerOf(node), controller: true }];
     if (!cnc) {
       const metadata = { name, labels, annotations: { [MADE_BY]: 'kcc' }, ownerReferences };
-      await caches.cncs.track(
-        name,
-        client.create(CNCS, { apiVersion: apiVersionOf(CNCS), kind: CNCS.kind, metadata, spec: {} }),
-      );
+      const object = { apiVersion: apiVersionOf(CNCS), kind: CNCS.kind, metadata, spec: {} };
+      await caches.cncs.create(object);
       return;
     }
     const owned = cnc.metadata.ownerReferences?.some(({ uid }) => uid === node.uid);
@@ -104,7 +98,7 @@ export class CncReconciler {
       labels: { ...dropped, ...labels },
       ownerReferences: owned ? undefined : ownerReferences,
     };
-    await patchCached(this.#context, caches.cncs, cnc.metadata, { metadata });
+    await patchCached(caches.cncs, cnc.metadata, { metadata });
   }
 
   async #writeEntries(name: string): Promise<void> {
@@ -120,6 +114,6 @@ export class CncReconciler {
     const entries = sorted([...byType.values()].filter((entry) => entry !== undefined));
     if (!cnc || jsonEqual(entries, sorted(entriesOf(cnc)))) return;
     const status = { katalystCustomConfigList: entries.length > 0 ? entries : null };
-    await patchCached(this.#context, cncs, cnc.metadata, { status }, 'status');
+    await patchCached(cncs, cnc.metadata, { status }, 'status');
   }
 }

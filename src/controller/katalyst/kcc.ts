@@ -7,7 +7,7 @@ import type { StreamPlan } from '../../plan/types.ts';
 import { FILE_SET_TYPE, type KccVerdict } from '../../resolve/kccs.ts';
 import { whyStale } from '../watch/caches.ts';
 import type { Context } from '../context.ts';
-import { allOf, setFinalizer, writeStatus } from '../status/object-writes.ts';
+import { allOf, setFinalizers, writeStatus } from '../status/object-writes.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
 
 export interface KccWork {
@@ -56,13 +56,7 @@ async function reconcileKcc(
   // A list that is forbidden may never come, and without its KCC the stream is only held.
   const listing = !known && !isForbidden(types.targetCache(type)?.error);
   const needed = guards && (listing || types.targetsOf(type).length > 0);
-  await setFinalizer(
-    context,
-    cache,
-    verdict.kcc,
-    KCC_FINALIZER,
-    !verdict.kcc.metadata.deletionTimestamp || needed,
-  );
+  await setFinalizers(cache, verdict.kcc, [KCC_FINALIZER], !verdict.kcc.metadata.deletionTimestamp || needed);
 
   const kcc = cache.get(key);
   const plans = known ? work.plansOf(type) : undefined;
@@ -97,6 +91,6 @@ export async function reconcileKccs(work: KccWork): Promise<void> {
     ...decidable.flatMap(([type, verdicts]) =>
       verdicts.map((verdict, i) => reconcileKcc(verdict, i === 0, type, work)),
     ),
-    ...outside.map((kcc) => setFinalizer(context, kccs, kcc, KCC_FINALIZER, false)),
+    ...outside.map((kcc) => setFinalizers(kccs, kcc, [KCC_FINALIZER], false)),
   ]);
 }

@@ -5,7 +5,7 @@ import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { amountOf } from '../../rollout/budget.ts';
 import { isMissing } from '../../rollout/node/states.ts';
 import type { Context } from '../context.ts';
-import { setFinalizer, writeStatus } from './object-writes.ts';
+import { setFinalizers, unchanged, writeStatus } from './object-writes.ts';
 
 /**
  * Without its ConfigStream a stream has no budget, and the nodes that wait would all restart at once. So it stays for a
@@ -25,10 +25,9 @@ function isInUse({ targets, nodes, budget }: StreamPlan): boolean {
 export async function reconcileConfigStream(context: Context, plan: StreamPlan): Promise<void> {
   const cache = context.caches.configStreams;
   const planned = plan.input.configStream?.metadata;
-  let object = cache.get(plan.name);
-  if (!object || object.metadata.uid !== planned?.uid || object.metadata.generation !== planned?.generation)
-    return;
-  await setFinalizer(context, cache, object, STREAM_FINALIZER, !planned?.deletionTimestamp || isInUse(plan));
+  let object = planned && unchanged(cache, planned);
+  if (!object) return;
+  await setFinalizers(cache, object, [STREAM_FINALIZER], !planned?.deletionTimestamp || isInUse(plan));
   object = cache.get(plan.name);
   if (object) await writeStatus(context, cache, object, streamStatus(plan));
 }

@@ -3,29 +3,21 @@
  * stand still once one of kcc's CRDs is going. Nodes keep their files, and workloads their mounts.
  */
 import * as names from '../../api/names.ts';
-import { keyOf, type KubeObject } from '../../api/object.ts';
+import type { KubeObject } from '../../api/object.ts';
 import type { Informer } from '../../kube/informer.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
-import { decodeRecord, type RecordObject } from '../../desired/releases/record.ts';
+import { decodeRecord } from '../../desired/releases/record.ts';
 import { typeName } from '../../resolve/kccs.ts';
 import { queueOf, type Context } from '../context.ts';
-import { allOf, finalizersWith, patchCached } from './object-writes.ts';
+import { allOf, setFinalizers } from './object-writes.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
 
 const RECHECK_MS = 500;
 const ALL = 'all';
 
-async function releaseAll<T extends KubeObject>(
-  context: Context,
-  cache: Informer<T>,
-  ours: readonly string[],
-): Promise<void> {
-  await allOf(
-    [...cache.values()].map(async ({ metadata }) => {
-      const finalizers = metadata.deletionTimestamp && finalizersWith(metadata, ours, false);
-      if (finalizers) await patchCached(context, cache, metadata, { metadata: { finalizers } });
-    }),
-  );
+async function releaseAll<T extends KubeObject>(cache: Informer<T>, ours: readonly string[]): Promise<void> {
+  const going = [...cache.values()].filter(({ metadata }) => metadata.deletionTimestamp);
+  await allOf(going.map((object) => setFinalizers(cache, object, ours, false)));
 }
 
 /** A record that outlived its type would, once the CRD is back, say that its target was deleted and its files must go. */
@@ -33,21 +25,17 @@ async function releaseTargets(context: Context, types: TypeWatches, type: string
   const { records } = context.caches;
   for (const object of [...records.values()]) {
     const record = decodeRecord(object);
-    if (!record.ok || typeName(record.value.type) !== type) continue;
-    await records.track(
-      keyOf(object.metadata),
-      context.client.delete<RecordObject>(records.resource, object.metadata),
-    );
+    if (record.ok && typeName(record.value.type) === type) await records.delete(object.metadata);
   }
   const targets = types.targetCache(type);
-  if (targets) await releaseAll(context, targets, names.TARGET_FINALIZERS);
+  if (targets) await releaseAll(targets, names.TARGET_FINALIZERS);
 }
 
 /** Returns its queue, which the caller starts and stops. */
 export function crdDeletionQueue(context: Context, types: TypeWatches): WorkQueue {
   const { crds, configStreams, bindings, kccs } = context.caches;
   const release = async <T extends KubeObject>(cache: Informer<T>, finalizer: string): Promise<void> => {
-    if (crds.isBeingDeleted(cache.resource)) await releaseAll(context, cache, [finalizer]);
+    if (crds.isBeingDeleted(cache.resource)) await releaseAll(cache, [finalizer]);
   };
 
   async function reconcile(): Promise<void> {

@@ -14,7 +14,7 @@ import {
 import { hasCode, isNotFound } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { Semaphore } from '../../kube/semaphore.ts';
-import { prune } from '../../schema/check/prune.ts';
+import { prune } from '../../schema/check/stored.ts';
 import type { Context } from '../context.ts';
 import { announce } from './events.ts';
 
@@ -39,16 +39,14 @@ const lastSent = new WeakMap<KubeObject, JsonObject>();
 
 /** A merge patch that holds only if the object is as the cache shows it. An object that is gone needs none. */
 export async function patchCached<Raw extends KubeObject, T>(
-  { client }: Context,
   cache: Informer<Raw, T>,
   { name, namespace, resourceVersion }: ObjectMeta,
   body: { metadata?: object; [field: string]: unknown },
   subresource?: string,
 ): Promise<Raw | undefined> {
-  const id = { name, namespace };
   const guarded = { ...body, metadata: { ...body.metadata, resourceVersion } };
   try {
-    return await cache.track(keyOf(id), client.patch<Raw>(cache.resource, id, guarded, { subresource }));
+    return await cache.patch({ name, namespace }, guarded, { subresource });
   } catch (error) {
     if (isNotFound(error)) return undefined;
     throw error;
@@ -69,15 +67,21 @@ export function finalizersWith(
     : [...others, ...ours];
 }
 
-export async function setFinalizer<T extends KubeObject>(
-  context: Context,
+export async function setFinalizers<T extends KubeObject>(
   cache: Informer<T>,
-  object: T,
-  finalizer: string,
+  { metadata }: T,
+  ours: readonly string[],
   wanted: boolean,
 ): Promise<void> {
-  const finalizers = finalizersWith(object.metadata, [finalizer], wanted);
-  if (finalizers) await patchCached(context, cache, object.metadata, { metadata: { finalizers } });
+  const finalizers = finalizersWith(metadata, ours, wanted);
+  if (finalizers) await patchCached(cache, metadata, { metadata: { finalizers } });
+}
+
+/** The cached object, unless it has been replaced, or its spec edited, since it had this metadata. */
+export function unchanged<T extends KubeObject>(cache: Informer<T>, seen: ObjectMeta): T | undefined {
+  const object = cache.get(keyOf(seen));
+  const { uid, generation } = object?.metadata ?? {};
+  return uid === seen.uid && generation === seen.generation ? object : undefined;
 }
 
 /** The fields of `status` that the schema keeps, with null for those that are to go. */
@@ -111,7 +115,6 @@ export async function writeStatus<T extends WithStatus>(
   if (!room.subresource && typeof status.observedGeneration === 'number') status.observedGeneration++;
   try {
     const written = await patchCached(
-      context,
       cache,
       object.metadata,
       { status },

@@ -39,27 +39,15 @@ export class Statuses {
       forbidden: this.#forbidden,
       plansOf: (type: string) => this.#plansOf((name) => typeNameOf(name) === type),
     };
-    const informed =
-      (reconcile: (key: string) => Promise<void>) =>
-      async (key: string): Promise<void> => {
-        if (context.caches.problem === undefined) await reconcile(key);
-      };
-    this.#ofStreams = queueOf(
-      context,
-      'target',
-      informed((name) => this.#reconcileStream(name)),
-      4,
-    );
-    this.#ofKccs = queueOf(
-      context,
-      'katalystcustomconfig',
-      informed(() => reconcileKccs(kccWork)),
-    );
-    this.#ofPolicies = queueOf(
-      context,
-      'nodeoverridepolicy',
-      informed(() => this.#reconcilePolicies()),
-    );
+    const isInformed = (): boolean => context.caches.problem === undefined;
+    const queue = (
+      name: string,
+      reconcile: (key: string) => Promise<void>,
+      concurrency?: number,
+    ): WorkQueue => queueOf(context, name, async (key) => isInformed() && reconcile(key), concurrency);
+    this.#ofStreams = queue('target', (name) => this.#reconcileStream(name), 4);
+    this.#ofKccs = queue('katalystcustomconfig', () => reconcileKccs(kccWork));
+    this.#ofPolicies = queue('nodeoverridepolicy', () => this.#reconcilePolicies());
     this.queues = [this.#ofStreams, this.#ofKccs, this.#ofPolicies];
     streams.subscribe(({ name }) => {
       this.stream(name);

@@ -18,6 +18,7 @@ import {
   allOf,
   finalizersWith,
   patchCached,
+  setFinalizers,
   writeEach,
   writeStatus,
   type StatusRoom,
@@ -63,26 +64,12 @@ function withRefusal(status: NodeFileSetStatus, refusal: string | undefined): No
   };
 }
 
-async function release(
-  context: Context,
-  cache: Informer<TargetObject>,
-  { metadata }: TargetObject,
-): Promise<void> {
-  const finalizers = finalizersWith(metadata, TARGET_FINALIZERS, false);
-  if (finalizers) await patchCached(context, cache, metadata, { metadata: { finalizers } });
-}
-
-async function mark(
-  context: Context,
-  cache: Informer<TargetObject>,
-  { metadata }: TargetObject,
-  hash?: string,
-): Promise<void> {
+async function mark(cache: Informer<TargetObject>, { metadata }: TargetObject, hash?: string): Promise<void> {
   const finalizers = finalizersWith(metadata, TARGET_FINALIZERS, true);
   const stale = hash !== undefined && metadata.annotations?.[CONFIG_HASH_ANNOTATION] !== hash;
   const annotations = stale ? { [CONFIG_HASH_ANNOTATION]: hash } : undefined;
   if (finalizers || annotations)
-    await patchCached(context, cache, metadata, { metadata: { finalizers, annotations } });
+    await patchCached(cache, metadata, { metadata: { finalizers, annotations } });
 }
 
 async function reconcileTarget(
@@ -100,18 +87,16 @@ async function reconcileTarget(
   };
   let object = current();
   if (!object) return;
-  if (target.deleted) return isLetGo(target, work) ? release(context, cache, object) : undefined;
+  if (target.deleted)
+    return isLetGo(target, work) ? setFinalizers(cache, object, TARGET_FINALIZERS, false) : undefined;
   if (target.expired && !trackedBy(object.metadata)) {
     // The resource version keeps a target that was extended a moment ago.
     const { uid, resourceVersion } = object.metadata;
-    await cache.track(
-      key,
-      context.client.delete<TargetObject>(cache.resource, object.metadata, { uid, resourceVersion }),
-    );
+    await cache.delete(object.metadata, { uid, resourceVersion });
     return context.events.record(object, 'Normal', 'Expired', 'its lastDuration is over, so it is deleted');
   }
 
-  await mark(context, cache, object, target.record?.lastValid.configHash);
+  await mark(cache, object, target.record?.lastValid.configHash);
   if (!(object = current())) return;
   const { readyNodes, latestRevision, revisions, ...generic } = withRefusal(
     status,
@@ -119,13 +104,8 @@ async function reconcileTarget(
   );
   const fields = plan.input.typed ? generic : { ...generic, readyNodes, latestRevision, revisions };
   const room = statusRoomOf(types.crds.get(typeNameOf(plan.name)), cache.resource.version);
-  await writeStatus(
-    context,
-    cache,
-    object,
-    { ...fields, observedGeneration: object.metadata.generation },
-    room,
-  );
+  const observedGeneration = object.metadata.generation;
+  await writeStatus(context, cache, object, { ...fields, observedGeneration }, room);
 }
 
 export async function reconcileTargets(work: TargetWork): Promise<void> {
@@ -138,6 +118,6 @@ export async function reconcileTargets(work: TargetWork): Promise<void> {
   );
   await allOf([
     writeEach([...targetStatuses(plan)], ([target, status]) => reconcileTarget(target, status, cache, work)),
-    writeEach(outside, (object) => release(context, cache, object)),
+    writeEach(outside, (object) => setFinalizers(cache, object, TARGET_FINALIZERS, false)),
   ]);
 }

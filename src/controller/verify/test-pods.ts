@@ -126,9 +126,7 @@ export class TestPods {
     const isNeeded = test ? !pod.deletionTimestamp : pod.stream && !this.#plannedStreams.has(pod.stream);
     if (isNeeded) return;
     // With any grace period, a pod on a dead node would stay for good.
-    const options = { uid: pod.uid, gracePeriodSeconds: 0 };
-    const deletion = this.#context.client.delete<PodObject>(PODS, { name: id, namespace: VERIFY }, options);
-    await this.#pods.track(keyOfPod(id), deletion);
+    await this.#pods.delete({ name: id, namespace: VERIFY }, { uid: pod.uid, gracePeriodSeconds: 0 });
   }
 
   /** The image is the agents' own, however the install was patched, since that is the one that every node holds. */
@@ -138,7 +136,7 @@ export class TestPods {
       const agents = await client.get<DaemonSet>(DAEMON_SETS, { name: AGENT, namespace: options.namespace });
       if (!agents)
         throw new Error(`there is no DaemonSet ${options.namespace}/${AGENT} to take the image from`);
-      await this.#pods.track(keyOfPod(test.id), client.create(PODS, podOf(test, agents.spec.template.spec)));
+      await this.#pods.create(podOf(test, agents.spec.template.spec));
       test.refusal = undefined;
     } catch (error) {
       if (!isAlreadyExists(error) && test.refusal !== messageOf(error)) {

@@ -23,7 +23,7 @@ import type { Revision } from './revisions.ts';
 export interface Judged {
   target: TargetPlan;
   createdAt: number;
-  /** Absent when the spec is wrong by itself. */
+  /** Absent when the spec can't be read. */
   spec?: ReadSpec;
   /** The config hash that its pin names, if there is such a revision. */
   pin?: string;

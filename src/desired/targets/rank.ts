@@ -9,10 +9,13 @@ import { allowedIn, compareContenders, covers } from '../../resolve/winner.ts';
 import type { Memo } from '../memo.ts';
 import { failing } from '../releases/releases.ts';
 import type { DesiredNode, ServingTarget } from '../types.ts';
-import { serveTarget, type Contending, type Setting } from './serve.ts';
+import { serveTarget, type AdmittedTarget, type Setting } from './serve.ts';
 
 /** Matches a node against the targets once for as long as neither changes. Equal outcomes share one list. */
-function rankerOf(contenders: readonly Contending[], memo: Memo): (node: NodeFacts) => readonly Contending[] {
+function rankerOf(
+  contenders: readonly AdmittedTarget[],
+  memo: Memo,
+): (node: NodeFacts) => readonly AdmittedTarget[] {
   const sorted = contenders.toSorted((a, b) => compareContenders(a.offer, b.offer));
   const placements = sorted.map(({ offer }) => offer.placement);
   const index = new NodeIndex([...placements.entries()], ([, placement]) => allowedIn(placement));
@@ -24,7 +27,7 @@ function rankerOf(contenders: readonly Contending[], memo: Memo): (node: NodeFac
       .flatMap(([rank, placement]) => (covers(placement, node) ? rank : []))
       .join();
   });
-  const lists = new Map<string, Contending[]>([['', []]]);
+  const lists = new Map<string, AdmittedTarget[]>([['', []]]);
   return (node) => {
     const ranks = ranksOf(node);
     if (!lists.has(ranks))
@@ -61,7 +64,7 @@ function withinSizeLimit(target: ServingTarget, won: readonly FleetNode[]): Serv
 
 /** Finds each node's candidates, and has each target serve the nodes that it wins. `served` is by UID. */
 export function rankNodes(
-  contenders: readonly Contending[],
+  contenders: readonly AdmittedTarget[],
   setting: Setting,
 ): { nodes: DesiredNode[]; served: Map<string, ServingTarget> } {
   const rank = rankerOf(contenders, setting.memo);
@@ -73,7 +76,7 @@ export function rankNodes(
       return [one.target.uid, withinSizeLimit(serveTarget(one, won, setting), won)];
     }),
   );
-  const targetsOf = byIdentity((ranked: readonly Contending[]) =>
+  const targetsOf = byIdentity((ranked: readonly AdmittedTarget[]) =>
     ranked.flatMap(({ target }) => served.get(target.uid) ?? []),
   );
   const nodes = fleet.map((node): DesiredNode => {

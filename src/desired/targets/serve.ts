@@ -1,4 +1,10 @@
-/** Works out what each target serves, and brings its record and revisions up to date with that. */
+/**
+ * Works out what each target serves, and brings its record and revisions up to date with that.
+ *
+ * A release's **parts** are its revision, policies, input values and stream settings, and its id starts as their hash.
+ * An edit that changes the parts but no node's bundle **continues** the release: it keeps its id, and so its progress,
+ * and `partsId` holds the new hash.
+ */
 import { digest } from '../../api/go-json.ts';
 import { entryOf } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
@@ -28,7 +34,7 @@ import { latestRevision, type Revision } from './revisions.ts';
 const SAME_APPLY_MS = 5000;
 
 /** A target that takes part in the choice of winners. Its releases are worked out once its nodes are known. */
-export interface Contending {
+export interface AdmittedTarget {
   target: TargetPlan;
   record: TargetRecord;
   offer: Offer;
@@ -70,9 +76,12 @@ function accept(
   };
 }
 
-/** A node may have made more attempts than the record knows of, under the target's earlier name. */
-function heedRetry(
-  { record, target }: Contending,
+/**
+ * Ends the halt if the retry annotation is new, and raises the attempt above every node's. A node's attempt may be higher
+ * than the record's, if the target had another name before.
+ */
+function withRetry(
+  { record, target }: AdmittedTarget,
   won: readonly FleetNode[],
   input: StreamInput,
 ): TargetRecord {
@@ -145,7 +154,7 @@ function withCurrent(
   if (current && isSameAs(current, current.context))
     return { ...record, current: { ...current, ...continuing(current.id, parts), context } };
 
-  // A release that was continued has left its first parts, and they may come back as a release of their own.
+  // A continued release still has the id of its first parts. If those parts return, the new release needs another id.
   const namesake = [current, stable, record.formerStable].find(
     (release) => release?.id === parts.id && release.partsId,
   );
@@ -164,12 +173,12 @@ function servedHash({ target, pin }: Judged, record: TargetRecord): string {
   return pin ?? (stalePin ? record.current?.configHash : undefined) ?? record.lastValid.configHash;
 }
 
-function contending(
+function withOffer(
   judged: Judged,
   record: TargetRecord,
   stored: readonly Revision[],
   now: number,
-): Contending | undefined {
+): AdmittedTarget | undefined {
   const { target, createdAt, pin } = judged;
   const { spec } = record.lastValid;
   const placement = placementOf(spec);
@@ -183,7 +192,7 @@ function contending(
 }
 
 /** Gives the target its record and revisions, and an offer unless it can serve no node. */
-export function admitTarget(judged: Judged, setting: Setting): Contending | { target: TargetPlan } {
+export function admitTarget(judged: Judged, setting: Setting): AdmittedTarget | { target: TargetPlan } {
   const { target, spec } = judged;
   const { input } = setting;
   const stored = input.records.get(target.uid);
@@ -198,7 +207,7 @@ export function admitTarget(judged: Judged, setting: Setting): Contending | { ta
   const accepted = spec && !target.invalidity ? accept(known, spec, input) : known;
   const { record } = accepted;
   return (
-    (record && contending({ ...judged, target: accepted }, record, target.revisions, setting.now)) ?? {
+    (record && withOffer({ ...judged, target: accepted }, record, target.revisions, setting.now)) ?? {
       target: accepted,
     }
   );
@@ -206,7 +215,7 @@ export function admitTarget(judged: Judged, setting: Setting): Contending | { ta
 
 /** Works out the target's current and stable releases, and notes in its record what has changed. */
 export function serveTarget(
-  contender: Contending,
+  contender: AdmittedTarget,
   won: readonly FleetNode[],
   setting: Setting,
 ): ServingTarget {
@@ -228,7 +237,7 @@ export function serveTarget(
     return isRestSame && !sourcesOnNodes(input).has(target.uid);
   };
 
-  const retried = heedRetry(contender, won, input);
+  const retried = withRetry(contender, won, input);
   const record = context
     ? withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now })
     : retried;

@@ -9,7 +9,7 @@ import { finish } from '../../api/steps.ts';
 import { checkFitted, fitValue, type Checked } from '../../schema/check/check.ts';
 import { checkCrd } from '../../schema/crd/check.ts';
 import { asResource } from '../../schema/fields.ts';
-import { storedMetadata } from '../../schema/check/metadata-schema.ts';
+import { storedMetadata } from '../../schema/check/stored.ts';
 import { metadataProblems, pathSegmentName, subdomainName } from '../../schema/check/metadata.ts';
 import type { FieldProblem, Path } from '../../schema/problem.ts';
 import { scaleProblems, type Scale } from '../../schema/check/scale.ts';

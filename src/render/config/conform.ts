@@ -6,7 +6,7 @@ import { ok } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import { checkValue, fitValue } from '../../schema/check/check.ts';
 import { fileSetConfigSchema } from '../../schema/config-schema.ts';
-import { applyDefaults } from '../../schema/check/defaults.ts';
+import { applyDefaults } from '../../schema/check/stored.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 import { editorOf } from './blame.ts';
 import { editOf, type Edit } from './draft.ts';

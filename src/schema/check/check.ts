@@ -2,10 +2,9 @@ import type { StructuralSchema } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
 import type { Steps } from '../../api/steps.ts';
 import { checkRules } from '../rules/crd-rules.ts';
-import { applyDefaults } from './defaults.ts';
+import { applyDefaults, prune } from './stored.ts';
 import { embeddedProblems } from './metadata.ts';
 import type { FieldProblem } from '../problem.ts';
-import { prune } from './prune.ts';
 import { didYouMean } from '../../api/suggest.ts';
 import { validate } from './validate.ts';
 

@@ -4,7 +4,7 @@ import { quote } from '../../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import type { ObjectMeta } from '../../api/object.ts';
 import { children } from '../fields.ts';
-import { METADATA } from './metadata-schema.ts';
+import { METADATA } from './stored.ts';
 import {
   isDnsLabel,
   isDnsSubdomain,

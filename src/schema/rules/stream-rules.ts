@@ -11,7 +11,7 @@ import { celTypeOf, celValueOf } from './cel-types.ts';
 import { BOOL, DYN } from '../../cel/types.ts';
 import { describeRule } from './crd-rules.ts';
 import { byIdentity } from '../../api/maps.ts';
-import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './node-reads.ts';
+import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './expression.ts';
 
 /** They are compiled in one go, which must not hold the controller up. */
 const MAX_RULES_LENGTH = 65_536;
