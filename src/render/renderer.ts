@@ -35,8 +35,8 @@ import { keyOfPolicy } from './policies/select.ts';
 import { policiesOn } from './policies/target-nodes.ts';
 import type { AppliedPolicy, Change, Fault, Release, Rendered } from './release.ts';
 import { rulesOf } from './stream-problems.ts';
-import { findSlots, type Compile, type Slot } from './templates/compile.ts';
-import { evaluateSlots, fillSlots, valueOfSlot, type Values } from './templates/fill.ts';
+import { findTemplates, type Compile, type Template } from './templates/compile.ts';
+import { evaluateTemplates, fillTemplates, valueOfTemplate, type Values } from './templates/fill.ts';
 
 /** A config after inputs and policies, ready for its templates. */
 interface Prepared {
@@ -45,7 +45,7 @@ interface Prepared {
   handling: Handling;
   rules: StreamRules;
   draft: Draft;
-  slots: Slot[];
+  templates: Template[];
   /** What the templates and the rules read of a node. */
   reads: NodeReads;
 }
@@ -72,8 +72,8 @@ interface Contents {
 }
 
 /** The config with its templates filled, and with the edits of parsed files written into their text. */
-function fill({ release, draft, slots }: Prepared, values: Values): Outcome<JsonObject> {
-  const filled = fillSlots(draft.config, slots, values);
+function fill({ release, draft, templates }: Prepared, values: Values): Outcome<JsonObject> {
+  const filled = fillTemplates(draft.config, templates, values);
   return draft.parsed?.write(filled, draft.edits, release.target) ?? ok(filled);
 }
 
@@ -133,9 +133,14 @@ class Variant {
   }
 
   #changes(): Change[] {
-    const { release, draft, slots } = this.#prepared;
-    const filled = slots.map((slot) =>
-      editOf({ by: slot.by, via: 'template' }, slot.path, slot.text, valueOfSlot(slot, this.#values)),
+    const { release, draft, templates } = this.#prepared;
+    const filled = templates.map((template) =>
+      editOf(
+        { by: template.by, via: 'template' },
+        template.path,
+        template.text,
+        valueOfTemplate(template, this.#values),
+      ),
     );
     return [...draft.edits, ...filled, ...defaultEdits(release, this.#filled())].map(({ change }) => change);
   }
@@ -168,9 +173,9 @@ function* prepare(
   if (!rules.ok) return held(streamRef(release.stream), 'RuleInvalid', rules.error);
   const draft = yield* override(release, policies);
   if (!draft.ok) return draft;
-  const slots = yield* findSlots(release, draft.value, compile);
-  if (!slots.ok) return slots;
-  const holes = slots.value.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string'));
+  const templates = yield* findTemplates(release, draft.value, compile);
+  if (!templates.ok) return templates;
+  const holes = templates.value.flatMap(({ parts }) => parts.filter((part) => typeof part !== 'string'));
   const reads = [
     ...rules.value.reads,
     ...[...new Set(holes.map(({ expression }) => expression))].flatMap(({ reads }) => reads),
@@ -181,7 +186,7 @@ function* prepare(
     handling: handlingOf(release.settings),
     rules: rules.value,
     draft: draft.value,
-    slots: slots.value,
+    templates: templates.value,
     reads: [...new Map(reads.map((path) => [JSON.stringify(path), path])).values()],
   });
 }
@@ -211,7 +216,7 @@ function* resultOf(group: Group, node: NodeFacts): Steps<NodeResult> {
     };
   };
   if (!prepared.ok) return refuse(prepared);
-  const values = yield* evaluateSlots(prepared.value.slots, node);
+  const values = yield* evaluateTemplates(prepared.value.templates, node);
   if (!values.ok) return refuse(values);
   const key = digest([...values.value.values()], 64);
   const variant = variants.get(key) ?? variants.set(key, yield* variantOf(prepared.value, values.value));

@@ -84,8 +84,8 @@ const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
 
 /** A fault of a target that no other node would mend. */
 export function ownFaultOf({ serving }: TargetPlan): Fault | undefined {
-  const trial = serving?.current.render(BLANK_NODE);
-  return trial?.ok === false && OWN_FAULTS.has(trial.fault.reason) ? trial.fault : undefined;
+  const rendered = serving?.current.render(BLANK_NODE);
+  return rendered?.ok === false && OWN_FAULTS.has(rendered.fault.reason) ? rendered.fault : undefined;
 }
 
 function heldFault({ goal }: NodePlan): Fault | undefined {

@@ -38,7 +38,7 @@ function isObserved({ object, uid, record }: TargetPlan, { input }: StreamPlan):
 }
 
 /** Only the controller knows of bound pods, so its word counts for the end too, once it has seen the change. */
-function controllersDoubt(
+function controllerWaitsFor(
   { object, uid, record }: TargetPlan,
   { input }: StreamPlan,
   reason: string,
@@ -75,8 +75,8 @@ export function progressOf(target: TargetPlan, stream: StreamPlan): Progress {
     reason === 'Canary' &&
     wonBy(stream, target).every(({ phase, gate }) => phase !== 'waiting' || gate?.reason === 'Canary');
   if (state !== 'ready' && !atCanary) return { message, counts };
-  const doubt = controllersDoubt(target, stream, reason);
-  return doubt ? { message: doubt, counts } : { end: 'done', message, counts };
+  const awaited = controllerWaitsFor(target, stream, reason);
+  return awaited ? { message: awaited, counts } : { end: 'done', message, counts };
 }
 
 /** The target in a later reading of its fleet. It is absent once it has been deleted. */

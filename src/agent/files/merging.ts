@@ -54,8 +54,8 @@ function ownAttributes({ mode, uid, gid }: FileImage, merges: readonly Applied[]
 function compute(site: Site, base: FileImage | undefined, from?: Applied, to?: MergedFile): MergeResult {
   const others = site.merges.others(site.path);
   const all = from ? [from, ...others] : others;
-  const standing = base ?? textImage('');
-  const before = textOf(standing.content);
+  const existing = base ?? textImage('');
+  const before = textOf(existing.content);
   const { text, keys, undo } = site.merges.fragments.rewrite(before, from, to, others);
   // The file is probably being made anew. A file with only our keys would keep that from happening, or be loaded as it is.
   if (before.trim() === '' && text !== before && all.some(({ hasText }) => hasText))
@@ -63,13 +63,13 @@ function compute(site: Site, base: FileImage | undefined, from?: Applied, to?: M
       `it ${base ? 'has become empty' : 'has gone'}, and is not made again from the fragment alone`,
     );
 
-  const was = ownAttributes(standing, all);
+  const was = ownAttributes(existing, all);
   const created = all.length > 0 ? all.some((each) => each.created) : !base;
   const applied = to && undo && { file: to, undo, was, created, hasText: text.trim() !== '' };
   const isLeftOver = created && !to && others.length === 0 && /^[\s{}]*$/.test(text);
   if (isLeftOver || (!base && text === '')) return { keys, applied };
-  const otherMode = others.some(({ file }) => !file.defaultMode) ? standing.mode : was.mode;
-  const otherOwner = others.some(({ file }) => file.owner) ? standing : was;
+  const otherMode = others.some(({ file }) => !file.defaultMode) ? existing.mode : was.mode;
+  const otherOwner = others.some(({ file }) => file.owner) ? existing : was;
   const mode = to && !to.defaultMode ? to.mode : otherMode;
   return {
     image: imageOf({ content: Buffer.from(text), mode, owner: to?.owner }, otherOwner),

@@ -94,10 +94,10 @@ class ClusterSource implements BundleSource {
   async acknowledged(entry: StreamEntry, signal: AbortSignal): Promise<void> {
     const request = requestIn(entry);
     for (;;) {
-      const standing = this.object?.spec?.streams?.find(({ name }) => name === entry.name);
+      const latest = this.object?.spec?.streams?.find(({ name }) => name === entry.name);
       const shown = this.object?.status?.streams?.find(({ name }) => name === entry.name);
       const echoed = shown?.phase === 'Applying' && isSameRequest(shown, request);
-      if (echoed && isSameRequest(requestIn(standing), request)) return;
+      if (echoed && isSameRequest(requestIn(latest), request)) return;
       await once(this.changes, 'change', { signal });
     }
   }

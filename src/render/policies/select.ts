@@ -86,8 +86,8 @@ function overriderProblems({ overriders = {} }: PolicySpec): string[] {
       if (operator === 'remove' && component === 'Repository')
         return 'an image needs a repository: replace it';
       // What replaces a part is right or wrong whatever the image.
-      const trial = operator === 'replace' ? overrideImage('image', overrider) : undefined;
-      return predicateProblem(overrider) ?? errorOf(trial);
+      const sample = operator === 'replace' ? overrideImage('image', overrider) : undefined;
+      return predicateProblem(overrider) ?? errorOf(sample);
     }),
     ...problemsIn('overriders.commandOverrider', overriders.commandOverrider, predicateProblem),
     ...problemsIn('overriders.argsOverrider', overriders.argsOverrider, predicateProblem),

@@ -21,7 +21,7 @@ export interface Hole {
 }
 
 /** A string that holds expressions. */
-export interface Slot {
+export interface Template {
   path: Path;
   text: string;
   parts: (string | Hole)[];
@@ -78,10 +78,10 @@ function* marked(value: Json | undefined, path: Path): Generator<{ path: Path; t
 
 export type Compile = (source: string) => Result<NodeExpression>;
 
-function* compileParts(text: string, compile: Compile): Steps<Result<Slot['parts']>> {
+function* compileParts(text: string, compile: Compile): Steps<Result<Template['parts']>> {
   const parsed = parseTemplate(text);
   if (!parsed.ok) return parsed;
-  const parts: Slot['parts'] = [];
+  const parts: Template['parts'] = [];
   for (const part of parsed.value) {
     if ('text' in part) {
       parts.push(part.text);
@@ -95,23 +95,23 @@ function* compileParts(text: string, compile: Compile): Steps<Result<Slot['parts
   return ok(parts);
 }
 
-export function* findSlots(
+export function* findTemplates(
   release: Release,
   { config, edits }: Draft,
   compile: Compile,
-): Steps<Outcome<Slot[]>> {
-  const slots: Slot[] = [];
+): Steps<Outcome<Template[]>> {
+  const templates: Template[] = [];
   for (const { path: root, kind } of regionsOf(release, config)) {
     for (const { path, text } of marked(getField(config, root), root)) {
       const by = authorOf(path, edits) ?? release.target;
-      const refuse = (why: string): Outcome<Slot[]> =>
+      const refuse = (why: string): Outcome<Template[]> =>
         held(by, 'TemplateFailed', `${describePath(path)}: ${why}`);
       if (text === undefined) return refuse("a key can't be a template: add it with a NodeOverridePolicy");
       const parts = yield* compileParts(text, compile);
       if (!parts.ok) return refuse(parts.error);
       const whole = kind !== 'content' && parts.value.length === 1;
-      slots.push({ path, text, parts: parts.value, by, whole, unquoted: kind !== 'structured' });
+      templates.push({ path, text, parts: parts.value, by, whole, unquoted: kind !== 'structured' });
     }
   }
-  return ok(slots);
+  return ok(templates);
 }

@@ -10,7 +10,7 @@ import { held, type FaultReason, type Outcome } from '../fault.ts';
 import { setField, type Copies } from '../config/field-path.ts';
 import { syntaxFromNode } from './node-text.ts';
 import { describeExpression } from './syntax.ts';
-import type { Hole, Slot } from './compile.ts';
+import type { Hole, Template } from './compile.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
 
 /** The value of each expression, by its source. */
@@ -18,30 +18,35 @@ export type Values = Map<string, Json>;
 
 const TOO_COSTLY = `together the node's template expressions cost more than the limit of ${MAX_COST}: simplify them`;
 
-function problemOf(value: Json, { expression }: Hole, slot: Slot, node: NodeFacts): string | undefined {
+function problemOf(
+  value: Json,
+  { expression }: Hole,
+  template: Template,
+  node: NodeFacts,
+): string | undefined {
   if (typeof value === 'object') {
-    if (!slot.whole) return `${kindOf(value)} can't stand in text`;
-    if (nestsDeeperThan(value, MAX_NESTING - slot.path.length)) return `the result ${TOO_DEEP}`;
+    if (!template.whole) return `${kindOf(value)} can't stand in text`;
+    if (nestsDeeperThan(value, MAX_NESTING - template.path.length)) return `the result ${TOO_DEEP}`;
   }
-  const syntax = slot.unquoted ? syntaxFromNode(value, expression, node) : undefined;
+  const syntax = template.unquoted ? syntaxFromNode(value, expression, node) : undefined;
   if (syntax === undefined) return undefined;
   const way = 'use data in JSON, YAML or TOML, where it is quoted';
   return `the node's text holds ${quoted(syntax)}, which could change the file's structure: ${way}`;
 }
 
-export function* evaluateSlots(slots: readonly Slot[], node: NodeFacts): Steps<Outcome<Values>> {
+export function* evaluateTemplates(templates: readonly Template[], node: NodeFacts): Steps<Outcome<Values>> {
   const values: Values = new Map();
   let [weight, cost] = [0, 0];
-  for (const slot of slots) {
+  for (const template of templates) {
     const refuse = (reason: FaultReason, why: string): Outcome<Values> =>
-      held(slot.by, reason, `${describePath(slot.path)}: ${why}`);
-    for (const hole of slot.parts) {
+      held(template.by, reason, `${describePath(template.path)}: ${why}`);
+    for (const hole of template.parts) {
       if (typeof hole === 'string') continue;
       yield;
       const meter = new Meter(MAX_COST_PER_NODE);
       const known = values.get(hole.source);
       const result = known === undefined ? hole.expression.evaluate(node, meter) : ok(known);
-      const problem = result.ok ? problemOf(result.value, hole, slot, node) : result.error;
+      const problem = result.ok ? problemOf(result.value, hole, template, node) : result.error;
       if (!result.ok || problem !== undefined)
         return refuse('TemplateFailed', `${describeExpression(hole.source)}: ${problem}`);
       values.set(hole.source, result.value);
@@ -54,15 +59,19 @@ export function* evaluateSlots(slots: readonly Slot[], node: NodeFacts): Steps<O
   return ok(values);
 }
 
-export function valueOfSlot({ parts, whole }: Slot, values: Values): Json {
+export function valueOfTemplate({ parts, whole }: Template, values: Values): Json {
   const filled = parts.map((part) => (typeof part === 'string' ? part : (values.get(part.source) ?? null)));
   return whole ? (filled[0] ?? null) : filled.map(String).join('');
 }
 
-export function fillSlots(config: JsonObject, slots: readonly Slot[], values: Values): JsonObject {
+export function fillTemplates(
+  config: JsonObject,
+  templates: readonly Template[],
+  values: Values,
+): JsonObject {
   const copies: Copies = new Set();
-  return slots.reduce((filled, slot) => {
-    const next = setField(filled, slot.path, valueOfSlot(slot, values), copies);
+  return templates.reduce((filled, template) => {
+    const next = setField(filled, template.path, valueOfTemplate(template, values), copies);
     if (!next.ok) throw new Error(`a template was found where no value can go: ${next.error}`);
     return next.value;
   }, config);

@@ -108,7 +108,7 @@ export class Invariants {
     const isWayBack =
       entry.undo ||
       record?.current?.restores ||
-      entry.hash === state.entry?.previous?.hash ||
+      [entry.hash, goal.rendered?.bundle.hash].some((hash) => hash && hash === state.entry?.previous?.hash) ||
       goal.kind === 'previous';
     const held = before?.slot && !['loaded', 'reverted'].includes(state.progress);
     if (entry.slot && !held) this.#budget(state, entry, isWayBack, plan);
