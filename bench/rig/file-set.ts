@@ -40,29 +40,41 @@ export function noise(seed: string, length: number): string {
     .digest('base64');
 }
 
+/** How a FileSet's one file is written, if it isn't plain text. */
+export interface FileKind {
+  contentOf(version: number): string;
+  /** The file's other fields. */
+  settings?: object;
+  /** Without it, every node gets the file. */
+  nodeLabelSelector?: string;
+}
+
 export class FileSet {
   readonly name: string;
   readonly #client: KubeClient;
+  readonly #kind: FileKind;
   #version = 0;
 
-  constructor(client: KubeClient, name = 'app') {
+  constructor(client: KubeClient, name = 'app', kind: FileKind = { contentOf }) {
     this.#client = client;
     this.name = name;
+    this.#kind = kind;
   }
 
   /** What the next edit writes. */
   get nextContent(): string {
-    return contentOf(this.#version + 1);
+    return this.#kind.contentOf(this.#version + 1);
   }
 
   edit(): Promise<void> {
-    return this.put({ content: this.nextContent });
+    return this.put({ content: this.nextContent, ...this.#kind.settings });
   }
 
   /** Replaces the file, or creates the target with it. */
   async put(file: object): Promise<void> {
     const object = objectOf(NODE_FILE_SETS, this.name, {
       stream: this.name,
+      nodeLabelSelector: this.#kind.nodeLabelSelector,
       config: { files: { [FILE]: file } },
     });
     if (++this.#version === 1) await this.#client.create(NODE_FILE_SETS, object);

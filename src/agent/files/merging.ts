@@ -83,10 +83,14 @@ export function mergeAt(site: Site, to?: MergedFile): MergeResult {
   const from = site.merges.current(site.path);
   try {
     const base = baseOf(site, from);
-    const input = `${site.onHost} ${fingerprintOf(base)} ${site.merges.others(site.path).length}`;
-    const key = to ?? from ?? site;
+    const others = site.merges.others(site.path).length;
+    const inputOf = (image?: FileImage): string => `${site.onHost} ${fingerprintOf(image)} ${others}`;
+    const [input, key] = [inputOf(base), to ?? from ?? site];
     const last = results.get(key);
     if (last?.input === input && last.from === from) return last.result;
+    // The file is as this very merge left it.
+    if (to && from && last?.result.applied === from && inputOf(last.result.image) === input)
+      return { ...last.result, keys: [] };
     const result = compute(site, base, from, to);
     results.set(key, { input, from, result });
     return result;
