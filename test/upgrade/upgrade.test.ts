@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { encodeBundle } from '../../src/api/bundle.ts';
 import { FEATURES, featuresOf } from '../../src/api/features.ts';
+import { CONFIG_MAPS } from '../../src/api/names.ts';
+import { storedStream } from '../../src/desired/stream-input.ts';
 import { bundleOf } from '../agent/bundles.ts';
 import { CONTROL_PLANE, describeIf } from '../support/suites.ts';
 import { Fleet, NODES, until } from './fleet.ts';
@@ -165,6 +167,59 @@ describeIf([CONTROL_PLANE, HISTORY, 'tar'], 'an upgrade from the released versio
       await fleet.runAgents(current, ['n1']);
       await reaches(fleet, 'app', 'Loaded');
       expect(fleet.actions('app')).toEqual(everywhere('v1'));
+    },
+  );
+
+  it.concurrent(
+    'moves policies out of a record only when one is edited, after which the released controller holds its nodes',
+    { timeout: 300_000 },
+    async ({ onTestFinished, onTestFailed }) => {
+      const [fleet, current] = [new Fleet(), currentBuild()];
+      onTestFinished(() => fleet.cluster.stop());
+      onTestFailed(() => console.error(fleet.logs()));
+      const putPolicy = (value) =>
+        fleet.cluster.apply({
+          apiVersion: 'nodeconfig.dev/v1alpha1',
+          kind: 'NodeOverridePolicy',
+          metadata: { name: 'tune' },
+          spec: {
+            stream: 'app',
+            targetNodes: { nodeNames: ['n1'] },
+            overriders: { plaintext: [{ operator: 'replace', path: '/files/app.conf/content', value }] },
+          },
+        });
+      const records = async () =>
+        (await fleet.cluster.client.list(CONFIG_MAPS, { namespace: 'kcc-system' })).filter(
+          (object) => storedStream(object) === 'app',
+        );
+      const formats = async () => (await records()).map(({ data }) => data.format);
+      await fleet.start(released);
+      await putPolicy('old');
+      await fleet.putStream('app');
+      await fleet.putFiles('app', 'v1');
+      await reaches(fleet, 'app', 'Loaded');
+
+      await fleet.installCrds(current);
+      await fleet.runController(current);
+      await fleet.sync(['app']);
+      expect([await formats(), fleet.actions('app')]).toEqual([['1'], ['old', 'v1', 'v1']]);
+      await putPolicy('new');
+      await until(() => expect(fleet.actions('app')[0]).toBe('old,new'));
+      await reaches(fleet, 'app', 'Loaded');
+      await putPolicy('bad');
+      await reaches(fleet, 'app', 'Halted');
+      await until(() => expect(fleet.actions('app')[0]).toBe('old,new,bad,new'));
+      expect(await formats()).toEqual(['2', '2']);
+
+      await fleet.stopController();
+      const before = await records();
+      await fleet.runController(released);
+      await reaches(fleet, 'app', 'ValidateFailed');
+      await fleet.sync([]);
+      expect(await records()).toEqual(before);
+      await fleet.runController(current);
+      await reaches(fleet, 'app', 'Halted');
+      expect(fleet.actions('app')).toEqual(['old,new,bad,new', 'v1', 'v1']);
     },
   );
 });
