@@ -17,8 +17,11 @@ export interface MergeResult {
   applied?: Applied;
 }
 
-/** One change asks for the same merge many times, and so does each look for drift. This keeps the last of each. */
-const results = new WeakMap<object, { input: string; from?: Applied; result: MergeResult }>();
+/**
+ * One change asks for the same merge many times, and so does each look for drift. This keeps the last of each.
+ * `from` is weak, or each merge would keep the one before it alive.
+ */
+const results = new WeakMap<object, { input: string; from?: WeakRef<Applied>; result: MergeResult }>();
 
 /** The file to merge into. Where the stream has replaced the file until now, that is the saved original. */
 function baseOf({ path, onHost, originals }: Site, from: Applied | undefined): FileImage | undefined {
@@ -87,12 +90,13 @@ export function mergeAt(site: Site, to?: MergedFile): MergeResult {
     const inputOf = (image?: FileImage): string => `${site.onHost} ${fingerprintOf(image)} ${others}`;
     const [input, key] = [inputOf(base), to ?? from ?? site];
     const last = results.get(key);
-    if (last?.input === input && last.from === from) return last.result;
+    const isSameFrom = from ? last?.from?.deref() === from : !last?.from;
+    if (last?.input === input && isSameFrom) return last.result;
     // The file is as this very merge left it.
     if (to && from && last?.result.applied === from && inputOf(last.result.image) === input)
       return { ...last.result, keys: [] };
     const result = compute(site, base, from, to);
-    results.set(key, { input, from, result });
+    results.set(key, { input, from: from && new WeakRef(from), result });
     return result;
   } catch (error) {
     if (!(error instanceof MergeError)) throw error;
