@@ -345,14 +345,13 @@ describeCluster('the install on an API server', () => {
       const leader = new LeaderElection(cluster.client, {
         name: 'kcc-controller',
         namespace: NS,
-        identity: 'laptop',
       });
       await leader.acquire();
       const result = await uninstall('--timeout', '1s');
       await leader.release();
       expect(result).toMatchObject({
         code: 2,
-        stderr: expect.stringContaining('laptop still holds the lease'),
+        stderr: expect.stringContaining(`${leader.identity} still holds the lease`),
       });
       expect(await finalizersOf(names.CONFIG_STREAMS, 's')).toEqual([names.STREAM_FINALIZER]);
     });

@@ -129,6 +129,17 @@ it('does not pass a node to and fro between two halted releases', () => {
   expect(world.agents.get('n03').restarts).toEqual(['main', 'pool', undefined]);
 });
 
+it("keeps a Node that registers again out of another target's canary", () => {
+  const world = new World(1, { rollout: {} });
+  world.edit('main', { config: files('v1'), updateStrategy: { rollingUpdate: { canary: 0 } } });
+  world.label('n01', { pool: 'a' });
+  world.edit('pool', { nodeLabelSelector: 'pool', config: files('bad') });
+  world.pass(5000);
+  world.registerAgain('n01');
+  world.settle();
+  expect(restarts(world)).toEqual(['bad']);
+});
+
 it('keeps Nodes that register again on their files while the stream is paused', () => {
   const world = fleet(4);
   world.edit('main', { config: files('v2') });

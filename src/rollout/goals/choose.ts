@@ -92,7 +92,8 @@ class GoalChooser {
     }
     const inherited = this.#inherited(plan);
     if (inherited?.target === target && inherited.hash === current.configHash) return true;
-    return plan.rendered?.ok === true && plan.rendered.bundle.name === report?.bundle;
+    const rendered = report?.bundle === undefined ? undefined : current.render(plan.node.facts);
+    return rendered?.ok === true && rendered.bundle.name === report?.bundle;
   }
 
   #gateOf(plan: ObservedNode, target: ServingTarget): Gate | undefined {

@@ -76,7 +76,13 @@ export function asStable({ serving, record }: ServingTarget, watched: boolean, n
  */
 export function promoteReleases(rollout: Rollout): ServingTarget[] {
   const { budget, clock } = rollout;
-  const unproven = rollout.targets.filter(isServing).filter((target) => mayBecomeStable(target, rollout));
+  // In mid-rollout the first node that is waited for settles it, without a look at the others.
+  const isAwaited = (plan: GoalNode, target: ServingTarget): boolean =>
+    !isSettled(plan, target, budget !== undefined) && ignorableFrom(plan, target, rollout) === Infinity;
+  const unproven = rollout.targets
+    .filter(isServing)
+    .filter((target) => mayBecomeStable(target, rollout))
+    .filter((target) => !wonBy(rollout, target).some((plan) => isAwaited(plan, target)));
   if (unproven.length === 0) return [];
   const byGoal = groupBy(rollout.nodes, ({ goal }) => (goal.kind === 'bundle' ? goal.release : undefined));
   return unproven.flatMap((target) => {
