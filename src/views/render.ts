@@ -42,6 +42,27 @@ export function nodesByName({ nodes }: StreamPlan, only?: string): NodePlan[] {
   return plans.sort((a, b) => compareUtf8(a.state.name, b.state.name));
 }
 
+export interface WinnerRow {
+  node: string;
+  source?: ObjectRef;
+  held: boolean;
+  hash?: string;
+  policies: readonly string[];
+}
+
+export function winnerRows(stream: StreamPlan, only?: string): WinnerRow[] {
+  return nodesByName(stream, only).map((plan) => {
+    const { hash, source = plan.winner?.ref, rendered } = atRest(plan, stream);
+    return {
+      node: plan.state.name,
+      source,
+      held: plan.goal.kind === 'held',
+      hash,
+      policies: rendered?.policies ?? [],
+    };
+  });
+}
+
 /** What one node gets for one stream: with no `bundle`, nothing. Held nodes are left out. */
 export interface NodeFiles {
   node: string;

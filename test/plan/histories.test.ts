@@ -86,7 +86,10 @@ describe('a stable release that reaches more nodes', () => {
     for (let i = 0; i < 10; i++) world.pass(60_000);
     world[what === 'probe' ? 'fails' : 'kills'] = (text, node) => text === 'a1' && names.indexOf(node) >= 10;
     world.edit('pool', { nodeLabelSelector: 'pool' });
-    for (let i = 0; i < 30; i++) [world.pass(20_000), world.noticeAll()];
+    for (let i = 0; i < 30; i++) {
+      world.pass(20_000);
+      world.noticeAll();
+    }
     expect(readiness(world.settle(), 1).reason).toBe('NodesFailed');
     expect([restarts(world).filter((text) => text === 'a1').length, world.count('a1')]).toEqual([11, 10]);
 

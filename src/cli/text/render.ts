@@ -1,26 +1,23 @@
 /** The text of `kcc render`: the files, or with `--out` a table of who won what. */
 import type { BundleFile } from '../../api/bundle.ts';
 import { describeRef } from '../../api/object.ts';
-import type { NodePlan, StreamPlan } from '../../plan/types.ts';
+import type { StreamPlan } from '../../plan/types.ts';
 import { describeKeyLists, describePlacing } from '../../views/placing.ts';
-import { nodesByName, textOf, type NodeFiles } from '../../views/render.ts';
-import { type Cell, colors, paragraphs, table } from './layout.ts';
-import { atRest } from '../../plan/delivery.ts';
+import { textOf, winnerRows, type NodeFiles, type WinnerRow } from '../../views/render.ts';
+import { colors, paragraphs, table, type Cell } from './layout.ts';
 import { oneLine, printable } from './terminal.ts';
 
-function rowOf(plan: NodePlan, stream: StreamPlan): Cell[] {
-  const { hash, source = plan.winner?.ref, rendered } = atRest(plan, stream);
-  const outcome: Cell =
-    plan.goal.kind === 'held' ? { text: 'held', paint: colors.yellow } : (hash ?? 'no files');
-  const policies = rendered?.policies.length ? `+ ${rendered.policies.join(', ')}` : '';
-  return [`  ${plan.state.name}`, source ? describeRef(source) : '-', outcome, policies];
+function rowOf({ node, source, held, hash, policies }: WinnerRow): Cell[] {
+  const outcome: Cell = held ? { text: 'held', paint: colors.yellow } : (hash ?? 'no files');
+  const applied = policies.length > 0 ? `+ ${policies.join(', ')}` : '';
+  return [`  ${node}`, source ? describeRef(source) : '-', outcome, applied];
 }
 
 export function winnersText(streams: readonly StreamPlan[], only?: string): string[] {
   return paragraphs(
     streams.map((stream) => [
       colors.bold(oneLine(stream.name)),
-      ...table(nodesByName(stream, only).map((plan) => rowOf(plan, stream))),
+      ...table(winnerRows(stream, only).map(rowOf)),
     ]),
   );
 }

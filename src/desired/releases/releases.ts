@@ -20,7 +20,7 @@ import type {
 } from '../../render/release.ts';
 import { createRenderer, type Renderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
-import { budgetOf } from '../../rollout/budget.ts';
+import { parseSelector } from '../../resolve/selector.ts';
 import type { Memo } from '../memo.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { ReleasePlan, TargetPlan } from '../types.ts';
@@ -55,8 +55,8 @@ export function streamShareOf(input: StreamInput, memo: Memo): StreamShare {
   const spec = memo.get(`spec ${digestOf(given)} ${versions.join()}`, () => withSchemas(given, fetched));
   const key = `problems ${digestOf(spec)} ${schema && digestOf(schema)}`;
   const { problems, warnings } = memo.step(key, () => streamProblems(spec, { typed, schema }));
-  const movable = budgetOf(spec)?.movable;
-  const unmovable = movable && !movable.ok ? [`spec.rollout.nodeLabelSelector: ${movable.error}`] : [];
+  const movable = parseSelector(spec.rollout?.nodeLabelSelector ?? '');
+  const unmovable = movable.ok ? [] : [`spec.rollout.nodeLabelSelector: ${movable.error}`];
   const { values, unsatisfied } = resolveOutputs(spec, snapshot.lookup);
   const all = [...new Set([...problems, ...unmovable])];
   return {
