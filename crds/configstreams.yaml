@@ -461,6 +461,23 @@ spec:
                       pattern: ^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$
                       maxLength: 253
                       type: string
+                drain:
+                  description: Empties a node of its pods before its files change.
+                  type: object
+                  properties:
+                    when:
+                      description: Files or fields. The node is drained only if one of them changes there. The default is any change.
+                      type: array
+                      items:
+                        type: string
+                    timeout:
+                      description: When to give up, and let other nodes go first. The default is 15m. A duration such as 90s or 1h30m.
+                      type: string
+                      maxLength: 64
+                      pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    force:
+                      description: Also evicts pods that have no owner, and pods that ask not to be disrupted.
+                      type: boolean
                 rollout:
                   description: How carefully a change spreads.
                   type: object

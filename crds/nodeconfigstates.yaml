@@ -295,6 +295,18 @@ spec:
                           - reason
                           - message
                           - at
+                      clearance:
+                        description: The answer to an agent that asks for a drain or a reboot.
+                        type: object
+                        properties:
+                          since:
+                            type: string
+                            description: When the node's turn came, by the controller's clock. A drain starts then.
+                          grantedAt:
+                            description: When the controller let the agent go on.
+                            type: string
+                        required:
+                          - since
                       missed:
                         description: Set when a move was taken back, because the agent did not acknowledge it or could not begin it.
                         type: object
@@ -305,6 +317,9 @@ spec:
                           generation:
                             type: integer
                             description: A report on a later generation shows that the agent is back.
+                          drainBlockedBy:
+                            description: "If the move was taken back because its drain timed out: the pod, and the cause."
+                            type: string
                         required:
                           - at
                           - generation
@@ -407,6 +422,14 @@ spec:
                       retrying:
                         description: The failure lies with the disk or the network, so the agent keeps trying.
                         type: boolean
+                      disruption:
+                        description: "With the reason AwaitingClearance: what the change needs. The agent waits for `clearance.grantedAt`."
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - Drain
+                            - Reboot
                       paths:
                         description: The first few paths that have drifted, or that would change in Observe mode.
                         type: array

@@ -803,6 +803,23 @@ spec:
                       pattern: ^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$
                       maxLength: 253
                       type: string
+                drain:
+                  description: Empties a node of its pods before its files change.
+                  type: object
+                  properties:
+                    when:
+                      description: Files or fields. The node is drained only if one of them changes there. The default is any change.
+                      type: array
+                      items:
+                        type: string
+                    timeout:
+                      description: When to give up, and let other nodes go first. The default is 15m. A duration such as 90s or 1h30m.
+                      type: string
+                      maxLength: 64
+                      pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                    force:
+                      description: Also evicts pods that have no owner, and pods that ask not to be disrupted.
+                      type: boolean
                 rollout:
                   description: How carefully a change spreads.
                   type: object
@@ -2100,6 +2117,18 @@ spec:
                           - reason
                           - message
                           - at
+                      clearance:
+                        description: The answer to an agent that asks for a drain or a reboot.
+                        type: object
+                        properties:
+                          since:
+                            type: string
+                            description: When the node's turn came, by the controller's clock. A drain starts then.
+                          grantedAt:
+                            description: When the controller let the agent go on.
+                            type: string
+                        required:
+                          - since
                       missed:
                         description: Set when a move was taken back, because the agent did not acknowledge it or could not begin it.
                         type: object
@@ -2110,6 +2139,9 @@ spec:
                           generation:
                             type: integer
                             description: A report on a later generation shows that the agent is back.
+                          drainBlockedBy:
+                            description: "If the move was taken back because its drain timed out: the pod, and the cause."
+                            type: string
                         required:
                           - at
                           - generation
@@ -2212,6 +2244,14 @@ spec:
                       retrying:
                         description: The failure lies with the disk or the network, so the agent keeps trying.
                         type: boolean
+                      disruption:
+                        description: "With the reason AwaitingClearance: what the change needs. The agent waits for `clearance.grantedAt`."
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - Drain
+                            - Reboot
                       paths:
                         description: The first few paths that have drifted, or that would change in Observe mode.
                         type: array

@@ -66,6 +66,14 @@ const rolloutSettings = z.object({
   nodeLabelSelector: text('Only matching nodes may move: for a tool that drains a node, then labels it.'),
 });
 
+const drainSettings = z.object({
+  when: texts(
+    'Files or fields. The node is drained only if one of them changes there. The default is any change.',
+  ),
+  timeout: duration('When to give up, and let other nodes go first. The default is 15m.'),
+  force: flag('Also evicts pods that have no owner, and pods that ask not to be disrupted.'),
+});
+
 const valueCondition = z.object({
   op: z.enum(['eq', 'notEq', 'notEmpty']).describe('The test.'),
   fieldPath: text("The field to test. The default is the output's value."),
@@ -146,6 +154,7 @@ export const configStreamSpec = handling.extend({
     })
     .optional()
     .meta({ description: "How a typed stream's config is written.", ...fieldRules(...MERGE_RULES) }),
+  drain: drainSettings.optional().describe('Empties a node of its pods before its files change.'),
   rollout: rolloutSettings.optional().describe('How carefully a change spreads.'),
   parameters: z
     .array(parameter)

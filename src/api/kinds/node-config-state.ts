@@ -49,6 +49,11 @@ const sentBack = z.object({
   failed: flag('Set once the change is known to be to blame.'),
 });
 
+const clearance = z.object({
+  since: z.string().describe("When the node's turn came, by the controller's clock. A drain starts then."),
+  grantedAt: text('When the controller let the agent go on.'),
+});
+
 /** An entry with neither `bundle` nor `remove` asks nothing of the agent. */
 const streamEntry = z.object({
   name: z.string().describe('The stream.'),
@@ -78,10 +83,12 @@ const streamEntry = z.object({
   previous: assignment.optional().describe('What the node would go back to. Empty if it had nothing.'),
   watch: watch.optional().describe('Set when the Node was Ready as it got the bundle, under a budget.'),
   sentBack: sentBack.optional().describe('Set when the controller has sent the node back to what it had.'),
+  clearance: clearance.optional().describe('The answer to an agent that asks for a drain or a reboot.'),
   missed: z
     .object({
       at: z.string().describe("When, by the controller's clock."),
       generation: z.int().describe('A report on a later generation shows that the agent is back.'),
+      drainBlockedBy: text('If the move was taken back because its drain timed out: the pod, and the cause.'),
     })
     .optional()
     .describe(
@@ -100,6 +107,12 @@ const streamReport = z.object({
   reason: text('The cause of a failure, or of anything else worth knowing, in one word.'),
   message: text('The cause in full.'),
   retrying: flag('The failure lies with the disk or the network, so the agent keeps trying.'),
+  disruption: z
+    .array(z.enum(['Drain', 'Reboot']))
+    .optional()
+    .describe(
+      'With the reason AwaitingClearance: what the change needs. The agent waits for `clearance.grantedAt`.',
+    ),
   paths: texts('The first few paths that have drifted, or that would change in Observe mode.'),
 });
 
