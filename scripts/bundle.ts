@@ -26,7 +26,7 @@ async function exampleFleet(): Promise<string> {
 
 /**
  * `KubeConfig` imports every generated API class and a fetch library, for two methods that we never call:
- * `makeApiClient` and `applyToFetchOptions`. They would cost each process that reads a kubeconfig about 8 MiB.
+ * `makeApiClient` and `applyToFetchOptions`. They would cost each process that uses an `auth-provider` about 8 MiB.
  */
 const withoutGeneratedClient: Plugin = {
   name: 'without-generated-client',
@@ -38,6 +38,24 @@ const withoutGeneratedClient: Plugin = {
     bundler.onLoad({ filter: /./, namespace }, () => ({
       contents: 'export let Headers, createConfiguration, ServerConfiguration;',
     }));
+  },
+};
+
+/**
+ * prom-client's index loads all that it has, with OpenTelemetry and Node's cluster module, and CommonJS can't be
+ * pruned. Only the controller's command needs that much. Other files, and so the agent, get these four classes.
+ */
+const smallPromClient: Plugin = {
+  name: 'small-prom-client',
+  setup(bundler) {
+    const namespace = 'classes-of';
+    const contents = ['Counter', 'Gauge', 'Histogram', 'Registry']
+      .map((name) => `export { default as ${name} } from 'prom-client/lib/${name.toLowerCase()}.js';`)
+      .join('\n');
+    bundler.onResolve({ filter: /^prom-client$/ }, ({ path, importer }) =>
+      importer === inRepo('src/cli/controller.ts') ? undefined : { path, namespace },
+    );
+    bundler.onLoad({ filter: /./, namespace }, () => ({ contents, resolveDir: inRepo('.') }));
   },
 };
 
@@ -59,7 +77,7 @@ async function writeChunks(outdir: string): Promise<Metafile> {
       EXAMPLE_FLEET: JSON.stringify(await exampleFleet()),
       BUILT_IN_CRDS: JSON.stringify(JSON.stringify(builtInCrds())),
     },
-    plugins: [withoutGeneratedClient],
+    plugins: [withoutGeneratedClient, smallPromClient],
     minifySyntax: true,
   });
   await build({

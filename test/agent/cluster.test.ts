@@ -287,6 +287,7 @@ describeCluster('the agent in a cluster', () => {
       const chunks = JSON.parse(stdout.trim().split('\n').at(-1)).filter((path) => path.endsWith('.js'));
       const sources = chunks.flatMap((path) => JSON.parse(read(`${path}.map`)).sources);
       expect(sources.join()).toContain('src/agent/agent.ts');
+      expect(sources.join()).not.toMatch(/@kubernetes\/client-node|@opentelemetry/);
       return sources
         .flatMap(
           (source) =>

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { Agent } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { ClientOptions } from '../call-options.ts';
 import { KubeClient } from '../client.ts';
+import { connectionPool } from './pool.ts';
 import type { Endpoint } from './transport.ts';
 
 export interface ConnectOptions extends ClientOptions {
@@ -16,7 +16,6 @@ export interface ConnectOptions extends ClientOptions {
 }
 
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
-let kubeconfigReader: ReturnType<typeof loadQuietly> | undefined;
 
 /** Finds the cluster as kubectl does. It sends nothing, so it works while the API server is down. */
 export async function connect(options: ConnectOptions = {}): Promise<KubeClient> {
@@ -30,20 +29,14 @@ async function findEndpoint(options: ConnectOptions): Promise<Endpoint> {
     : [join(env.HOME ?? homedir(), '.kube', 'config')];
   const candidates = kubeconfig ? [kubeconfig] : usual;
   const files = candidates.filter((file) => existsSync(file));
-  if (files.length > 0)
-    return (await (kubeconfigReader ??= loadQuietly())).kubeconfigEndpoint(files, context);
+  if (files.length > 0) {
+    // A pod does without these, and their YAML parser.
+    const { readContext } = await import('./kubeconfig.ts');
+    const { contextEndpoint } = await import('./credentials.ts');
+    return contextEndpoint(await readContext(files, context), env);
+  }
   if (!kubeconfig && !context && env.KUBERNETES_SERVICE_HOST) return podEndpoint(env, serviceAccountDir);
   throw new Error(`no kubeconfig at ${candidates.join(' or ')}: name one with --kubeconfig or KUBECONFIG`);
-}
-
-/**
- * The kubeconfig library is large, and a pod does without it. It loads `punycode`, for which Node 22 and later
- * would print a deprecation warning amid our output.
- */
-async function loadQuietly(): Promise<typeof import('./kubeconfig.ts')> {
-  if (process.noDeprecation) return import('./kubeconfig.ts');
-  process.noDeprecation = true;
-  return import('./kubeconfig.ts').finally(() => (process.noDeprecation = false));
 }
 
 async function podEndpoint(env: NodeJS.ProcessEnv, dir: string): Promise<Endpoint> {
@@ -54,13 +47,13 @@ async function podEndpoint(env: NodeJS.ProcessEnv, dir: string): Promise<Endpoin
   }
   const read = async (name: string): Promise<string> => (await readFile(join(dir, name), 'utf8')).trim();
   const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port = '443' } = env;
-  let agent: Agent | undefined;
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const pool = connectionPool({ server, env });
   return {
-    server: `https://${host.includes(':') ? `[${host}]` : host}:${port}`,
+    server,
     namespace: await read('namespace'),
     async authenticate() {
-      const ca = await read('ca.crt');
-      if (agent?.options.ca !== ca) agent = new Agent({ keepAlive: true, ca });
+      const agent = await pool({ ca: await read('ca.crt') });
       return { agent, headers: { authorization: `Bearer ${await read('token')}` } };
     },
   };

@@ -1,24 +1,93 @@
+/** Reads kubeconfig files as kubectl does. Only the chosen context, its cluster and its user have to make sense. */
 import { readFile } from 'node:fs/promises';
-import type { Agent, OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
 import { dirname, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { User } from '@kubernetes/client-node/dist/config_types.js';
+import {
+  boolYaml11Tag,
+  FAILSAFE_SCHEMA,
+  intCoreTag,
+  floatCoreTag,
+  load,
+  mergeTag,
+  nullCoreTag,
+} from 'js-yaml';
+import { isJsonObject, type Json } from '../../api/json.ts';
 import { messageOf } from '../../api/result.ts';
-import type { Credentials, Endpoint } from './transport.ts';
 
-type UserEntry = User & { tokenFile?: string };
+export interface ClusterEntry {
+  server: string;
+  'certificate-authority'?: string;
+  'certificate-authority-data'?: string;
+  'insecure-skip-tls-verify'?: boolean;
+  'tls-server-name'?: string;
+  'proxy-url'?: string;
+  'disable-compression'?: boolean;
+  extensions?: { name: string; extension?: Json }[];
+}
 
-/** Merges the files as kubectl does: the first to define a name, or the current context, wins. */
-export async function kubeconfigEndpoint(
-  files: string[],
-  contextName: string | undefined,
-): Promise<Endpoint> {
-  const configs = await Promise.all(files.map(load));
+export interface ExecEntry {
+  apiVersion?: string;
+  command?: string;
+  args?: string[];
+  env?: { name: string; value: string }[];
+  installHint?: string;
+  interactiveMode?: string;
+  provideClusterInfo?: boolean;
+}
+
+export interface UserEntry {
+  token?: string;
+  tokenFile?: string;
+  username?: string;
+  password?: string;
+  'client-certificate'?: string;
+  'client-certificate-data'?: string;
+  'client-key'?: string;
+  'client-key-data'?: string;
+  exec?: ExecEntry;
+  'auth-provider'?: object;
+  as?: string;
+  'as-uid'?: string;
+  'as-groups'?: string[];
+  'as-user-extra'?: Record<string, string[]>;
+}
+
+interface ContextEntry {
+  cluster?: string;
+  user?: string;
+  namespace?: string;
+}
+
+/** A context with all that it names. Its paths are absolute, and its server is a URL. */
+export interface Context {
+  cluster: ClusterEntry;
+  user: UserEntry;
+  userName: string;
+  namespace: string;
+}
+
+interface Named<T> {
+  name: string;
+  entry: T;
+}
+
+interface Kubeconfig {
+  current?: string;
+  contexts: Named<ContextEntry>[];
+  clusters: Named<Partial<ClusterEntry>>[];
+  users: Named<UserEntry>[];
+}
+
+/** As for kubectl, `yes` is true and a date is text. */
+const SCHEMA = FAILSAFE_SCHEMA.withTags(nullCoreTag, boolYaml11Tag, intCoreTag, floatCoreTag, mergeTag);
+const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'];
+
+/** Of several files, the first to define a name, or the current context, wins. */
+export async function readContext(files: string[], contextName: string | undefined): Promise<Context> {
+  const configs = await Promise.all(files.map(readKubeconfig));
   const where = files.join(', ');
-  const name = contextName ?? configs.find((c) => c.currentContext)?.currentContext;
+  const name = contextName ?? configs.find((c) => c.current)?.current;
   const contexts = configs.flatMap((c) => c.contexts);
-  const context = contexts.find((c) => c.name === name);
+  const context = contexts.find((c) => c.name === name)?.entry;
   if (!context) {
     const problem = name ? `no context "${name}"` : 'no current context';
     const known = contexts.map((c) => c.name).join(', ');
@@ -26,32 +95,29 @@ export async function kubeconfigEndpoint(
       `${where} has ${problem}: ${known ? `pass --context with one of ${known}` : 'it names no cluster'}`,
     );
   }
-  const cluster = configs.flatMap((c) => c.clusters).find((c) => c.name === context.cluster);
-  if (!cluster)
-    throw new Error(`${where} has no cluster "${context.cluster}", which context "${name}" names`);
-  const user: UserEntry = configs.flatMap((c) => c.users).find((u) => u.name === context.user) ?? {
-    name: '',
-  };
+  const { cluster: clusterName = '', user: userName = '' } = context;
+  const cluster = configs.flatMap((c) => c.clusters).find((c) => c.name === clusterName)?.entry;
+  if (!cluster) throw new Error(`${where} has no cluster "${clusterName}", which context "${name}" names`);
+  if (typeof cluster.server !== 'string') throw new Error(`${where}: cluster "${clusterName}" has no server`);
   const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
   if (!URL.canParse(server)) throw new Error(`${where}: the server "${cluster.server}" is not a URL`);
-
-  const config = new KubeConfig();
-  // The library refuses plain HTTP, as `kubectl proxy` serves, unless told to skip a check that doesn't apply.
-  const skipTLSVerify = cluster.skipTLSVerify || server.startsWith('http:');
-  config.loadFromClusterAndUser({ ...cluster, server, skipTLSVerify }, user);
-  return { server, namespace: context.namespace ?? 'default', authenticate: authenticator(config, user) };
+  const user = configs.flatMap((c) => c.users).find((u) => u.name === userName)?.entry ?? {};
+  return { cluster: { ...cluster, server }, user, userName, namespace: context.namespace ?? 'default' };
 }
 
-async function load(file: string): Promise<KubeConfig> {
-  const config = new KubeConfig();
+async function readKubeconfig(file: string): Promise<Kubeconfig> {
   try {
     const text = await readFile(file, 'utf8');
-    if (text.trim() === '') return config;
-    config.loadFromString(text);
-    config.makePathsAbsolute(dirname(file));
-    const tokenFiles = await tokenFilesIn(text);
-    config.users = config.users.map((user) => withPaths(user, tokenFiles.get(user.name), dirname(file)));
-    return config;
+    const isBlank = text.split('\n').every((line) => /^\s*(#|$)/.test(line));
+    const value = (isBlank ? undefined : load(text, { schema: SCHEMA, json: true })) ?? {};
+    if (!isJsonObject(value)) throw new Error('it is not a YAML mapping');
+    const entries = <T>(field: string): Named<T>[] => entriesOf(value[`${field}s`], field, dirname(file));
+    return {
+      current: typeof value['current-context'] === 'string' ? value['current-context'] : undefined,
+      contexts: entries('context'),
+      clusters: entries('cluster'),
+      users: entries('user'),
+    };
   } catch (error) {
     // A YAML error goes on to quote the file, which holds secrets.
     throw new Error(`can't read the kubeconfig ${file}: ${messageOf(error).split('\n')[0]}`, {
@@ -60,49 +126,25 @@ async function load(file: string): Promise<KubeConfig> {
   }
 }
 
-/** The library drops `tokenFile`. A second YAML parser costs memory, so it is loaded only for this. */
-async function tokenFilesIn(text: string): Promise<Map<string, string | undefined>> {
-  if (!text.includes('tokenFile')) return new Map();
-  const { default: yaml } = await import('yaml');
-  const { users } = yaml.parse(text) as { users?: { name: string; user?: { tokenFile?: string } }[] };
-  return new Map(users?.map(({ name, user }) => [name, user?.tokenFile]));
+function entriesOf<T>(list: Json | undefined, field: string, dir: string): Named<T>[] {
+  if (list === undefined || list === null) return [];
+  if (!Array.isArray(list)) throw new Error(`${field}s is not a list`);
+  return list.filter(isJsonObject).map(({ name, [field]: entry }) => ({
+    name: typeof name === 'string' ? name : '',
+    entry: settled(entry, dir) as T,
+  }));
 }
 
-/** Relative paths count from the kubeconfig's folder. A bare command is looked for on PATH. */
-function withPaths(user: User, tokenFile: string | undefined, dir: string): UserEntry {
-  const exec = user.exec as { command?: string; apiVersion?: string; env?: object[] | null } | undefined;
-  const info = { kind: 'ExecCredential', apiVersion: exec?.apiVersion, spec: { interactive: false } };
-  return {
-    ...user,
-    tokenFile: tokenFile && resolve(dir, tokenFile),
-    exec: exec && {
-      ...exec,
-      command: exec.command?.includes('/') ? resolve(dir, exec.command) : exec.command,
-      env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value: JSON.stringify(info) }],
+/** Drops what is null or empty. Relative paths count from the file's folder, but a bare command is left to PATH. */
+function settled(entry: Json | undefined, dir: string): Json {
+  const fields = Object.entries(isJsonObject(entry) ? entry : {}).flatMap(
+    ([key, value]): [string, Json][] => {
+      if (value === null || value === '') return [];
+      if (key === 'exec') return [[key, settled(value, dir)]];
+      if (typeof value !== 'string') return [[key, value]];
+      const isPath = PATH_FIELDS.includes(key) || (key === 'command' && value.includes('/'));
+      return [[key, isPath ? resolve(dir, value) : value]];
     },
-  };
-}
-
-function authenticator(config: KubeConfig, user: UserEntry): () => Promise<Credentials> {
-  let pool: { agent: Agent; certificates: string } | undefined;
-  return async () => {
-    const options: RequestOptions = {};
-    const headers: OutgoingHttpHeaders = {};
-    try {
-      await config.applyToHTTPSOptions(options);
-      Object.assign(headers, options.headers);
-      if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
-      if (user.tokenFile) headers.Authorization = `Bearer ${(await readFile(user.tokenFile, 'utf8')).trim()}`;
-    } catch (error) {
-      throw new Error(`can't get the credentials of user "${user.name}": ${messageOf(error).trim()}`, {
-        cause: error,
-      });
-    }
-    // The library makes a new agent each time, which keeps no connection alive.
-    const certificates = [options.ca, options.cert].join();
-    if (pool?.certificates !== certificates) {
-      pool = { agent: Object.assign(options.agent as Agent, { keepAlive: true }), certificates };
-    }
-    return { agent: pool.agent, headers };
-  };
+  );
+  return Object.fromEntries(fields);
 }

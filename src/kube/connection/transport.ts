@@ -9,6 +9,8 @@ export interface Credentials {
   headers: http.OutgoingHttpHeaders;
   /** The same one for as long as the certificates stay the same. */
   agent: http.Agent;
+  /** How long they may be used, unless the server refuses them. The default is a minute. */
+  lifetimeMs?: number;
 }
 
 export interface Endpoint {
@@ -57,10 +59,12 @@ export class Transport {
 
   /** Resolves when the answer's headers have come. Read its body with `read`. */
   async open(exchange: Exchange): Promise<http.IncomingMessage> {
-    const response = await this.#send(exchange, await this.#authenticate());
+    const used = this.#authenticate();
+    const response = await this.#send(exchange, await used);
     if (response.statusCode !== 401) return response;
     response.resume();
-    this.#credentials = undefined;
+    // Of many requests that are refused together, only the first asks for a new login.
+    if (this.#credentials?.value === used) this.#credentials = undefined;
     return this.#send(exchange, await this.#authenticate());
   }
 
@@ -88,9 +92,13 @@ export class Transport {
 
   #authenticate(): Promise<Credentials> {
     if (!this.#credentials || performance.now() > this.#credentials.until) {
-      const value = this.#endpoint.authenticate();
-      this.#credentials = { value, until: performance.now() + CREDENTIALS_MS };
-      value.catch(() => (this.#credentials = undefined));
+      // A login takes as long as its user does, so the time counts from its end.
+      const pending = { value: this.#endpoint.authenticate(), until: Infinity };
+      this.#credentials = pending;
+      pending.value.then(
+        ({ lifetimeMs = CREDENTIALS_MS }) => (pending.until = performance.now() + lifetimeMs),
+        () => (pending.until = 0),
+      );
     }
     return this.#credentials.value;
   }
