@@ -21,6 +21,9 @@ startupTaint: ""
 # Lets the controller start the test pods of rollout.verify.
 verifyPods: false
 
+# The Prometheus that the tests of rollout.verify ask.
+prometheusUrl: ""
+
 # Lets a node's systemd undo a change that its agent can't finish.
 rescue: true
 

@@ -550,14 +550,28 @@ spec:
                             required:
                               - type
                               - status
+                          prometheus:
+                            description: Passes when the query returns no series, once minReady has passed.
+                            type: object
+                            properties:
+                              query:
+                                type: string
+                                minLength: 1
+                                maxLength: 4096
+                                description: PromQL. Inside quotes, $(KCC_NODE) stands for the node's name.
+                                x-kubernetes-validations:
+                                  - rule: "!self.matches(\"^([^\\\"'`#$]|\\\"([^\\\"\\\\\\\\]|\\\\\\\\.)*\\\"|'([^'\\\\\\\\]|\\\\\\\\.)*'|`[^`]*`|#[^\\\\n]*\\\\n)*[$]\")"
+                                    message: a $ must be inside quotes, as in {node="$(KCC_NODE)"}
+                            required:
+                              - query
                           timeout:
                             description: How long the test has to pass. The default is 2m. A duration such as 90s or 1h30m.
                             type: string
                             maxLength: 64
                             pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         x-kubernetes-validations:
-                          - rule: "[has(self.pod), has(self.nodeCondition)].exists_one(set, set)"
-                            message: set exactly one of pod, nodeCondition
+                          - rule: "[has(self.pod), has(self.nodeCondition), has(self.prometheus)].exists_one(set, set)"
+                            message: set exactly one of pod, nodeCondition, prometheus
                     paused:
                       description: While true, no further node moves.
                       type: boolean

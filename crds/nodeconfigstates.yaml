@@ -205,6 +205,25 @@ spec:
                           podSince:
                             description: Since when its test pods have existed.
                             type: string
+                          queries:
+                            description: Why its prometheus tests have yet to pass.
+                            type: object
+                            properties:
+                              of:
+                                type: string
+                                description: A hash of the queries that this is about.
+                              message:
+                                type: string
+                                description: What Prometheus answered, or why it gave no answer.
+                              failingSince:
+                                description: Since when a query has returned series.
+                                type: string
+                              invalid:
+                                description: Set if a query has to be corrected.
+                                type: boolean
+                            required:
+                              - of
+                              - message
                           failedBefore:
                             description: "The tests that fail on the earlier files too: `pod`, or the type of a condition."
                             type: array

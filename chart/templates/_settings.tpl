@@ -18,6 +18,7 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
   {{- $tolerations = list (dict "key" . "operator" "Exists") }}
 {{- end }}
 {{- if .Values.verifyPods }}{{ $flags = append $flags "--verify-pods" }}{{ end }}
+{{- with .Values.prometheusUrl }}{{ $flags = append $flags (print "--prometheus-url=" .) }}{{ end }}
 {{- $controllerArgs := list "controller" "--namespace=$(POD_NAMESPACE)" }}
 {{- range concat $flags .Values.controllerArgs }}{{ $controllerArgs = append $controllerArgs (replace "$" "$$" .) }}{{ end }}
 

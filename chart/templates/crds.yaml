@@ -892,14 +892,28 @@ spec:
                             required:
                               - type
                               - status
+                          prometheus:
+                            description: Passes when the query returns no series, once minReady has passed.
+                            type: object
+                            properties:
+                              query:
+                                type: string
+                                minLength: 1
+                                maxLength: 4096
+                                description: PromQL. Inside quotes, $(KCC_NODE) stands for the node's name.
+                                x-kubernetes-validations:
+                                  - rule: "!self.matches(\"^([^\\\"'`#$]|\\\"([^\\\"\\\\\\\\]|\\\\\\\\.)*\\\"|'([^'\\\\\\\\]|\\\\\\\\.)*'|`[^`]*`|#[^\\\\n]*\\\\n)*[$]\")"
+                                    message: a $ must be inside quotes, as in {node="$(KCC_NODE)"}
+                            required:
+                              - query
                           timeout:
                             description: How long the test has to pass. The default is 2m. A duration such as 90s or 1h30m.
                             type: string
                             maxLength: 64
                             pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         x-kubernetes-validations:
-                          - rule: "[has(self.pod), has(self.nodeCondition)].exists_one(set, set)"
-                            message: set exactly one of pod, nodeCondition
+                          - rule: "[has(self.pod), has(self.nodeCondition), has(self.prometheus)].exists_one(set, set)"
+                            message: set exactly one of pod, nodeCondition, prometheus
                     paused:
                       description: While true, no further node moves.
                       type: boolean
@@ -2027,6 +2041,25 @@ spec:
                           podSince:
                             description: Since when its test pods have existed.
                             type: string
+                          queries:
+                            description: Why its prometheus tests have yet to pass.
+                            type: object
+                            properties:
+                              of:
+                                type: string
+                                description: A hash of the queries that this is about.
+                              message:
+                                type: string
+                                description: What Prometheus answered, or why it gave no answer.
+                              failingSince:
+                                description: Since when a query has returned series.
+                                type: string
+                              invalid:
+                                description: Set if a query has to be corrected.
+                                type: boolean
+                            required:
+                              - of
+                              - message
                           failedBefore:
                             description: "The tests that fail on the earlier files too: `pod`, or the type of a condition."
                             type: array

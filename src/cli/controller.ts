@@ -2,6 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { InvalidArgumentError, type Command } from 'commander';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { CONTROLLER, DEFAULT_ROOT, VERIFY } from '../api/names.ts';
+import { PROMETHEUS_URL, PROMETHEUS_URL_FORM } from '../api/prometheus-url.ts';
 import { startController } from '../controller/controller.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { LeaderElection } from '../kube/leader-election.ts';
@@ -28,6 +29,7 @@ interface Flags extends ClusterFlags, DaemonFlags {
   agentRoot: string;
   startupTaint?: string;
   verifyPods?: boolean;
+  prometheusUrl?: string;
 }
 
 /** Both `--flag a,b` and `--flag a --flag b`. */
@@ -40,6 +42,11 @@ function listFlag(text: string, earlier: string[] = []): string[] {
 function booleanFlag(text: string): boolean {
   if (text !== 'true' && text !== 'false') throw new InvalidArgumentError('Write true or false.');
   return text === 'true';
+}
+
+function urlFlag(text: string): string {
+  if (new RegExp(`^${PROMETHEUS_URL}$`).test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError(`Write ${PROMETHEUS_URL_FORM}.`);
 }
 
 const countFlag = numberFlag(/^[1-9]\d{0,3}$/, 'Write a number from 1 to 9999.');
@@ -130,6 +137,7 @@ export function define(command: Command): void {
     .option('--agent-root <dir>', "the agents' --root, which bindings mount from", DEFAULT_ROOT)
     .option('--startup-taint <key>', 'a taint that a node loses once its config is loaded')
     .option('--verify-pods', `start the test pods of rollout.verify, in the namespace ${VERIFY}`)
+    .option('--prometheus-url <url>', 'the Prometheus that the tests of rollout.verify ask', urlFlag)
     .addHelpText(
       'after',
       '\nExample:\n  kcc controller --kubeconfig ~/.kube/config --http-addr 127.0.0.1:9745',

@@ -14,6 +14,7 @@ interface Flags {
   bindNamespace?: string[];
   startupTaint?: string;
   verifyPods?: boolean;
+  prometheusUrl?: string;
   rescue: boolean;
   skipKatalystCrds?: boolean;
   controllerArg?: string[];
@@ -52,6 +53,7 @@ function run(flags: Flags): void {
     bindNamespaces: flags.bindNamespace ?? [],
     startupTaint: flags.startupTaint ?? '',
     verifyPods: flags.verifyPods ?? false,
+    prometheusUrl: flags.prometheusUrl ?? '',
     rescue: flags.rescue,
     skipKatalystCrds: flags.skipKatalystCrds ?? false,
     controllerArgs: flags.controllerArg ?? [],
@@ -77,6 +79,11 @@ export function define(command: Command): void {
     .option('--bind-namespace <name>', 'let ConfigBindings work here (repeatable)', each(namespaceName))
     .option('--startup-taint <key>', 'a taint that new nodes lose once their config is loaded', one(taintKey))
     .option('--verify-pods', 'let the controller start the test pods of rollout.verify')
+    .option(
+      '--prometheus-url <url>',
+      'the Prometheus that the tests of rollout.verify ask',
+      one(options.prometheusUrl),
+    )
     .option('--no-rescue', "don't let a node's systemd undo a change that its agent can't finish")
     .option('--skip-katalyst-crds', "leave out Katalyst's two CRDs, for a cluster that has them")
     .option('--controller-arg <flag>', 'one more flag for the controller (repeatable)', each(extraFlag))

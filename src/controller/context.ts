@@ -12,6 +12,7 @@ export interface ControllerOptions extends TargetScope {
   bindNamespaces?: readonly string[];
   agentRoot: string;
   startupTaint?: string;
+  prometheusUrl?: string;
 }
 
 /** What every reconciler works with. */

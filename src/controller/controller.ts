@@ -20,6 +20,7 @@ import { crdDeletionQueue } from './status/crd-deletion.ts';
 import { scopeQueue } from './status/scope.ts';
 import { Statuses } from './status/statuses.ts';
 import { NodeLeases } from './verify/node-leases.ts';
+import { Queries } from './verify/queries.ts';
 import { TestPods } from './verify/test-pods.ts';
 import { Caches } from './watch/caches.ts';
 import { Observer } from './watch/observer.ts';
@@ -65,10 +66,22 @@ export function startController(
   const testPods = options.verifyPods
     ? new TestPods(context, poke, () => streams.names.forEach(poke))
     : undefined;
-  const observer = new Observer({ context, types, sources, states, store, consumers, leases, testPods });
+  const queries = options.prometheusUrl ? new Queries(context, options.prometheusUrl, poke) : undefined;
+  const observer = new Observer({
+    context,
+    types,
+    sources,
+    states,
+    store,
+    consumers,
+    leases,
+    testPods,
+    queries,
+  });
   const scheduler = new Scheduler({ context, store, states, onMoved: measureDeliveries(registry, caches) });
   const streams: Streams = new Streams(context, observer, states, scheduler);
   streams.subscribe((plan) => testPods?.follow(plan));
+  streams.subscribe((plan) => queries?.follow(plan));
   const cncs = new CncReconciler(context, streams, types);
   const statuses = new Statuses(context, streams, types, cncs);
   const stateQueue = queueOf(
@@ -90,6 +103,7 @@ export function startController(
     crdDeletionQueue(context, types),
     states.unwritable.queue,
   ];
+  if (queries) queues.push(queries.queue);
   if (options.startupTaint) queues.push(startupTaintQueue(context, streams, observer));
   caches.start();
   types.sync();

@@ -1,6 +1,6 @@
 /**
- * Where the controller lets targets and KCCs count, and whether it may start test pods. It notes that in a ConfigMap
- * of its namespace, so that commands plan as it does.
+ * Where the controller lets targets and KCCs count, and which tests of `rollout.verify` it can make. It notes that in
+ * a ConfigMap of its namespace, so that commands plan as it does.
  */
 import { SCOPE_CONFIG_MAP, TYPE_LABEL } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
@@ -10,6 +10,7 @@ export interface TargetScope {
   allowedGroups?: readonly string[];
   targetNamespaces?: readonly string[];
   verifyPods?: boolean;
+  hasPrometheus?: boolean;
 }
 
 export interface ScopeObject extends KubeObject {
@@ -24,10 +25,10 @@ export function inScope({ targetNamespaces }: TargetScope, { namespace }: { name
 
 /** There is no object for the default scope. No name in either list can hold a comma. */
 export function encodeScope(
-  { allowedGroups, targetNamespaces, verifyPods }: TargetScope,
+  { allowedGroups, targetNamespaces, verifyPods, hasPrometheus }: TargetScope,
   namespace: string,
 ): ScopeObject | undefined {
-  if (!allowedGroups && !targetNamespaces && !verifyPods) return undefined;
+  if (!allowedGroups && !targetNamespaces && !verifyPods && !hasPrometheus) return undefined;
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -36,16 +37,18 @@ export function encodeScope(
       format: FORMAT,
       ...(allowedGroups && { allowedGroups: allowedGroups.join() }),
       ...(targetNamespaces && { targetNamespaces: targetNamespaces.join() }),
+      ...(hasPrometheus && { hasPrometheus: 'true' }),
       ...(verifyPods && { verifyPods: 'true' }),
     },
   };
 }
 
 export function decodeScope(object: ScopeObject | undefined): TargetScope {
-  const { allowedGroups, targetNamespaces, verifyPods } = object?.data ?? {};
+  const { allowedGroups, targetNamespaces, verifyPods, hasPrometheus } = object?.data ?? {};
   return {
     allowedGroups: allowedGroups?.split(','),
     targetNamespaces: targetNamespaces?.split(','),
+    hasPrometheus: hasPrometheus === 'true' || undefined,
     verifyPods: verifyPods === 'true' || undefined,
   };
 }

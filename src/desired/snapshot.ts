@@ -33,6 +33,14 @@ export interface PodTestResult {
   message: string;
 }
 
+/** What came of a query of `rollout.verify`. */
+export interface QueryResult {
+  /** `invalid` is a query that can't work as it is written, and `unanswered` one that may work later. */
+  outcome: 'empty' | 'series' | 'invalid' | 'unanswered';
+  /** One of the series, or the error. */
+  message: string;
+}
+
 /** What a cluster remembers. Without it, a plan shows the end state. */
 export interface History {
   stateOf: (node: string) => NodeConfigState | undefined;
@@ -48,6 +56,8 @@ export interface History {
   podsOn?: (stream: string, node: string) => PodVerdict | undefined;
   /** How a test that an earlier plan asked for stands, by its id. */
   podTestResult?: (id: string) => PodTestResult | undefined;
+  /** The same for a query. */
+  queryResult?: (id: string) => QueryResult | undefined;
   /** Whether a kubelet holds the node's Lease. While it has to be looked up, this gives `undefined`. */
   hasKubelet?: (node: string) => boolean | undefined;
 }
@@ -69,6 +79,8 @@ export interface Snapshot {
   allowedGroups?: readonly string[];
   /** Whether the install lets the controller start test pods. */
   verifyPods?: boolean;
+  /** Whether the controller has a Prometheus to ask. */
+  hasPrometheus?: boolean;
   history?: History;
 }
 
@@ -163,6 +175,7 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
       bindings.some((binding) => restartsOn(binding, stream, configStreams.get(stream))),
     allowedGroups: scope.allowedGroups,
     verifyPods: options.historyNamespace === undefined ? undefined : scope.verifyPods === true,
+    hasPrometheus: scope.hasPrometheus,
     history: options.historyNamespace === undefined ? undefined : historyOf(all, options.historyNamespace),
   };
 }

@@ -48,7 +48,7 @@ function valuesSchema(): string {
   // Helm gives a subchart `global`, and a parent chart may switch it with `enabled`.
   // `helm upgrade --reuse-values` leaves out the values that the installed chart didn't have.
   const values = installValues
-    .partial({ verifyPods: true, rescue: true })
+    .partial({ verifyPods: true, prometheusUrl: true, rescue: true })
     .extend({ global: z.unknown().optional(), enabled: z.boolean().optional() });
   return `${JSON.stringify(z.toJSONSchema(values, { target: 'draft-7' }), null, 2)}\n`;
 }

@@ -1,6 +1,7 @@
 /** What a user chooses about an install. One schema checks both the flags of `kcc manifests` and Helm's values. */
 import * as z from 'zod';
 import { DEFAULT_NAMESPACE } from '../api/names.ts';
+import { PROMETHEUS_URL, PROMETHEUS_URL_FORM } from '../api/prometheus-url.ts';
 import { VERSION } from '../api/version.ts';
 
 /** No image is published. This name matches a local build, and nobody can claim it in a public registry. */
@@ -27,6 +28,7 @@ export const taintKey = matching(
   `(${DNS_NAME}/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?`,
   "a taint's key with no value or effect, such as example.com/unconfigured",
 );
+export const prometheusUrl = matching(PROMETHEUS_URL, PROMETHEUS_URL_FORM);
 export const extraFlag = matching('--.+', 'a flag with its value, such as --log-level=debug');
 
 /** All but the namespace, which Helm takes from the release. */
@@ -42,6 +44,9 @@ export const installValues = z.strictObject({
     .or(z.literal(''))
     .describe('The key of a taint that a new node loses once its config is loaded.'),
   verifyPods: z.boolean().describe('Lets the controller start the test pods of rollout.verify.'),
+  prometheusUrl: prometheusUrl
+    .or(z.literal(''))
+    .describe('The Prometheus that the tests of rollout.verify ask.'),
   rescue: z.boolean().describe("Lets a node's systemd undo a change that its agent can't finish."),
   skipKatalystCrds: z.boolean().describe("Leaves out Katalyst's two CRDs, for a cluster that has them."),
   controllerArgs: z.array(extraFlag).describe('More flags for the controller.'),
@@ -59,6 +64,7 @@ export const DEFAULT_VALUES: InstallValues = {
   bindNamespaces: [],
   startupTaint: '',
   verifyPods: false,
+  prometheusUrl: '',
   rescue: true,
   skipKatalystCrds: false,
   controllerArgs: [],

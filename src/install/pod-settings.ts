@@ -81,6 +81,7 @@ export function podSettingsOf(values: InstallValues): PodSettings {
     ...flags('bind-namespace', values.bindNamespaces),
     ...flags('startup-taint', taints),
     ...(values.verifyPods ? ['--verify-pods'] : []),
+    ...flags('prometheus-url', values.prometheusUrl === '' ? [] : [values.prometheusUrl]),
     ...values.controllerArgs,
   ];
   const agentFlags = [

@@ -173,6 +173,16 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
       ),
     },
     {
+      reason: 'VerifyNotAllowed',
+      why: onCohort(
+        (_, { rollout, budget }, { goesBack }) =>
+          !rollout.input.snapshot.hasPrometheus &&
+          !goesBack &&
+          budget.verify.some(({ prometheus }) => prometheus) &&
+          'rollout.verify has a prometheus test, which needs an install from `kcc manifests --prometheus-url URL`',
+      ),
+    },
+    {
       reason: 'Stalled',
       why: onCohort((cohort, { rollout, stalled, budget }) =>
         stalled.has(cohort)

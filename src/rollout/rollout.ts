@@ -13,9 +13,9 @@ export function rolloutOf(stream: DesiredStream, now: number): Rollout {
   const { snapshot, configStream } = stream.input;
   const budget = budgetOf(configStream?.spec, snapshot.restartsPods(stream.name));
   const clock = new Clock(now);
-  const { observed, podTests } = observeNodes(stream, budget, clock);
+  const { observed, ...tests } = observeNodes(stream, budget, clock);
   const { changed, health } = judgeReleases(observed, budget, clock);
-  const rollout = { ...chooseGoals(withTargets(observed, changed), budget), budget, health, podTests, clock };
+  const rollout = { ...chooseGoals(withTargets(observed, changed), budget), budget, health, ...tests, clock };
   const promoted = snapshot.history ? promoteReleases(rollout) : [];
   if (promoted.length === 0) return rollout;
   // A stable release passes canaries and pauses, so it may be the goal of further nodes.

@@ -12,6 +12,7 @@ import type { Fault } from '../render/release.ts';
 import type { Budget } from './budget.ts';
 import type { Clock } from './clock.ts';
 import type { Gate } from './gates.ts';
+import type { Query } from './node/queries.ts';
 import type { NodeState } from './node/states.ts';
 import type { PodTest } from './node/verify.ts';
 import type { ReleaseHealth } from './release/health.ts';
@@ -48,6 +49,8 @@ export interface Rollout extends DesiredStream<GoalNode> {
   health: ReadonlyMap<string, ReleaseHealth>;
   /** The test pods that should exist now. */
   podTests: PodTest[];
+  /** The queries that Prometheus should be asked now. */
+  queries: Query[];
   clock: Clock;
 }
 

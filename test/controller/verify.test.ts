@@ -1,15 +1,20 @@
-/** A rollout that a `pod` test guards, from the target to the nodes' files. The test plays the kubelet. */
-import { beforeAll, expect, it } from 'vitest';
+/** A rollout that `verify` guards, from the target to the nodes' files. The test plays the kubelet. */
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { NODE_FILE_SETS, PODS } from '../../src/api/names.ts';
+import { askPrometheus } from '../../src/controller/verify/prometheus.ts';
+import { withNodeName } from '../../src/rollout/node/promql.ts';
+import { freePort } from '../../src/sandbox/control-plane/ports.ts';
 import { eventually } from '../support/eventually.ts';
-import { describeCluster, useCluster } from '../support/suites.ts';
+import { startPrometheus } from '../support/prometheus.ts';
+import { describeCluster, describeIf, useCluster } from '../support/suites.ts';
 import { barrier, conditionBecomes, configStream, fileOn, fileSet, loaded } from './fleet.ts';
 
 const NODES = ['a', 'b'];
 
-describeCluster('a stream with a pod test', () => {
+describeCluster('a stream with tests', () => {
   const cluster = useCluster({ crds: 'none', audit: false });
   const agents = new Map();
+  let prometheusPort;
   const files = () => NODES.map((node) => fileOn(agents.get(node), 'app'));
   const pods = () => cluster.client.list(PODS, { namespace: 'kcc-verify' });
 
@@ -29,7 +34,14 @@ describeCluster('a stream with a pod test', () => {
     expect(applied.code, applied.stderr).toBe(0);
     const token = await cluster.serviceAccountToken('kcc-system', 'kcc-controller');
     const kubeconfig = await cluster.kubeconfigWith({ token });
-    cluster.startController(['--verify-pods', '--leader-elect=false', '--kubeconfig', kubeconfig]);
+    prometheusPort = await freePort();
+    cluster.startController([
+      '--verify-pods',
+      `--prometheus-url=http://127.0.0.1:${prometheusPort}/`,
+      '--leader-elect=false',
+      '--kubeconfig',
+      kubeconfig,
+    ]);
     for (const node of NODES) {
       await cluster.addNode(node);
       agents.set(node, cluster.startAgent(node));
@@ -73,6 +85,76 @@ describeCluster('a stream with a pod test', () => {
     expect([...seen]).toEqual(['good']);
     await conditionBecomes(cluster, NODE_FILE_SETS, { name: 'app' }, 'Stalled', {
       message: expect.stringMatching(/VerifyFailed.*no runtime/),
+    });
+  });
+
+  describeIf('prometheus', 'with a prometheus test', () => {
+    const FAILING = 'app_failing{node="$(KCC_NODE)"} > 0';
+    const contents = () => NODES.map((node) => fileOn(agents.get(node), 'metered'));
+    const guard = (query) =>
+      cluster.apply(
+        configStream('metered', {
+          rollout: { minReady: '1s', verify: [{ prometheus: { query }, timeout: '0s' }] },
+        }),
+      );
+    const status = () => cluster.kcc(['rollout', 'status', 'fileset/metered']);
+    const ask = (promql) =>
+      askPrometheus(`http://127.0.0.1:${prometheusPort}`, { promql }, new AbortController().signal);
+    const metrics = () =>
+      [
+        ...contents().map((text, i) => `app_failing{node="${NODES[i]}"} ${Number(text === 'bad')}\n`),
+        'app_up{at="n1xeu:9100"} 1\napp_up{at="n2.eu:9100"} 1\n',
+      ].join('');
+    let stop;
+    afterAll(() => stop?.());
+
+    it('waits while Prometheus is down, shows its refusal of a query, and goes on once that is corrected', async () => {
+      await cluster.apply(fileSet('metered', 'metered', 'old'));
+      await loaded(cluster, 'metered');
+      await guard('app_failing >');
+      await barrier(cluster);
+      await cluster.apply(fileSet('metered', 'metered', 'good'));
+      await conditionBecomes(cluster, NODE_FILE_SETS, { name: 'metered' }, 'Reconciling', {
+        message: expect.stringMatching(/Prometheus doesn't answer: .*ECONNREFUSED/),
+      });
+      stop = await startPrometheus(prometheusPort, metrics);
+      const refused = await status();
+      expect(refused.code).toBe(1);
+      expect(refused.stdout + refused.stderr).toMatch(/refuses the\s+query:[^]*parse\s+error/);
+      expect(contents().toSorted()).toEqual(['good', 'old']);
+      await guard(FAILING);
+      expect(await status()).toMatchObject({ code: 0 });
+      expect(contents()).toEqual(['good', 'good']);
+    });
+
+    it('sends back the node for which the query returns a series, and halts', async () => {
+      await eventually(async () => expect((await ask('app_failing')).outcome).toBe('series'));
+      await cluster.apply(fileSet('metered', 'metered', 'bad'));
+      await conditionBecomes(cluster, NODE_FILE_SETS, { name: 'metered' }, 'Stalled', {
+        message: expect.stringMatching(/failed on 1 node .*VerifyFailed.*app_failing\{.*node="[ab]"/),
+      });
+      expect(contents()).toEqual(['good', 'good']);
+    });
+
+    it.each([
+      'app_up{at="$(KCC_NODE):9100"}',
+      'app_up{at=~"$(KCC_NODE):.*"}',
+      "app_up{at =~ # it's a (comment\n '$(KCC_NODE):\\\\d+'}",
+      'app_up{at=~`$(KCC_NODE):\\d+`}',
+      'app_up unless app_up{at!~"$(KCC_NODE):.*"}',
+      'label_replace(app_up{job="app",at!=""}, "me", "$(KCC_NODE)", "at", "$(KCC_NODE):.*") and on(me) label_replace(vector(1), "me", "$(KCC_NODE)", "", "")',
+    ])("keeps the node's name as text in %j", async (query) => {
+      await guard(query);
+      expect(await ask(withNodeName(query, 'n1.eu'))).toMatchObject({ outcome: 'empty' });
+      expect(await ask(withNodeName(query, 'n2.eu'))).toMatchObject({ outcome: 'series' });
+    });
+
+    it('refuses a name outside quotes, and a query that gives no series', async () => {
+      await expect(guard('app_up{at="a"} > $(KCC_NODE)')).rejects.toThrow('must be inside quotes');
+      expect(await ask('1 > bool 0')).toMatchObject({
+        outcome: 'invalid',
+        message: expect.stringContaining('scalar'),
+      });
     });
   });
 });

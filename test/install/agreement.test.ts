@@ -1,7 +1,8 @@
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { parseAllDocuments } from 'yaml';
+import { parse, parseAllDocuments } from 'yaml';
+import { blocksOf } from '../docs/pages.ts';
 import { runCli, runProgram } from '../support/cli.ts';
 import { REPO } from '../support/environment.ts';
 import { describeIf, programPath } from '../support/suites.ts';
@@ -26,6 +27,7 @@ const FLAGS = {
   bindNamespaces: 'bind-namespace',
   startupTaint: 'startup-taint',
   verifyPods: 'verify-pods',
+  prometheusUrl: 'prometheus-url',
   rescue: 'no-rescue',
   skipKatalystCrds: 'skip-katalyst-crds',
   controllerArgs: 'controller-arg',
@@ -64,16 +66,25 @@ describeIf('kustomize', 'daemonset/', () => {
     expect(byName(built)).toEqual(byName(await manifests({ image: 'example.com/kcc:v2' }, 'ops')));
   });
 
-  it('has a component for --verify-pods and one for --no-rescue', async () => {
+  it("has components for --verify-pods and --no-rescue, and takes the manual's patch for --prometheus-url", async () => {
     const overlay = {
       resources: ['daemonset'],
       components: ['daemonset/verify-pods', 'daemonset/no-rescue'],
+      ...parse(blocksOf('yaml').find(([, block]) => block.includes('--prometheus-url'))[1]),
     };
     const dir = tempDir({ 'kustomization.yaml': JSON.stringify(overlay) });
     for (const folder of ['crds', 'daemonset'])
       cpSync(join(REPO, folder), join(dir, folder), { recursive: true });
     const built = await runProgram(programPath('kustomize'), ['build', dir]);
-    expect(byName(built)).toEqual(byName(await manifests({ verifyPods: true, rescue: false })));
+    expect(byName(built)).toEqual(
+      byName(
+        await manifests({
+          verifyPods: true,
+          rescue: false,
+          prometheusUrl: 'http://prometheus.monitoring:9090',
+        }),
+      ),
+    );
   });
 });
 
@@ -98,6 +109,7 @@ describeIf('helm', 'the chart', () => {
         bindNamespaces: ['edge', 'shop', 'edge'],
         startupTaint: 'example.com/unconfigured',
         verifyPods: true,
+        prometheusUrl: 'https://[fd00::1]:9090/select/0:1/prometheus',
         rescue: false,
         skipKatalystCrds: true,
         controllerArgs: ['--target-namespaces=ops'],
@@ -121,6 +133,7 @@ describeIf('helm', 'the chart', () => {
     { allowPaths: ['/etc/../root'] },
     { allowActions: ['reboot'] },
     { startupTaint: 'key:NoSchedule' },
+    { prometheusUrl: 'http://me:secret@prometheus' },
   ])('refuses %j, as kcc manifests does', async (values) => {
     const [key] = Object.keys(values);
     expect(await helm(values)).toMatchObject({ code: 1, stderr: expect.stringContaining(key) });

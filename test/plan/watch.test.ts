@@ -341,3 +341,102 @@ describe('verify', () => {
     expect([readiness(run(world, 60)).reason, world.count('v2')]).toEqual([reason, kept]);
   });
 });
+
+describe('a prometheus test', () => {
+  const testOf = (query) => ({
+    minReady: '20s',
+    maxUnavailable: 4,
+    verify: [{ prometheus: { query }, timeout: '30s' }],
+  });
+  const EMPTY = { outcome: 'empty', message: '' };
+  const SERIES = { outcome: 'series', message: 'errors{}' };
+
+  function guarded(prometheus) {
+    const world = fleet(4);
+    world.setStream({ rollout: testOf('errors{node="$(KCC_NODE)"}') });
+    world.prometheus = prometheus;
+    return world;
+  }
+
+  it('is asked once minReady has passed, about the changed node alone, and not after it has passed', () => {
+    const asked = [];
+    const world = guarded(({ promql }) => (asked.push(promql), EMPTY));
+    rollOut(world, 'v2');
+    const first = holder(world, 'v2');
+    world.pass(19_000);
+    expect([asked, world.count('v2')]).toEqual([[], 1]);
+    world.pass(1000);
+    expect([[...new Set(asked)], world.count('v2')]).toEqual([[`errors{node="${first}"}`], 2]);
+    expect(run(world, 60)).toMatchObject({ queries: [] });
+    expect(readiness(world.settle()).state).toBe('ready');
+  });
+
+  it('keeps a change to one node, though its series outlast the revert', () => {
+    const world = guarded(({ time }) => (time && Date.parse(time) <= changedAt ? EMPTY : SERIES));
+    const changedAt = world.now;
+    rollOut(world, 'v2');
+    expect(readiness(run(world, 40)).message).toContain('its Prometheus query returns errors{}');
+    expect(readiness(run(world, 600))).toMatchObject({
+      reason: 'Halted',
+      message: expect.stringContaining(
+        'VerifyFailed: after 30s, its Prometheus query still returns errors{}',
+      ),
+    });
+    expect([reached(world, 'v2'), world.count('v1')]).toEqual([1, 4]);
+  });
+
+  it('passes if the series end within the timeout', () => {
+    const world = guarded(() => SERIES);
+    rollOut(world, 'v2');
+    run(world, 40);
+    world.prometheus = () => EMPTY;
+    expect(world.entry(holder(world, 'v2')).watch.result).toBeUndefined();
+    const first = holder(world, 'v2');
+    world.settle();
+    expect(world.entry(first).watch.result).toBe('Passed');
+  });
+
+  it('that failed before the change too proves nothing, and costs no restart', () => {
+    const world = guarded(() => SERIES);
+    let most = 0;
+    world.onMove = (_, plan) => (most = Math.max(most, moved(plan).length));
+    rollOut(world, 'v2');
+    expect([readiness(run(world, 300)).state, world.count('v2'), most]).toEqual(['ready', 4, 1]);
+    expect(restarts(world)).toHaveLength(8);
+  });
+
+  it.each([
+    ['any query', () => true],
+    ['the query about the time before', ({ time }) => time],
+  ])('waits, and fails nothing, while Prometheus is silent on %s', (_, isSilent) => {
+    const world = guarded((query) =>
+      isSilent(query) ? { outcome: 'unanswered', message: 'it is down' } : SERIES,
+    );
+    rollOut(world, 'v2');
+    expect(readiness(run(world, 900)).message).toContain('it is down');
+    expect([world.record('main').halt, world.count('v2')]).toEqual([undefined, 1]);
+    world.prometheus = () => EMPTY;
+    expect([readiness(run(world, 100)).state, world.count('v2')]).toEqual(['ready', 4]);
+  });
+
+  it('shows a plan with no answers, such as that of a command, what the controller found', () => {
+    const world = guarded(() => ({ outcome: 'invalid', message: 'parse error' }));
+    rollOut(world, 'v2');
+    const found = readiness(run(world, 30));
+    expect(found).toMatchObject({ reason: 'InvalidQuery', message: expect.stringContaining('parse error') });
+    world.queryResults.clear();
+    expect(readiness(world.plan())).toEqual(found);
+    expect([...world.plan().nodes.values()].filter(({ move }) => move)).toEqual([]);
+    world.setStream({ rollout: testOf('corrected') });
+    expect(readiness(world.plan()).reason).toBe('RollingOut');
+  });
+
+  it('holds the rollout where there is no Prometheus, and names the flag', () => {
+    const world = guarded(undefined);
+    expect(readiness(rollOut(world, 'v2'))).toMatchObject({
+      reason: 'VerifyNotAllowed',
+      message: expect.stringContaining('--prometheus-url'),
+    });
+    expect(world.count('v1')).toBe(4);
+  });
+});

@@ -58,6 +58,9 @@ export class World {
   verifyPods = true;
   /** The test pods that exist, by id, each with its result. */
   testPods = new Map();
+  /** Answers a query. Without it, the controller has no Prometheus. */
+  prometheus = undefined;
+  queryResults = new Map();
   onMove = undefined;
   onRestart = undefined;
   /** Gives the result of a node's test pod, in place of the usual one. */
@@ -130,6 +133,12 @@ export class World {
     }
   }
 
+  #runQueries({ queries }) {
+    const before = this.queryResults;
+    this.queryResults = new Map(queries.map((query) => [query.id, this.prometheus(query)]));
+    for (const [id, result] of this.queryResults) if (!jsonEqual(result, before.get(id))) this.writes++;
+  }
+
   setStream(spec) {
     this.configStream = { apiVersion, kind: 'ConfigStream', metadata: { name: STREAM }, spec };
   }
@@ -190,7 +199,9 @@ export class World {
       lookup: () => (this.source ? { ok: true, value: this.source } : fail('it is missing')),
       restartsPods: () => false,
       verifyPods: this.verifyPods,
+      hasPrometheus: this.prometheus !== undefined,
       history: {
+        queryResult: (id) => this.queryResults.get(id),
         hasKubelet: () => this.hasKubelets,
         podTestResult: (id) => this.testPods.get(id),
         stateOf: (node) => this.cached.get(node),
@@ -219,6 +230,7 @@ export class World {
       if (!this.states.has(name) && !move) this.#writeSpec(name, undefined);
     if (moving.length === 0) this.#prune(plan);
     this.#runPods(plan);
+    this.#runQueries(plan);
     return plan;
   }
 

@@ -152,3 +152,16 @@ it.each([
     expect.stringContaining(`write a ${counterpart}`),
   ]);
 });
+
+it('warns of a prometheus test with no minReady, and refuses a name outside quotes', async () => {
+  const guarded = (query, more = '') =>
+    ours('ConfigStream', 'a', `{rollout: {verify: [{prometheus: {query: '${query}'}}], ${more}}}`);
+  const [, target] = stream('a', 'a: {content: x}');
+  expect((await warningsOf(guarded('up{node="$(KCC_NODE)"}'), target)).join()).toContain(
+    'set rollout.minReady',
+  );
+  expect(await warningsOf(guarded('up', 'minReady: 1m'), target)).toEqual([]);
+  expect((await verdicts(guarded('up{node=$(KCC_NODE)}'), target)).errors.join()).toMatch(
+    /prometheus\.query.*inside quotes/,
+  );
+});

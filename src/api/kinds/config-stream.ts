@@ -11,11 +11,15 @@ import {
   fieldRules,
   flag,
   keyedBy,
+  rule,
   text,
   texts,
 } from './fields.ts';
 import { handling } from './handling.ts';
 import { FILE_NAME_PATTERN, fileSettings, MAX_FILE_NAME_LENGTH, MERGE_RULES } from './node-file-set.ts';
+
+/** Finds a `$` outside PromQL's strings and comments, where a node's name would be read as an expression. */
+const BARE_VARIABLE = /^([^"'`#$]|"([^"\\]|\\.)*"|'([^'\\]|\\.)*'|`[^`]*`|#[^\n]*\n)*[$]/;
 
 const verification = z
   .object({
@@ -35,9 +39,25 @@ const verification = z
       })
       .optional()
       .describe('Passes while the Node has this condition.'),
+    prometheus: z
+      .object({
+        query: z
+          .string()
+          .min(1)
+          .max(4096)
+          .meta({
+            description: "PromQL. Inside quotes, $(KCC_NODE) stands for the node's name.",
+            ...rule(
+              `!self.matches(${JSON.stringify(BARE_VARIABLE.source)})`,
+              'a $ must be inside quotes, as in {node="$(KCC_NODE)"}',
+            ),
+          }),
+      })
+      .optional()
+      .describe('Passes when the query returns no series, once minReady has passed.'),
     timeout: duration('How long the test has to pass. The default is 2m.'),
   })
-  .meta(exactlyOneOf('pod', 'nodeCondition'));
+  .meta(exactlyOneOf('pod', 'nodeCondition', 'prometheus'));
 
 const rolloutSettings = z.object({
   maxUnavailable: countOrPercent(

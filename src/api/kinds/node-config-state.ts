@@ -21,6 +21,13 @@ const assignment = z.object({
   release: text('The release that moved the node to this bundle.'),
 });
 
+const queryNote = z.object({
+  of: z.string().describe('A hash of the queries that this is about.'),
+  message: z.string().describe('What Prometheus answered, or why it gave no answer.'),
+  failingSince: text('Since when a query has returned series.'),
+  invalid: flag('Set if a query has to be corrected.'),
+});
+
 /** The controller's notes on a changed node. All times are by the controller's clock, and agents ignore all of it. */
 const watch = z.object({
   first: flag(
@@ -32,6 +39,7 @@ const watch = z.object({
   recoveredAt: text('When the Node last turned Ready again.'),
   unmetSince: text('Since when the Node has failed a nodeCondition test.'),
   podSince: text('Since when its test pods have existed.'),
+  queries: queryNote.optional().describe('Why its prometheus tests have yet to pass.'),
   failedBefore: texts('The tests that fail on the earlier files too: `pod`, or the type of a condition.'),
   result: z
     .enum(['Passed', 'Inconclusive'])
@@ -140,6 +148,7 @@ export const nodeConfigStateStatus = z.object({
 
 export type Source = z.infer<typeof source>;
 export type Assignment = z.infer<typeof assignment>;
+export type QueryNote = z.infer<typeof queryNote>;
 export type Watch = z.infer<typeof watch>;
 export type SentBack = z.infer<typeof sentBack>;
 export type StreamEntry = z.infer<typeof streamEntry>;

@@ -7,7 +7,10 @@ import { queueOf, type Context } from '../context.ts';
 
 async function reconcile({ client, options }: Context): Promise<void> {
   const id = { name: SCOPE_CONFIG_MAP, namespace: options.namespace };
-  const wanted = encodeScope(options, options.namespace);
+  const wanted = encodeScope(
+    { ...options, hasPrometheus: options.prometheusUrl !== undefined },
+    options.namespace,
+  );
   const stored = await client.get<ScopeObject>(CONFIG_MAPS, id);
   if (jsonEqual(stored?.data, wanted?.data)) return;
   if (!wanted) await client.delete(CONFIG_MAPS, id);

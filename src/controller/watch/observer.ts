@@ -13,6 +13,7 @@ import type { Context } from '../context.ts';
 import type { NodeStates } from '../deliver/node-states.ts';
 import type { Store } from '../deliver/store.ts';
 import type { NodeLeases } from '../verify/node-leases.ts';
+import type { Queries } from '../verify/queries.ts';
 import type { TestPods } from '../verify/test-pods.ts';
 import type { SourceWatches } from './sources.ts';
 import type { TypeWatches } from './target-types.ts';
@@ -35,6 +36,8 @@ export interface Observed {
   leases: NodeLeases;
   /** Absent unless the install permits them. */
   testPods?: TestPods;
+  /** Absent unless there is a Prometheus to ask. */
+  queries?: Queries;
 }
 
 export class Observer {
@@ -94,7 +97,7 @@ export class Observer {
   }
 
   snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
-    const { context, types, sources, states, store, consumers, leases, testPods } = this.#observed;
+    const { context, types, sources, states, store, consumers, leases, testPods, queries } = this.#observed;
     const { caches, options } = context;
     const type = typeNameOf(stream);
     const configStream = caches.configStreams.get(stream);
@@ -109,6 +112,7 @@ export class Observer {
       restartsPods: consumers.restartsPods,
       allowedGroups: options.allowedGroups,
       verifyPods: testPods !== undefined,
+      hasPrometheus: queries !== undefined,
       history: {
         stateOf: (node) => states.unwritable.forPlanning(node, stream, states.stateOf(node)),
         whyUnwritable: (node) => states.unwritable.errorOf(node, stream)?.message,
@@ -119,6 +123,7 @@ export class Observer {
         isNew,
         podsOn: consumers.podsOn,
         podTestResult: testPods?.resultOf,
+        queryResult: queries?.resultOf,
         hasKubelet: (node) => leases.hasKubelet(node, stream),
       },
     };

@@ -91,6 +91,12 @@ function failedReadiness(failed: readonly NodePlan[], { name }: StreamPlan): Rea
   return { state: 'stalled', reason: 'NodesFailed', message };
 }
 
+function queryReadiness(moving: readonly NodePlan[]): Readiness | undefined {
+  const { first, text } = sample(moving.filter(({ state }) => state.entry?.watch?.queries?.invalid));
+  const message = `${text} waiting: ${first?.state.entry?.watch?.queries?.message}. Correct it in rollout.verify`;
+  return first && { state: 'stalled', reason: 'InvalidQuery', message };
+}
+
 function overdueReadiness(
   nodes: readonly NodePlan[],
   { overdue, budget }: StreamPlan,
@@ -174,6 +180,7 @@ export function readinessOf(all: readonly NodePlan[], stream: StreamPlan): Readi
   return (
     heldReadiness(all.filter(faultOf)) ??
     failedReadiness(nodes('failed'), stream) ??
+    queryReadiness(nodes('moving')) ??
     overdueReadiness(all, stream) ??
     installReadiness(nodes('waiting')) ??
     progressReadiness(nodes)

@@ -3,6 +3,7 @@ import type { DesiredStream } from '../../desired/types.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
 import type { ObservedNode } from '../types.ts';
+import type { Query } from './queries.ts';
 import { nodeStateOf, wentDown, type NodeState } from './states.ts';
 import type { PodTest } from './verify.ts';
 import { isWatched, watchNode, type WatchContext } from './watch.ts';
@@ -26,14 +27,14 @@ function isOutage(fleet: readonly ObservedNode[]): boolean {
   return unchanged.filter(({ ready }) => !ready).length > unchanged.length / 2;
 }
 
-/** Gives the stream with its nodes' states, and the test pods that should exist now. */
+/** Gives the stream with its nodes' states, and the test pods and queries that they wait for. */
 export function observeNodes(
   stream: DesiredStream,
   // If a stream loses its budget, the watches that are under way finish with the default settings.
   budget: Budget = budgetFrom(),
   clock: Clock,
-): { observed: DesiredStream<ObservedNode>; podTests: PodTest[] } {
-  const { history, verifyPods } = stream.input.snapshot;
+): { observed: DesiredStream<ObservedNode>; podTests: PodTest[]; queries: Query[] } {
+  const { history, verifyPods, hasPrometheus } = stream.input.snapshot;
   const podsOn = history?.podsOn?.bind(undefined, stream.name);
   const fleet = stream.nodes.map(({ node, candidates, winner, rendered }): ObservedNode => {
     const [{ name }, { ready, notReadySince, leaving }] = [node.facts, node];
@@ -47,6 +48,11 @@ export function observeNodes(
     podTests.push(test);
     return history?.podTestResult?.(test.id);
   };
+  const queries: Query[] = [];
+  const ask: WatchContext['askPrometheus'] = (query) => {
+    queries.push(query);
+    return history?.queryResult?.(query.id);
+  };
   let outage: boolean | undefined;
   const context: WatchContext = {
     budget,
@@ -55,10 +61,11 @@ export function observeNodes(
     hasBundle: (bundle) => history?.hasBundle(bundle) ?? false,
     hasKubelet: (node) => history?.hasKubelet?.(node),
     runPod: verifyPods ? runPod : undefined,
+    askPrometheus: hasPrometheus ? ask : undefined,
   };
   const nodes = fleet.map((one): ObservedNode => {
     const state = one.watched ? watchNode(one.node, one.state, context) : one.state;
     return state === one.state ? one : { ...one, state, watched: isWatched(state, budget, clock) };
   });
-  return { observed: { ...stream, nodes }, podTests };
+  return { observed: { ...stream, nodes }, podTests, queries };
 }

@@ -1,4 +1,4 @@
-/** Judges a changed node by the tests of `rollout.verify`. */
+/** Judges a changed node by the `pod` and `nodeCondition` tests of `rollout.verify`. */
 import { durationOr, formatDuration } from '../../api/duration.ts';
 import { digest } from '../../api/go-json.ts';
 import { getKey } from '../../api/json.ts';
@@ -27,7 +27,7 @@ export type TestOutcome =
 /** The name of the pod tests in `failedBefore`, where the other tests go by the type of their condition. */
 export const POD_TESTS = 'pod';
 
-const timeoutOf = ({ timeout }: Verification): number => durationOr(timeout, 120_000);
+export const timeoutOf = ({ timeout }: Verification): number => durationOr(timeout, 120_000);
 
 function statusOf({ conditions }: Pick<FleetNode, 'conditions'>, type: string): string | undefined {
   return getKey(conditions, type);

@@ -12,13 +12,14 @@
 import { formatDuration } from '../../api/duration.ts';
 import { jsonEqual } from '../../api/json.ts';
 import type { Verification } from '../../api/kinds/config-stream.ts';
-import type { SentBack, StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
+import type { QueryNote, SentBack, StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
 import { clip } from '../../api/limits.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
 import type { PodTestResult } from '../../desired/snapshot.ts';
 import type { Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
+import { judgeQueries, type QueryContext } from './queries.ts';
 import { assignmentOf, asStored, filesProgress, progressOf, type NodeState } from './states.ts';
 import {
   judgeCondition,
@@ -42,6 +43,8 @@ export interface WatchContext {
   hasKubelet: (node: string) => boolean | undefined;
   /** Asks for a test pod, and says how it stands. It is absent where the install permits none. */
   runPod?: (test: PodTest) => PodTestResult | undefined;
+  /** It is absent where the controller has no Prometheus. */
+  askPrometheus?: QueryContext['ask'];
 }
 
 /** A node's entry after one look at it, and what it now waits for. */
@@ -85,7 +88,14 @@ class NodeWatch {
     const { budget, clock, isOutage } = this.context;
     const inOutage = isOutage() || undefined;
     const notReadySince = (before.inOutage && !inOutage ? undefined : before.notReadySince) ?? this.#now;
-    const watch = { ...before, notReadySince, inOutage, result: undefined, podSince: undefined };
+    const watch = {
+      ...before,
+      notReadySince,
+      inOutage,
+      result: undefined,
+      podSince: undefined,
+      queries: undefined,
+    };
     if (inOutage) return this.#noting(watch, 'the Node is not Ready, but nor are most of the unchanged ones');
     const timedOut = [notReadySince, watch.loadedAt].every(
       (since) => since !== undefined && clock.hasLasted(since, budget.notReadyTimeoutMs),
@@ -103,7 +113,26 @@ class NodeWatch {
     return [judgePod(test, result, since, clock), result !== undefined && result.outcome !== 'uncreated'];
   }
 
-  /** A `nodeCondition` test applies for the whole of `watchFor`. A `pod` test isn't run again once the node has passed. */
+  /** Gives what the node waits for, if it hasn't been Ready on the files for `minReady`. */
+  #awaitsMinReady(readySince: string): string | undefined {
+    const { budget, clock } = this.context;
+    if (clock.hasLasted(readySince, budget.minReadyMs)) return undefined;
+    return `it has to stay Ready for ${formatDuration(budget.minReadyMs)}`;
+  }
+
+  #runQueries({ queries, loadedAt = this.#now, recoveredAt: round = loadedAt }: Watch): {
+    outcome: TestOutcome;
+    note?: QueryNote;
+  } {
+    const { budget, clock, askPrometheus: ask } = this.context;
+    if (!ask) return { outcome: { kind: 'inconclusive' } };
+    const message = this.#awaitsMinReady(round);
+    if (message) return { outcome: { kind: 'pending', message } };
+    const tests = budget.verify.filter(({ prometheus }) => prometheus);
+    return judgeQueries(tests, queries, { node: this.state.name, entry: this.entry, round, clock, ask });
+  }
+
+  /** A `nodeCondition` test applies for the whole of `watchFor`. The others aren't run again once the node has passed. */
   #runTests(before: Watch): { watch: Watch; outcomes: TestOutcome[] } {
     const { budget, clock } = this.context;
     const { failedBefore = [], result, recoveredAt, loadedAt } = before;
@@ -112,22 +141,24 @@ class NodeWatch {
     );
     const unmetSince = unmet.length > 0 ? (before.unmetSince ?? this.#now) : undefined;
     let { podSince } = before;
+    let asked: { outcome: TestOutcome; note?: QueryNote } | undefined;
     const outcomes = budget.verify.map((test): TestOutcome => {
       if (test.nodeCondition) {
         if (!unmet.includes(test.nodeCondition.type)) return { kind: 'passed' };
         return judgeCondition(test, this.node, { since: unmetSince, failedBefore, clock });
       }
       if (result) return { kind: 'passed' };
+      if (test.prometheus) return (asked ??= this.#runQueries(before)).outcome;
       if (failedBefore.includes(POD_TESTS)) return { kind: 'inconclusive' };
       const [outcome, exists] = this.#runPod(test, recoveredAt ?? loadedAt, podSince);
       if (exists && outcome.kind === 'pending') podSince ??= this.#now;
       return outcome;
     });
-    return { watch: { ...before, unmetSince, podSince }, outcomes };
+    return { watch: { ...before, unmetSince, podSince, queries: asked?.note }, outcomes };
   }
 
   whileReady(before: Watch): Step {
-    const { budget, clock, hasKubelet } = this.context;
+    const { budget, hasKubelet } = this.context;
     const recoveredAt = before.notReadySince && before.loadedAt ? this.#now : before.recoveredAt;
     const ready = { ...before, notReadySince: undefined, inOutage: undefined, recoveredAt };
     const hasRealKubelet = ready.first && hasKubelet(this.state.name);
@@ -143,15 +174,22 @@ class NodeWatch {
       return this.#sendBack(verifying, { reason: 'VerifyFailed', message: unpassed.message, podTest });
     }
     if (watch.result) return this.#noting(watch);
-    if (!clock.hasLasted(recoveredAt ?? ready.loadedAt, budget.minReadyMs))
-      return this.#noting(watch, `it has to stay Ready for ${formatDuration(budget.minReadyMs)}`);
+    const awaits = this.#awaitsMinReady(recoveredAt ?? ready.loadedAt);
+    if (awaits) return this.#noting(watch, awaits);
 
     // `first` stays set only if the next node has to wait `FIRST_NODE_MS`: it has a real kubelet, and no pod test passed.
     const podPassed = budget.verify.some(({ pod }, i) => pod && outcomes[i]?.kind === 'passed');
     if (watch.first && !podPassed && hasRealKubelet === undefined) return this.#noting(watch);
     const result = outcomes.every(({ kind }) => kind === 'passed') ? 'Passed' : 'Inconclusive';
     const first = watch.first && !podPassed && hasRealKubelet;
-    return this.#noting({ ...watch, first, result, unmetSince: undefined, podSince: undefined });
+    return this.#noting({
+      ...watch,
+      first,
+      result,
+      unmetSince: undefined,
+      podSince: undefined,
+      queries: undefined,
+    });
   }
 
   /** Gives the node the change again, since its trouble has turned out to lie elsewhere. */
@@ -220,7 +258,8 @@ export function watchNode(node: FleetNode, state: NodeState, context: WatchConte
   const { entry: before, report } = state;
   if (!before?.watch || !isWatched(state, context.budget, context.clock)) return state;
   // Most watched nodes are well, and have nothing left to show.
-  if (before.watch.result && state.ready && context.budget.verify.every(({ pod }) => pod)) return state;
+  if (before.watch.result && state.ready && !context.budget.verify.some((test) => test.nodeCondition))
+    return state;
   const step = new NodeWatch(node, state, before, context).step(before.watch);
   if (jsonEqual(step.entry, before)) return { ...state, awaits: step.awaits };
   const { entry, awaits } = step;

@@ -111,6 +111,11 @@ function streamWarnings(stream: StreamPlan): string[] {
     ...(stableFor > 0 && stableFor >= deadline
       ? [`health.stableFor: ${stall}: shorten it, or raise the deadline`]
       : []),
+    ...(spec.rollout?.minReady === undefined && spec.rollout?.verify?.some(({ prometheus }) => prometheus)
+      ? [
+          'rollout.verify: its query is judged before Prometheus has scraped the changed node: set rollout.minReady',
+        ]
+      : []),
   ];
 }
 
