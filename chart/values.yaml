@@ -24,6 +24,9 @@ verifyPods: false
 # The Prometheus that the tests of rollout.verify ask.
 prometheusUrl: ""
 
+# Lets the controller cordon nodes and evict their pods.
+allowDrain: false
+
 # Lets a node's systemd undo a change that its agent can't finish.
 rescue: true
 

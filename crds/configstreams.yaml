@@ -478,6 +478,12 @@ spec:
                     force:
                       description: Also evicts pods that have no owner, and pods that ask not to be disrupted.
                       type: boolean
+                dependsOn:
+                  description: Streams whose current release a node must have loaded before it takes a change of this one.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
                 rollout:
                   description: How carefully a change spreads.
                   type: object
@@ -572,6 +578,27 @@ spec:
                         x-kubernetes-validations:
                           - rule: "[has(self.pod), has(self.nodeCondition), has(self.prometheus)].exists_one(set, set)"
                             message: set exactly one of pod, nodeCondition, prometheus
+                    waves:
+                      description: Changes the nodes group by group, such as one zone after another.
+                      type: object
+                      properties:
+                        byLabel:
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                          description: The label. The nodes with one value of it are a wave.
+                        order:
+                          description: The values that go first. The rest follow alphabetically, and nodes without the label go last.
+                          type: array
+                          items:
+                            type: string
+                        soak:
+                          description: How long to wait after a wave, before the next starts. The default is 0s. A duration such as 90s or 1h30m.
+                          type: string
+                          maxLength: 64
+                          pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      required:
+                        - byLabel
                     paused:
                       description: While true, no further node moves.
                       type: boolean

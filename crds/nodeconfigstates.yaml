@@ -130,6 +130,9 @@ spec:
                           late:
                             description: Whether the release was stable already.
                             type: boolean
+                          back:
+                            description: Whether the move is a way back, which no window, freeze or wave holds up.
+                            type: boolean
                         required:
                           - since
                       previous:
@@ -192,6 +195,9 @@ spec:
                             type: string
                           notReadySince:
                             description: Since when the Node has not been Ready.
+                            type: string
+                          rebootingSince:
+                            description: Since when kcc has been rebooting the node. The times here then move on by as much.
                             type: string
                           inOutage:
                             description: Set while most unchanged Nodes are not Ready either.
@@ -321,13 +327,16 @@ spec:
                           since:
                             type: string
                             description: When the node's turn came, by the controller's clock. A drain starts then.
+                          blockedBy:
+                            description: The pod that holds the drain up, and the cause.
+                            type: string
                           grantedAt:
                             description: When the controller let the agent go on.
                             type: string
                         required:
                           - since
                       missed:
-                        description: Set when a move was taken back, because the agent did not acknowledge it or could not begin it.
+                        description: Set when a move was taken back before the agent had begun it.
                         type: object
                         properties:
                           at:
@@ -336,6 +345,9 @@ spec:
                           generation:
                             type: integer
                             description: A report on a later generation shows that the agent is back.
+                          frozen:
+                            description: Set if a rollback was taken back because it would drain or reboot the node during a freeze.
+                            type: boolean
                           drainBlockedBy:
                             description: "If the move was taken back because its drain timed out: the pod, and the cause."
                             type: string

@@ -139,6 +139,21 @@ rules:
   - apiGroups:
       - nodeconfig.dev
     resources:
+      - nodedisruptionbudgets
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - nodeconfig.dev
+    resources:
+      - nodedisruptionbudgets/status
+    verbs:
+      - patch
+      - update
+  - apiGroups:
+      - nodeconfig.dev
+    resources:
       - nodeconfigstates
     verbs:
       - get

@@ -19,6 +19,7 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
 {{- end }}
 {{- if .Values.verifyPods }}{{ $flags = append $flags "--verify-pods" }}{{ end }}
 {{- with .Values.prometheusUrl }}{{ $flags = append $flags (print "--prometheus-url=" .) }}{{ end }}
+{{- if .Values.allowDrain }}{{ $flags = append $flags "--allow-drain" }}{{ end }}
 {{- $controllerArgs := list "controller" "--namespace=$(POD_NAMESPACE)" }}
 {{- range concat $flags .Values.controllerArgs }}{{ $controllerArgs = append $controllerArgs (replace "$" "$$" .) }}{{ end }}
 

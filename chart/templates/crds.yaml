@@ -820,6 +820,12 @@ spec:
                     force:
                       description: Also evicts pods that have no owner, and pods that ask not to be disrupted.
                       type: boolean
+                dependsOn:
+                  description: Streams whose current release a node must have loaded before it takes a change of this one.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
                 rollout:
                   description: How carefully a change spreads.
                   type: object
@@ -914,6 +920,27 @@ spec:
                         x-kubernetes-validations:
                           - rule: "[has(self.pod), has(self.nodeCondition), has(self.prometheus)].exists_one(set, set)"
                             message: set exactly one of pod, nodeCondition, prometheus
+                    waves:
+                      description: Changes the nodes group by group, such as one zone after another.
+                      type: object
+                      properties:
+                        byLabel:
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                          description: The label. The nodes with one value of it are a wave.
+                        order:
+                          description: The values that go first. The rest follow alphabetically, and nodes without the label go last.
+                          type: array
+                          items:
+                            type: string
+                        soak:
+                          description: How long to wait after a wave, before the next starts. The default is 0s. A duration such as 90s or 1h30m.
+                          type: string
+                          maxLength: 64
+                          pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      required:
+                        - byLabel
                     paused:
                       description: While true, no further node moves.
                       type: boolean
@@ -1625,6 +1652,183 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: nodedisruptionbudgets.nodeconfig.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: nodeconfig.dev
+  scope: Cluster
+  names:
+    kind: NodeDisruptionBudget
+    plural: nodedisruptionbudgets
+    singular: nodedisruptionbudget
+    shortNames:
+      - ndb
+    categories:
+      - nodeconfig
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Selector
+          type: string
+          jsonPath: .spec.nodeLabelSelector
+          priority: 1
+        - name: Nodes
+          type: integer
+          jsonPath: .status.nodes
+        - name: Unavailable
+          type: integer
+          jsonPath: .status.unavailableNodes
+        - name: Max
+          type: integer
+          jsonPath: .status.maxUnavailable
+        - name: Next-Window
+          type: string
+          jsonPath: .status.nextWindow
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              default: {}
+              description: What is asked for.
+              type: object
+              properties:
+                nodeLabelSelector:
+                  description: Its nodes. The default is all.
+                  type: string
+                streams:
+                  description: Its streams, or "*" for every stream. The default is those that have a budget.
+                  minItems: 1
+                  type: array
+                  items:
+                    type: string
+                maxUnavailable:
+                  description: "How many of its nodes may be changing, not Ready or cordoned at once: a count, or a percentage. At least 1. The default is no limit."
+                  x-kubernetes-int-or-string: true
+                  pattern: ^(100|[1-9]?[0-9])%$
+                  minimum: 1
+                windows:
+                  description: When a change may begin. The default is always.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      schedule:
+                        type: string
+                        maxLength: 256
+                        description: When it opens, as a cron line of five fields, such as "0 2 * * 1-5".
+                      duration:
+                        type: string
+                        maxLength: 64
+                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        description: How long it stays open, such as 3h.
+                      timeZone:
+                        description: The time zone of the schedule, such as Europe/Berlin. The default is UTC.
+                        type: string
+                    required:
+                      - schedule
+                      - duration
+                paused:
+                  description: While true, no change begins.
+                  type: boolean
+                reason:
+                  description: Why it is paused. The nodes that wait show this.
+                  maxLength: 1024
+                  type: string
+            status:
+              description: What was last observed.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation that this status describes.
+                  format: int64
+                  type: integer
+                conditions:
+                  description: The state of the object.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        description: The cause, in one word.
+                        type: string
+                      message:
+                        description: The cause, and the way out.
+                        type: string
+                      lastTransitionTime:
+                        description: When the status last changed.
+                        format: date-time
+                        type: string
+                      observedGeneration:
+                        description: The generation that this condition describes.
+                        format: int64
+                        type: integer
+                    required:
+                      - type
+                      - status
+                nodes:
+                  description: The nodes that it selects.
+                  format: int64
+                  type: integer
+                unavailableNodes:
+                  description: Those that are changing, not Ready or cordoned.
+                  format: int64
+                  type: integer
+                changingNodes:
+                  description: Those that are changing in one of its streams.
+                  format: int64
+                  type: integer
+                maxUnavailable:
+                  description: Its limit, as a count.
+                  format: int64
+                  type: integer
+                openUntil:
+                  description: When the window that is open now closes.
+                  format: date-time
+                  type: string
+                nextWindow:
+                  description: When its next window opens.
+                  format: date-time
+                  type: string
+              default:
+                observedGeneration: -1
+          description: Limits how many nodes change at once, and when, across streams.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: configbindings.nodeconfig.dev
   annotations:
     helm.sh/resource-policy: keep
@@ -1966,6 +2170,9 @@ spec:
                           late:
                             description: Whether the release was stable already.
                             type: boolean
+                          back:
+                            description: Whether the move is a way back, which no window, freeze or wave holds up.
+                            type: boolean
                         required:
                           - since
                       previous:
@@ -2028,6 +2235,9 @@ spec:
                             type: string
                           notReadySince:
                             description: Since when the Node has not been Ready.
+                            type: string
+                          rebootingSince:
+                            description: Since when kcc has been rebooting the node. The times here then move on by as much.
                             type: string
                           inOutage:
                             description: Set while most unchanged Nodes are not Ready either.
@@ -2157,13 +2367,16 @@ spec:
                           since:
                             type: string
                             description: When the node's turn came, by the controller's clock. A drain starts then.
+                          blockedBy:
+                            description: The pod that holds the drain up, and the cause.
+                            type: string
                           grantedAt:
                             description: When the controller let the agent go on.
                             type: string
                         required:
                           - since
                       missed:
-                        description: Set when a move was taken back, because the agent did not acknowledge it or could not begin it.
+                        description: Set when a move was taken back before the agent had begun it.
                         type: object
                         properties:
                           at:
@@ -2172,6 +2385,9 @@ spec:
                           generation:
                             type: integer
                             description: A report on a later generation shows that the agent is back.
+                          frozen:
+                            description: Set if a rollback was taken back because it would drain or reboot the node during a freeze.
+                            type: boolean
                           drainBlockedBy:
                             description: "If the move was taken back because its drain timed out: the pod, and the cause."
                             type: string

@@ -5,6 +5,7 @@ import { configBindingSpec, configBindingStatus } from './kinds/config-binding.t
 import { configStreamSpec, configStreamStatus } from './kinds/config-stream.ts';
 import { cncStatus, kccSpec, kccStatus } from './kinds/katalyst.ts';
 import { nodeConfigStateSpec, nodeConfigStateStatus } from './kinds/node-config-state.ts';
+import { disruptionBudgetSpec, disruptionBudgetStatus } from './kinds/node-disruption-budget.ts';
 import { nodeFileSetSpec, nodeFileSetStatus } from './kinds/node-file-set.ts';
 import { policySpec, policyStatus } from './kinds/node-override-policy.ts';
 import * as names from './names.ts';
@@ -86,6 +87,21 @@ export const KINDS: KindDefinition[] = [
       column('Stream', '.spec.stream'),
       column('Priority', '.spec.priority', 'integer'),
       column('Nodes', '.status.matchedNodes', 'integer'),
+      ...readiness('Ready'),
+    ],
+  },
+  {
+    resource: names.DISRUPTION_BUDGETS,
+    shortName: 'ndb',
+    description: 'Limits how many nodes change at once, and when, across streams.',
+    spec: disruptionBudgetSpec.optional().meta({ default: {} }),
+    status: awaited(disruptionBudgetStatus),
+    columns: [
+      wide(column('Selector', '.spec.nodeLabelSelector')),
+      column('Nodes', '.status.nodes', 'integer'),
+      column('Unavailable', '.status.unavailableNodes', 'integer'),
+      column('Max', '.status.maxUnavailable', 'integer'),
+      column('Next-Window', '.status.nextWindow'),
       ...readiness('Ready'),
     ],
   },

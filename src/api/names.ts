@@ -12,6 +12,8 @@ export const AGENT = 'kcc-agent';
 /** The namespace of the test pods, and their service account. */
 export const VERIFY = 'kcc-verify';
 export const SCOPE_CONFIG_MAP = 'kcc-scope';
+/** The NodeDisruptionBudget that `kcc freeze` makes. */
+export const FREEZE = 'freeze';
 
 function resource(apiVersion: string, kind: string, scope: 'Cluster' | 'Namespaced'): Resource {
   const [version = '', group = ''] = apiVersion.split('/').reverse();
@@ -25,6 +27,7 @@ export const NODE_FILE_SETS = resource(OURS, 'NodeFileSet', 'Cluster');
 export const CONFIG_STREAMS = resource(OURS, 'ConfigStream', 'Cluster');
 export const NODE_CONFIG_STATES = resource(OURS, 'NodeConfigState', 'Cluster');
 export const POLICIES = resource(OURS, 'NodeOverridePolicy', 'Cluster');
+export const DISRUPTION_BUDGETS = resource(OURS, 'NodeDisruptionBudget', 'Cluster');
 export const CONFIG_BINDINGS = resource(OURS, 'ConfigBinding', 'Namespaced');
 export const KCCS = resource(KATALYST, 'KatalystCustomConfig', 'Namespaced');
 export const CNCS = resource(KATALYST, 'CustomNodeConfig', 'Cluster');
@@ -47,11 +50,16 @@ export const PIN_ANNOTATION = `${GROUP}/pin-revision`;
 /** Any new value ends a halt, and gives the failed nodes another attempt. */
 export const RETRY_ANNOTATION = `${GROUP}/retry`;
 
+/** On a Node that kcc drains. It says what to put back afterwards. */
+export const CORDON_ANNOTATION = `${GROUP}/cordon`;
+
 /** On the objects in the controller's namespace: `bundle`, `revision`, `record` or `scope`. On test pods: `verify`. */
 export const TYPE_LABEL = `${GROUP}/type`;
 /** An annotation, since the name of a typed stream can be too long for a label. */
 export const STREAM_ANNOTATION = `${GROUP}/stream`;
 export const TARGET_UID_LABEL = `${GROUP}/target-uid`;
+/** On everything that `kcc uninstall` removes. Other products go by "kcc" too, so the usual labels won't do. */
+export const COMPONENT_LABEL = `${GROUP}/component`;
 export const AGGREGATE_LABEL = `${GROUP}/aggregate-to-controller`;
 
 export const TARGET_FINALIZERS = ['kcc', 'cnc', 'kcct'].map(

@@ -1,3 +1,4 @@
+import { cordonMarkOf, ownAnnotations } from './cordon.ts';
 import { createdAt, type KubeObject } from './object.ts';
 
 export interface Taint {
@@ -7,7 +8,7 @@ export interface Taint {
 }
 
 export interface NodeObject extends KubeObject {
-  spec?: { providerID?: string; taints?: Taint[] };
+  spec?: { providerID?: string; taints?: Taint[]; unschedulable?: boolean };
   status?: {
     addresses?: { type: string; address: string }[];
     capacity?: Record<string, string | number | bigint>;
@@ -42,6 +43,10 @@ export interface FleetNode {
   conditions?: Record<string, string>;
   /** Whether it is being deleted, or an autoscaler is removing it. */
   leaving?: boolean;
+  /** Whether it is cordoned, by anyone. */
+  cordoned?: boolean;
+  /** Whether it bears the mark of kcc's cordon. */
+  drained?: boolean;
   taints: Taint[];
 }
 
@@ -61,7 +66,7 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
     facts: {
       name: metadata.name,
       labels: metadata.labels ?? {},
-      annotations: metadata.annotations ?? {},
+      annotations: ownAnnotations(node),
       internalIP: status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
       addresses: status?.addresses?.map(({ type, address }) => ({ type, address })),
       providerID: spec?.providerID,
@@ -75,6 +80,8 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
     conditions: Object.fromEntries(conditions.map(({ type, status }) => [type, status])),
     leaving:
       metadata.deletionTimestamp !== undefined || taints.some(({ key }) => LEAVING_TAINTS.includes(key)),
+    cordoned: spec?.unschedulable,
+    drained: cordonMarkOf(node) && true,
     taints,
   };
 }

@@ -50,7 +50,7 @@ function repels(taint: Taint, { tolerations = [] }: Placement): boolean {
   );
 }
 
-export function wouldRunOn(daemonSet: Workload, node: FleetNode): boolean {
+export function wouldRunOn(daemonSet: Pick<Workload, 'podSpec'>, node: FleetNode): boolean {
   const placement = (daemonSet.podSpec ?? {}) as Placement;
   const { nodeName, nodeSelector = {}, affinity } = placement;
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;

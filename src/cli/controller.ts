@@ -30,6 +30,7 @@ interface Flags extends ClusterFlags, DaemonFlags {
   startupTaint?: string;
   verifyPods?: boolean;
   prometheusUrl?: string;
+  allowDrain?: boolean;
 }
 
 /** Both `--flag a,b` and `--flag a --flag b`. */
@@ -138,6 +139,7 @@ export function define(command: Command): void {
     .option('--startup-taint <key>', 'a taint that a node loses once its config is loaded')
     .option('--verify-pods', `start the test pods of rollout.verify, in the namespace ${VERIFY}`)
     .option('--prometheus-url <url>', 'the Prometheus that the tests of rollout.verify ask', urlFlag)
+    .option('--allow-drain', 'cordon nodes and evict their pods, for the streams that have a drain')
     .addHelpText(
       'after',
       '\nExample:\n  kcc controller --kubeconfig ~/.kube/config --http-addr 127.0.0.1:9745',

@@ -15,6 +15,7 @@ interface Flags {
   startupTaint?: string;
   verifyPods?: boolean;
   prometheusUrl?: string;
+  allowDrain?: boolean;
   rescue: boolean;
   skipKatalystCrds?: boolean;
   controllerArg?: string[];
@@ -54,6 +55,7 @@ function run(flags: Flags): void {
     startupTaint: flags.startupTaint ?? '',
     verifyPods: flags.verifyPods ?? false,
     prometheusUrl: flags.prometheusUrl ?? '',
+    allowDrain: flags.allowDrain ?? false,
     rescue: flags.rescue,
     skipKatalystCrds: flags.skipKatalystCrds ?? false,
     controllerArgs: flags.controllerArg ?? [],
@@ -84,6 +86,7 @@ export function define(command: Command): void {
       'the Prometheus that the tests of rollout.verify ask',
       one(options.prometheusUrl),
     )
+    .option('--allow-drain', 'let the controller cordon nodes and evict their pods')
     .option('--no-rescue', "don't let a node's systemd undo a change that its agent can't finish")
     .option('--skip-katalyst-crds', "leave out Katalyst's two CRDs, for a cluster that has them")
     .option('--controller-arg <flag>', 'one more flag for the controller (repeatable)', each(extraFlag))

@@ -8,15 +8,18 @@ import { measureQueues } from '../kube/metrics.ts';
 import { FILE_SET_TYPE } from '../resolve/kccs.ts';
 import { Bindings } from './bindings/bindings.ts';
 import { queueOf, type Context, type ControllerOptions } from './context.ts';
+import { EntriesUnderWay } from './deliver/entries-under-way.ts';
 import { NodeStates } from './deliver/node-states.ts';
 import { Scheduler } from './deliver/scheduler.ts';
 import { startupTaintQueue } from './deliver/startup-taint.ts';
 import { Store } from './deliver/store.ts';
 import { Streams } from './deliver/streams.ts';
 import { UnwritableNodes } from './deliver/unwritable-nodes.ts';
+import { Drainer } from './drain/drainer.ts';
 import { CncReconciler } from './katalyst/cnc.ts';
-import { measureDeliveries, measurePlans } from './metrics.ts';
+import { measureDeliveries, measureDisruptionBudgets, measurePlans } from './metrics.ts';
 import { crdDeletionQueue } from './status/crd-deletion.ts';
+import { disruptionBudgetQueue } from './status/disruption-budgets.ts';
 import { scopeQueue } from './status/scope.ts';
 import { Statuses } from './status/statuses.ts';
 import { NodeLeases } from './verify/node-leases.ts';
@@ -59,7 +62,13 @@ export function startController(
   );
   const poke = (stream: string): void => streams.poke(stream);
   const sources = new SourceWatches(context, poke);
-  const states = new NodeStates(context, new UnwritableNodes(context, poke));
+  const states = new NodeStates(
+    context,
+    new UnwritableNodes(context, (stream) => {
+      poke(stream);
+      streams.pokeWaiting();
+    }),
+  );
   const store = new Store(context);
   const consumers = new Bindings(context, poke);
   const leases = new NodeLeases(context, poke);
@@ -67,7 +76,13 @@ export function startController(
     ? new TestPods(context, poke, () => streams.names.forEach(poke))
     : undefined;
   const queries = options.prometheusUrl ? new Queries(context, options.prometheusUrl, poke) : undefined;
-  const observer = new Observer({
+  const underWay = new EntriesUnderWay();
+  const drainer = new Drainer(context, {
+    snapshot: () => observer.fleetSnapshot(),
+    plans: () => streams.plans,
+    poke,
+  });
+  const observer: Observer = new Observer({
     context,
     types,
     sources,
@@ -77,9 +92,15 @@ export function startController(
     leases,
     testPods,
     queries,
+    underWay,
+    drainer,
   });
-  const scheduler = new Scheduler({ context, store, states, onMoved: measureDeliveries(registry, caches) });
+  const scheduler = new Scheduler(
+    { context, store, states, onMoved: measureDeliveries(registry, caches) },
+    { underWay, others: (name, node) => streams.wantedIn(name, node) },
+  );
   const streams: Streams = new Streams(context, observer, states, scheduler);
+  streams.subscribe(() => drainer.review());
   streams.subscribe((plan) => testPods?.follow(plan));
   streams.subscribe((plan) => queries?.follow(plan));
   const cncs = new CncReconciler(context, streams, types);
@@ -92,7 +113,8 @@ export function startController(
   );
   const parts: Parts = { caches, types, sources, streams, statuses, stateQueue, cncQueue: cncs.queue };
   connectTriggers(parts);
-  measurePlans(registry, () => streams.names.flatMap((name) => streams.planOf(name) ?? []));
+  measurePlans(registry, () => streams.plans);
+  measureDisruptionBudgets(registry, caches);
 
   const queues = [
     streams.queue,
@@ -102,6 +124,8 @@ export function startController(
     scopeQueue(context),
     crdDeletionQueue(context, types),
     states.unwritable.queue,
+    drainer.queue,
+    disruptionBudgetQueue(context, observer.fleetSnapshot),
   ];
   if (queries) queues.push(queries.queue);
   if (options.startupTaint) queues.push(startupTaintQueue(context, streams, observer));

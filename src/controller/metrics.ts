@@ -1,5 +1,7 @@
-/** The controller's own metrics. Their labels are streams and fixed words, never nodes. */
+/** The controller's own metrics. Their labels are streams, budgets and fixed words, never nodes. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import { increment } from '../api/maps.ts';
+import type { NodeDisruptionBudget } from '../api/kinds/node-disruption-budget.ts';
 import { targetReadiness } from '../plan/status/target.ts';
 import { byPhase } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
@@ -34,6 +36,18 @@ export function measurePlans(registry: Registry, plans: () => StreamPlan[]): voi
     const nodesIn = byPhase(nodes.values());
     return PHASES.map((phase) => [phase, nodesIn(phase).length]);
   });
+  planGauge(
+    registry,
+    plans,
+    'kcc_gated_nodes',
+    "A stream's nodes that wait, by gate.",
+    'gate',
+    ({ nodes }) => {
+      const counts = new Map<string, number>();
+      for (const { gate } of nodes.values()) if (gate) increment(counts, gate.reason);
+      return [...counts];
+    },
+  );
   planGauge(registry, plans, 'kcc_targets', "A stream's targets, by state.", 'state', (plan) => {
     const states = plan.targets.map((target) =>
       target.invalidity ? 'invalid' : target.record?.halt ? 'halted' : targetReadiness(target, plan).state,
@@ -43,6 +57,37 @@ export function measurePlans(registry: Registry, plans: () => StreamPlan[]): voi
       states.filter((one) => one === state).length,
     ]);
   });
+}
+
+export function measureDisruptionBudgets(registry: Registry, { disruptionBudgets }: Caches): void {
+  const gauge = (
+    name: string,
+    help: string,
+    valueOf: (budget: NodeDisruptionBudget) => number | undefined,
+  ): Gauge =>
+    new Gauge({
+      name: `kcc_disruption_budget_${name}`,
+      help,
+      labelNames: ['budget'],
+      registers: [registry],
+      collect() {
+        this.reset();
+        for (const object of disruptionBudgets.values()) {
+          const value = valueOf(object);
+          if (value !== undefined) this.set({ budget: object.metadata.name }, value);
+        }
+      },
+    });
+  gauge(
+    'unavailable_nodes',
+    'Its nodes that are changing, not Ready or cordoned.',
+    ({ status }) => status?.unavailableNodes,
+  );
+  gauge('max_unavailable_nodes', 'Its limit, as a count.', ({ status }) => status?.maxUnavailable);
+  gauge('paused', 'Whether it is paused, as a freeze is.', ({ spec }) => Number(spec?.paused === true));
+  gauge('next_window_timestamp_seconds', 'When its next window opens.', ({ status }) =>
+    status?.nextWindow ? Date.parse(status.nextWindow) / 1000 : undefined,
+  );
 }
 
 /** Returns what to call after each move. Both ends of a delivery are timed by the controller's clock. */

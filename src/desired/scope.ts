@@ -1,6 +1,6 @@
 /**
- * Where the controller lets targets and KCCs count, and which tests of `rollout.verify` it can make. It notes that in
- * a ConfigMap of its namespace, so that commands plan as it does.
+ * Where the controller lets targets and KCCs count, which tests of `rollout.verify` it can make, and whether it may
+ * drain. It notes that in a ConfigMap of its namespace, so that commands plan as it does.
  */
 import { SCOPE_CONFIG_MAP, TYPE_LABEL } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
@@ -11,6 +11,7 @@ export interface TargetScope {
   targetNamespaces?: readonly string[];
   verifyPods?: boolean;
   hasPrometheus?: boolean;
+  allowDrain?: boolean;
 }
 
 export interface ScopeObject extends KubeObject {
@@ -25,10 +26,10 @@ export function inScope({ targetNamespaces }: TargetScope, { namespace }: { name
 
 /** There is no object for the default scope. No name in either list can hold a comma. */
 export function encodeScope(
-  { allowedGroups, targetNamespaces, verifyPods, hasPrometheus }: TargetScope,
+  { allowedGroups, targetNamespaces, verifyPods, hasPrometheus, allowDrain }: TargetScope,
   namespace: string,
 ): ScopeObject | undefined {
-  if (!allowedGroups && !targetNamespaces && !verifyPods && !hasPrometheus) return undefined;
+  if (!allowedGroups && !targetNamespaces && !verifyPods && !hasPrometheus && !allowDrain) return undefined;
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -39,16 +40,18 @@ export function encodeScope(
       ...(targetNamespaces && { targetNamespaces: targetNamespaces.join() }),
       ...(hasPrometheus && { hasPrometheus: 'true' }),
       ...(verifyPods && { verifyPods: 'true' }),
+      ...(allowDrain && { allowDrain: 'true' }),
     },
   };
 }
 
 export function decodeScope(object: ScopeObject | undefined): TargetScope {
-  const { allowedGroups, targetNamespaces, verifyPods, hasPrometheus } = object?.data ?? {};
+  const { allowedGroups, targetNamespaces, verifyPods, hasPrometheus, allowDrain } = object?.data ?? {};
   return {
     allowedGroups: allowedGroups?.split(','),
     targetNamespaces: targetNamespaces?.split(','),
     hasPrometheus: hasPrometheus === 'true' || undefined,
     verifyPods: verifyPods === 'true' || undefined,
+    allowDrain: allowDrain === 'true' || undefined,
   };
 }

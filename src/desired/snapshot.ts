@@ -4,7 +4,8 @@ import { builtInCrds } from '../api/crds.ts';
 import type { ConfigBinding } from '../api/kinds/config-binding.ts';
 import type { ConfigStream, DataOutput } from '../api/kinds/config-stream.ts';
 import type { CustomNodeConfig, KatalystCustomConfig } from '../api/kinds/katalyst.ts';
-import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
+import type { NodeConfigState, StreamEntry } from '../api/kinds/node-config-state.ts';
+import type { NodeDisruptionBudget } from '../api/kinds/node-disruption-budget.ts';
 import type { NodeOverridePolicy } from '../api/kinds/node-override-policy.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
 import { groupBy } from '../api/maps.ts';
@@ -41,6 +42,15 @@ export interface QueryResult {
   message: string;
 }
 
+/** How a drain stands. */
+export interface DrainResult {
+  empty: boolean;
+  /** A pod that doesn't go, and the cause. */
+  blockedBy?: string;
+  /** A pod that was evicted, and has yet to end. */
+  ending?: string;
+}
+
 /** What a cluster remembers. Without it, a plan shows the end state. */
 export interface History {
   stateOf: (node: string) => NodeConfigState | undefined;
@@ -53,6 +63,10 @@ export interface History {
   isNew?: (node: string) => boolean;
   /** Why the node's NodeConfigState can't be written just now, if it can't. */
   whyUnwritable?: (node: string) => string | undefined;
+  /** The entries of any stream that are being written for the node, or may have been. */
+  entriesUnderWay?: (node: string) => readonly StreamEntry[];
+  /** How the drain stands that this entry's clearance asks for, once it has been looked at. */
+  drainOf?: (node: string, entry: StreamEntry) => DrainResult | undefined;
   podsOn?: (stream: string, node: string) => PodVerdict | undefined;
   /** How a test that an earlier plan asked for stands, by its id. */
   podTestResult?: (id: string) => PodTestResult | undefined;
@@ -72,6 +86,7 @@ export interface Snapshot {
   /** By name. */
   configStreams: ReadonlyMap<string, ConfigStream>;
   policies: readonly NodeOverridePolicy[];
+  disruptionBudgets: readonly NodeDisruptionBudget[];
   /** Finds the source of a data output. */
   lookup: (from: DataOutput['from']) => Result<KubeObject>;
   /** Whether a ConfigBinding restarts pods on a change of this stream. */
@@ -81,6 +96,8 @@ export interface Snapshot {
   verifyPods?: boolean;
   /** Whether the controller has a Prometheus to ask. */
   hasPrometheus?: boolean;
+  /** Whether it lets the controller drain nodes. */
+  allowDrain?: boolean;
   history?: History;
 }
 
@@ -166,6 +183,7 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
     targets,
     configStreams,
     policies: all(names.POLICIES),
+    disruptionBudgets: all(names.DISRUPTION_BUDGETS),
     lookup(from) {
       const peers = all({ kind: from.kind, group: groupOf(from.apiVersion) });
       const found = peers.find(({ metadata }) => keyOf(metadata) === keyOf(from));
@@ -176,6 +194,7 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
     allowedGroups: scope.allowedGroups,
     verifyPods: options.historyNamespace === undefined ? undefined : scope.verifyPods === true,
     hasPrometheus: scope.hasPrometheus,
+    allowDrain: scope.allowDrain,
     history: options.historyNamespace === undefined ? undefined : historyOf(all, options.historyNamespace),
   };
 }

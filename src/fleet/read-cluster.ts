@@ -47,13 +47,13 @@ function listIfServed(reader: Reader, resource: Resource): Promise<KubeObject[] 
 async function typedTargets(
   reader: Reader,
   kccs: KatalystCustomConfig[],
-  only?: string,
+  isNeeded: (stream: string) => boolean,
 ): Promise<KubeObject[]> {
   const types = [...new Set(kccs.map((kcc) => typeName(targetTypeOf(kcc))))].filter(isAddressable);
   const found = await Promise.all(types.map((name) => reader.get(names.CRDS, { name })));
   const crds = new Map(found.flatMap((crd) => (crd ? [[crd.metadata.name, crd as Crd] as const] : [])));
   const resources = [...judgeKccs(kccs, { crds })].flatMap(([type, verdicts]) =>
-    type === FILE_SET_TYPE || (only ?? type) !== type
+    type === FILE_SET_TYPE || !isNeeded(type)
       ? []
       : (verdicts.find(({ resource }) => resource)?.resource ?? []),
   );
@@ -106,15 +106,33 @@ async function readDeclared(reader: Reader, { stream, planned = [] }: Scope): Pr
   const all = <T>(resource: Resource): T[] =>
     [...declared, ...planned].filter((object) => isKind(object, resource)) as T[];
   const kccs = all<KatalystCustomConfig>(names.KCCS);
-  const wanted = all<ConfigStream>(names.CONFIG_STREAMS)
-    .filter(({ metadata }) => (stream ?? metadata.name) === metadata.name)
+  const streams = all<ConfigStream>(names.CONFIG_STREAMS);
+  const needs = streams.flatMap(({ metadata, spec }) => (metadata.name === stream && spec?.dependsOn) || []);
+  const isNeeded = (name: string): boolean => (stream ?? name) === name || needs.includes(name);
+  const wanted = streams
+    .filter(({ metadata }) => isNeeded(metadata.name))
     .flatMap(({ spec }) => sourcesOf(spec));
   const [typed, cncs = [], sources] = await Promise.all([
-    typedTargets(reader, kccs, stream),
+    typedTargets(reader, kccs, isNeeded),
     kccs.length > 0 ? listIfServed(reader, names.CNCS) : [],
     Promise.all(wanted.map((from) => sourceOf(reader, from))),
   ]);
   return [...declared, ...typed, ...cncs, ...sources.flatMap((source) => source ?? [])];
+}
+
+const BUDGETS_UNREAD =
+  `you may not list ${names.DISRUPTION_BUDGETS.plural}, so this leaves out freezes, windows and shared budgets: ` +
+  'ask for that right';
+
+/** Roles that were written for version 0.1.0 lack this kind, and must go on working. For them this gives nothing. */
+function readBudgets(reader: Reader): Promise<KubeObject[] | undefined> {
+  return listIfServed(reader, names.DISRUPTION_BUDGETS).then(
+    (budgets = []) => budgets,
+    (error: unknown) => {
+      if (!isForbidden(error)) throw error;
+      return undefined;
+    },
+  );
 }
 
 async function fetchBundle(client: KubeClient, namespace: string, name: string): Promise<Bundle | undefined> {
@@ -127,9 +145,10 @@ export async function readCluster(reader: Reader, scope: Scope): Promise<Fleet> 
   const { namespace } = scope;
   try {
     const [nodes, history] = await Promise.all([reader.list(names.NODES), readHistory(reader, scope)]);
-    const declared = await readDeclared(reader, scope);
+    const [declared, budgets] = await Promise.all([readDeclared(reader, scope), readBudgets(reader)]);
     return {
-      objects: overlaid(nodes, history, declared),
+      objects: overlaid(nodes, history, declared, budgets ?? []),
+      caveat: budgets ? undefined : BUDGETS_UNREAD,
       now: await reader.now(),
       historyNamespace: namespace,
       storedBundle: (name) => fetchBundle(reader.client, namespace, name),

@@ -11,7 +11,7 @@ import { GENERATED } from './kustomize.ts';
 import { printManifests } from './manifest.ts';
 import { DEFAULT_VALUES, installValues, type InstallValues } from './options.ts';
 import { POD_SETTINGS, type PodSettings } from './pod-settings.ts';
-import { bindNamespaceRbac, startupTaintRbac } from './rbac.ts';
+import { bindNamespaceRbac, drainRbac, startupTaintRbac } from './rbac.ts';
 
 /** The chart's files that aren't generated. */
 export const HANDWRITTEN = ['templates/_settings.tpl', 'templates/NOTES.txt'];
@@ -48,7 +48,7 @@ function valuesSchema(): string {
   // Helm gives a subchart `global`, and a parent chart may switch it with `enabled`.
   // `helm upgrade --reuse-values` leaves out the values that the installed chart didn't have.
   const values = installValues
-    .partial({ verifyPods: true, prometheusUrl: true, rescue: true })
+    .partial({ verifyPods: true, prometheusUrl: true, allowDrain: true, rescue: true })
     .extend({ global: z.unknown().optional(), enabled: z.boolean().optional() });
   return `${JSON.stringify(z.toJSONSchema(values, { target: 'draft-7' }), null, 2)}\n`;
 }
@@ -72,6 +72,7 @@ export function chartFiles(): Map<string, string> {
     ['templates/katalyst-crds.yaml', template(crds.filter(isKatalysts), 'if not .Values.skipKatalystCrds')],
     ...parts.map(([file, objects]): [string, string] => [`templates/${file}`, template(objects)]),
     ['templates/verify-pods.yaml', template(verifyPodsManifests(NAMESPACE), 'if .Values.verifyPods')],
+    ['templates/drain.yaml', template(drainRbac(NAMESPACE), 'if .Values.allowDrain')],
     ['templates/startup-taint.yaml', template(startupTaintRbac(NAMESPACE), 'if .Values.startupTaint')],
     [
       'templates/bind-namespaces.yaml',

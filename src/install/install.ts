@@ -11,6 +11,7 @@ import {
   agentRbac,
   bindNamespaceRbac,
   controllerRbac,
+  drainRbac,
   startupTaintRbac,
   userRbac,
   verifyPodsRbac,
@@ -68,6 +69,7 @@ export function installManifests(options: InstallOptions): KubeObject[] {
     ...namespaceManifests(namespace),
     ...[...installParts(namespace, podSettingsOf(options)).values()].flat(),
     ...(options.verifyPods ? verifyPodsManifests(namespace) : []),
+    ...(options.allowDrain ? drainRbac(namespace) : []),
     ...(options.startupTaint === '' ? [] : startupTaintRbac(namespace)),
     ...[...new Set(options.bindNamespaces)].map((bound) => bindNamespaceRbac(namespace, bound)),
   ];

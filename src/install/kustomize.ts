@@ -5,6 +5,7 @@ import { installParts, namespaceManifests, verifyPodsManifests } from './install
 import { printManifests } from './manifest.ts';
 import { DEFAULT_OPTIONS } from './options.ts';
 import { podSettingsOf } from './pod-settings.ts';
+import { drainRbac } from './rbac.ts';
 
 export const GENERATED = 'Written by `npm run generate` from src/install.';
 
@@ -51,6 +52,11 @@ export function daemonsetFiles(): Map<string, string> {
       component({ kind: 'Deployment', name: CONTROLLER }, '--verify-pods', ['objects.yaml']),
     ],
     ['verify-pods/objects.yaml', printed(verifyPodsManifests(namespace))],
+    [
+      'allow-drain/kustomization.yaml',
+      component({ kind: 'Deployment', name: CONTROLLER }, '--allow-drain', ['rbac.yaml']),
+    ],
+    ['allow-drain/rbac.yaml', printed(drainRbac(namespace))],
     ['no-rescue/kustomization.yaml', component({ kind: 'DaemonSet', name: AGENT }, '--no-rescue')],
   ]);
 }

@@ -1,12 +1,10 @@
 /** The names and labels of the install's objects, and how they are printed. */
 import { stringify } from 'yaml';
-import { GROUP } from '../api/names.ts';
+import { COMPONENT_LABEL } from '../api/names.ts';
 import type { KubeObject, ObjectMeta } from '../api/object.ts';
 
 export type Manifest = KubeObject & Record<string, unknown>;
 
-/** On everything that `kcc uninstall` removes. Other products go by "kcc" too, so the usual labels won't do. */
-export const COMPONENT_LABEL = `${GROUP}/component`;
 export type Component = 'controller' | 'agent' | 'shared';
 
 export function labelsOf(component: Component): Record<string, string> {

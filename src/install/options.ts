@@ -47,6 +47,7 @@ export const installValues = z.strictObject({
   prometheusUrl: prometheusUrl
     .or(z.literal(''))
     .describe('The Prometheus that the tests of rollout.verify ask.'),
+  allowDrain: z.boolean().describe('Lets the controller cordon nodes and evict their pods.'),
   rescue: z.boolean().describe("Lets a node's systemd undo a change that its agent can't finish."),
   skipKatalystCrds: z.boolean().describe("Leaves out Katalyst's two CRDs, for a cluster that has them."),
   controllerArgs: z.array(extraFlag).describe('More flags for the controller.'),
@@ -65,6 +66,7 @@ export const DEFAULT_VALUES: InstallValues = {
   startupTaint: '',
   verifyPods: false,
   prometheusUrl: '',
+  allowDrain: false,
   rescue: true,
   skipKatalystCrds: false,
   controllerArgs: [],

@@ -82,6 +82,7 @@ export function podSettingsOf(values: InstallValues): PodSettings {
     ...flags('startup-taint', taints),
     ...(values.verifyPods ? ['--verify-pods'] : []),
     ...flags('prometheus-url', values.prometheusUrl === '' ? [] : [values.prometheusUrl]),
+    ...(values.allowDrain ? ['--allow-drain'] : []),
     ...values.controllerArgs,
   ];
   const agentFlags = [

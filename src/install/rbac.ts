@@ -65,6 +65,8 @@ const CONTROLLER_RULES = [
   may(READ, names.CRDS.group, names.CRDS.plural),
   ...targetRules(names.NODE_FILE_SETS),
   ...[names.CONFIG_STREAMS, names.POLICIES, names.CONFIG_BINDINGS].flatMap((kind) => reconcileRules(kind)),
+  may(READ, names.GROUP, names.DISRUPTION_BUDGETS.plural),
+  may(EDIT, names.GROUP, `${names.DISRUPTION_BUDGETS.plural}/status`),
   may(OWN, names.GROUP, names.NODE_CONFIG_STATES.plural),
   may([...READ, ...EDIT, 'delete'], names.KATALYST_GROUP, '*'),
   may(['create'], names.KATALYST_GROUP, names.CNCS.plural),
@@ -109,6 +111,15 @@ export function controllerRbac(namespace: string): Manifest[] {
 export function startupTaintRbac(namespace: string): Manifest[] {
   const metadata = metadataOf('controller', `${CONTROLLER}-startup-taint`);
   return grant(CONTROLLER, namespace, role(metadata, [may(['patch'], '', 'nodes')]));
+}
+
+export function drainRbac(namespace: string): Manifest[] {
+  const rules = [
+    may(['patch'], '', 'nodes'),
+    may(['list'], '', 'pods'),
+    may(['create'], '', 'pods/eviction'),
+  ];
+  return grant(CONTROLLER, namespace, role(metadataOf('controller', `${CONTROLLER}-drain`), rules));
 }
 
 export function verifyPodsRbac(namespace: string): Manifest[] {

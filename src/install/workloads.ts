@@ -1,6 +1,6 @@
 /** The controller's Deployment and the agents' DaemonSet. */
-import { AGENT, CONTROLLER } from '../api/names.ts';
-import { COMPONENT_LABEL, labelsOf, metadataOf } from './manifest.ts';
+import { AGENT, CONTROLLER, COMPONENT_LABEL } from '../api/names.ts';
+import { labelsOf, metadataOf } from './manifest.ts';
 import type { Component, Manifest } from './manifest.ts';
 import type { PodSettings } from './pod-settings.ts';
 

@@ -5,12 +5,14 @@
  * 2. `rolloutOf` looks at how the nodes fare, halts and promotes releases, and gives each node its goal.
  * 3. `schedule` says which nodes move now, for all streams together.
  */
+import { byIdentity } from '../api/maps.ts';
 import { desired } from '../desired/desired.ts';
 import { Memo } from '../desired/memo.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
 import { streamNames } from '../desired/stream-input.ts';
 import { goesBack } from '../rollout/goals/pending.ts';
 import { hasFailed, holdsSlot, isUnderWay, whyDown } from '../rollout/node/states.ts';
+import type { OtherStreams } from '../rollout/order/dependencies.ts';
 import { rolloutOf } from '../rollout/rollout.ts';
 import { schedule } from '../rollout/schedule/schedule.ts';
 import type { GoalNode, Move, Rollout, StreamSchedule } from '../rollout/types.ts';
@@ -67,7 +69,8 @@ function planOf(rollout: Rollout, schedule?: StreamSchedule): StreamPlan {
   for (const { expiresAt, serving } of targets)
     [expiresAt, serving?.expiresAt ?? 0].forEach((time) => clock.hasCome(time));
   const departed = departedRecords(input, targets, nodes, clock.now);
-  return { ...rollout, nodes, departed, overdue: schedule?.overdue ?? [], wakeAt: clock.wakeAt };
+  const { overdue = [], waitsForOthers = false } = schedule ?? {};
+  return { ...rollout, nodes, departed, overdue, waitsForOthers, wakeAt: clock.wakeAt };
 }
 
 /** The stages that each stream goes through on its own. */
@@ -77,10 +80,22 @@ export function prepare(snapshot: Snapshot, name: string, now: number, memo: Mem
   return rollout;
 }
 
+/** Looks a node up in `streams`, or else in a stream that is prepared from the snapshot when it is first asked for. */
+function othersOf(streams: readonly Rollout[]): OtherStreams {
+  const known = new Map(streams.map((rollout) => [rollout.name, rollout]));
+  const byNode = byIdentity(({ nodes }: Rollout) => new Map(nodes.map((plan) => [plan.state.name, plan])));
+  return (name, { facts }) => {
+    const { input, clock } = streams[0] as Rollout;
+    const rollout = known.get(name) ?? prepare(input.snapshot, name, clock.now);
+    known.set(name, rollout);
+    return byNode(rollout).get(facts.name);
+  };
+}
+
 /** Schedules the streams together. */
-export function planAll(streams: readonly Rollout[]): StreamPlan[] {
+export function planAll(streams: readonly Rollout[], others: OtherStreams = othersOf(streams)): StreamPlan[] {
   if (!streams[0]?.input.snapshot.history) return streams.map((rollout) => planOf(rollout));
-  return schedule(streams).map((scheduled) => planOf(...scheduled));
+  return schedule(streams, others).map((scheduled) => planOf(...scheduled));
 }
 
 export function planStream(snapshot: Snapshot, name: string, now: number, memo?: Memo): StreamPlan {

@@ -19,6 +19,8 @@ export interface StreamPlan extends Omit<Rollout, 'nodes'> {
   departed: TargetRecord[];
   /** The nodes that have held a slot for longer than the progress deadline. */
   overdue: NodeState[];
+  /** Whether a node waits for what happens in other streams, so that their news may change the plan. */
+  waitsForOthers: boolean;
   /** When the passing of time alone changes the plan, or `Infinity`. */
   wakeAt: number;
 }

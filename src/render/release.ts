@@ -22,7 +22,10 @@ export interface Selection {
 }
 
 /** The part of a ConfigStream that shapes a bundle. */
-export type StreamSettings = Omit<ConfigStreamSpec, 'rollout' | 'consumerNamespaces' | 'dataOutputs'>;
+export type StreamSettings = Omit<
+  ConfigStreamSpec,
+  'rollout' | 'dependsOn' | 'consumerNamespaces' | 'dataOutputs'
+>;
 
 /** All that a release holds besides its revision. It is plain JSON. */
 export interface ReleaseContext {

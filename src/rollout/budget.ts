@@ -1,7 +1,9 @@
 /** A stream's budget, with its defaults, and the times that a rollout keeps to. */
 import { durationOr } from '../api/duration.ts';
 import type { ConfigStreamSpec, Verification } from '../api/kinds/config-stream.ts';
+import type { DisruptionBudgetSpec } from '../api/kinds/node-disruption-budget.ts';
 import type { Result } from '../api/result.ts';
+import type { Snapshot } from '../desired/snapshot.ts';
 import { scaledCount } from '../resolve/count.ts';
 import { parseSelector, type Selector } from '../resolve/selector.ts';
 
@@ -15,6 +17,12 @@ export const STUCK_MS = 5000;
 export const FIRST_NODE_MS = 90_000;
 /** How late the moves caused by a deletion start, so that a rename restarts nothing. */
 export const DELETION_DELAY_MS = 10_000;
+
+export interface WaveSettings {
+  byLabel: string;
+  order: readonly string[];
+  soakMs: number;
+}
 
 export interface Budget {
   maxUnavailable: number | string;
@@ -31,10 +39,14 @@ export interface Budget {
   watchForMs: number;
   notReadyTimeoutMs: number;
   verify: readonly Verification[];
+  waves?: WaveSettings;
+  /** How a node is drained, should its agent ask for that. */
+  drain: { timeoutMs: number; force: boolean };
 }
 
 /** The budget of a stream that has one. */
-export function budgetFrom({ rollout = {}, onChange = [], mode }: ConfigStreamSpec = {}): Budget {
+export function budgetFrom({ rollout = {}, onChange = [], mode, drain }: ConfigStreamSpec = {}): Budget {
+  const { waves } = rollout;
   const minReadyMs = durationOr(rollout.minReady, 0);
   return {
     maxUnavailable: rollout.maxUnavailable ?? '10%',
@@ -49,15 +61,29 @@ export function budgetFrom({ rollout = {}, onChange = [], mode }: ConfigStreamSp
     watchForMs: Math.max(minReadyMs, durationOr(rollout.watchFor, 120_000)),
     notReadyTimeoutMs: durationOr(rollout.notReadyTimeout, 30_000),
     verify: mode === 'Observe' ? [] : (rollout.verify ?? []),
+    waves: waves && { byLabel: waves.byLabel, order: waves.order ?? [], soakMs: durationOr(waves.soak, 0) },
+    drain: { timeoutMs: durationOr(drain?.timeout, 900_000), force: drain?.force ?? false },
   };
 }
 
 /** A stream has a budget when it asks for one, or when a change restarts something. */
 export function budgetOf(spec: ConfigStreamSpec = {}, restartsPods = false): Budget | undefined {
-  const { rollout, onChange, onRemove, health } = spec;
-  return rollout || onChange?.length || onRemove?.length || health || restartsPods
-    ? budgetFrom(spec)
-    : undefined;
+  const { rollout, dependsOn, drain, onChange, onRemove, health } = spec;
+  const asks = rollout ?? drain ?? health ?? (dependsOn?.length || onChange?.length || onRemove?.length);
+  return asks || restartsPods ? budgetFrom(spec) : undefined;
+}
+
+export function namesStream({ streams = [] }: DisruptionBudgetSpec, stream: string): boolean {
+  return streams.includes('*') || streams.includes(stream);
+}
+
+/** A NodeDisruptionBudget counts slots. So one that limits a stream by name, or by `*`, gives that stream a budget too. */
+export function budgetIn(snapshot: Snapshot, stream: string): Budget | undefined {
+  const { spec } = snapshot.configStreams.get(stream) ?? {};
+  const isLimited = snapshot.disruptionBudgets.some(
+    ({ spec: limit = {} }) => limit.maxUnavailable !== undefined && namesStream(limit, stream),
+  );
+  return isLimited ? budgetFrom(spec) : budgetOf(spec, snapshot.restartsPods(stream));
 }
 
 /** One of the budget's amounts among `nodes` nodes. */

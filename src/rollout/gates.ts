@@ -2,17 +2,22 @@
  * The gates: the reasons for which a node isn't given its winner's current release just now. A node waits at the first
  * gate of the list that stops it. docs/architecture.md says how to add one.
  *
- * The scheduler names two more waits itself: for a node that has diverged, and for one that is still leaving an override.
+ * The scheduler names a few more waits itself: for a node that has diverged, for one that is still leaving an override,
+ * and, in disruption/clearance.ts, for one whose agent has asked for a drain or a reboot.
  */
 import { formatDuration } from '../api/duration.ts';
 import type { FleetNode } from '../api/node.ts';
+import { timestamp } from '../api/object.ts';
 import { keepsFiles } from '../desired/stream-input.ts';
 import type { ServingTarget } from '../desired/types.ts';
 import { matches } from '../resolve/selector.ts';
 import { amountOf, FIRST_NODE_MS, OFFER_AGAIN_MS, type Budget } from './budget.ts';
+import type { FleetLimits } from './disruption/limits.ts';
 import type { Canary } from './goals/canary.ts';
 import { isEphemeral } from './goals/pending.ts';
 import { isMissing, isOnHold, whyDown } from './node/states.ts';
+import { whyDependent, type OtherStreams } from './order/dependencies.ts';
+import type { Waves } from './order/waves.ts';
 import { cohortOf } from './release/health.ts';
 import type { Slots } from './schedule/slots.ts';
 import type { ObservedNode, PendingMove, QueuedNode, Rollout } from './types.ts';
@@ -29,14 +34,32 @@ export interface Gate {
     | 'VerifyNotAllowed'
     | 'Stalled'
     | 'SlowStart'
-    | 'Budget';
+    | 'Budget'
+    | 'Frozen'
+    | 'Window'
+    | 'DependsOn'
+    | 'Wave'
+    | 'DisruptionBudget'
+    | 'DrainNotAllowed'
+    | 'Draining'
+    | 'DrainBlocked';
   message: string;
 }
 
-/** What the scheduler has found and done so far in a stream with a budget. */
-export interface SlotFacts {
+export const DRAIN_NOT_ALLOWED =
+  'the stream drains nodes, which needs an install from `kcc manifests --allow-drain`';
+
+/** A stream, and what lies beyond it. */
+export interface MoveFacts {
   rollout: Rollout;
+  limits: FleetLimits;
+  others: OtherStreams;
+}
+
+/** What the scheduler has found and done so far in a stream with a budget. */
+export interface SlotFacts extends MoveFacts {
   budget: Budget;
+  waves?: Waves;
   /** Every slot that a node holds. */
   taken: Slots;
   /** The same without the down nodes that nothing is being done to. Moves back count these, so dead nodes can't block them. */
@@ -58,7 +81,14 @@ interface Checkpoints {
    */
   target: [node: ObservedNode, facts: { target: ServingTarget; canary?: Canary }];
   /** Before any move: also a rollback, an override or a joining node's, and also in a stream without a budget. */
-  move: [node: QueuedNode, facts: Rollout];
+  move: [node: QueuedNode, facts: MoveFacts];
+  /**
+   * Before a change begins, also in a stream without a budget, and once more before its drain or reboot does. It stops no
+   * way back, no override and no joining node. A node that leaves an override gets the stable release rather than wait.
+   */
+  begin: [node: Pick<QueuedNode, 'node'>, facts: MoveFacts];
+  /** Like `begin`, but checked only once, and for a joining node too. */
+  order: [node: QueuedNode, facts: MoveFacts];
   /** Before the node gets a slot, for a rollback or an override too. This and the rest need a stream with a budget. */
   node: [node: QueuedNode, facts: SlotFacts];
   /**
@@ -85,6 +115,16 @@ function whyNotMovable(queued: QueuedNode, { rollout, readyNodesLeft }: SlotFact
   if (urgent && missed && rollout.clock.hasSurelyLasted(missed.at, OFFER_AGAIN_MS)) return undefined;
   const mayGo = urgent || (!readyNodesLeft && !state.leaving);
   return mayGo && !whyDown({ ...state, ready: true }) ? undefined : whyDown(state);
+}
+
+/** A node whose drain timed out leaves the others as much time as it took, and is then tried again. */
+function whyDrainBlocked({ state }: QueuedNode, { rollout, budget }: SlotFacts): string | undefined {
+  const { at, drainBlockedBy } = state.entry?.missed ?? {};
+  if (at === undefined || drainBlockedBy === undefined || !state.ready) return undefined;
+  const againAt = Date.parse(at) + 1000 + budget.drain.timeoutMs;
+  return rollout.clock.hasCome(againAt)
+    ? undefined
+    : `its drain timed out, and will be tried again at ${timestamp(againAt)}: ${drainBlockedBy}`;
 }
 
 function isSelected({ facts }: FleetNode, { movable }: Budget): boolean {
@@ -135,7 +175,7 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
     },
     {
       reason: 'Delayed',
-      why: ({ pending }, { clock }) =>
+      why: ({ pending }, { rollout: { clock } }) =>
         !clock.hasCome(pending.notBefore ?? clock.now) &&
         'its target was just deleted, and may be about to return under another name',
     },
@@ -150,8 +190,31 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
         (progress === 'given' || progress === 'applying') &&
         'its agent has yet to put the earlier files back',
     },
+    {
+      reason: 'Frozen',
+      why: ({ node, state, pending }, { rollout, limits }) =>
+        pending.cause === 'rollback' &&
+        state.entry?.missed?.frozen &&
+        state.ready &&
+        limits.whyFrozen(rollout.name, node),
+    },
+  ],
+  begin: [
+    { reason: 'Frozen', why: ({ node }, { rollout, limits }) => limits.whyFrozen(rollout.name, node) },
+    {
+      reason: 'DisruptionBudget',
+      why: ({ node }, { rollout, limits }) => limits.whyInvalid(rollout.name, node),
+    },
+    {
+      reason: 'Window',
+      why: ({ node }, { rollout, limits }) => limits.whyClosed(rollout.name, node, rollout.clock),
+    },
+  ],
+  order: [
+    { reason: 'DependsOn', why: (queued, { rollout, others }) => whyDependent(queued, rollout, others) },
   ],
   node: [
+    { reason: 'DrainBlocked', why: whyDrainBlocked },
     { reason: 'Down', why: whyNotMovable },
     {
       reason: 'NotSelected',
@@ -183,6 +246,15 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
       ),
     },
     {
+      reason: 'DrainNotAllowed',
+      why: ({ pending }, { rollout: { input } }) =>
+        !input.snapshot.allowDrain &&
+        !pending.goesBack &&
+        input.configStream?.spec?.drain !== undefined &&
+        input.configStream.spec.mode !== 'Observe' &&
+        DRAIN_NOT_ALLOWED,
+    },
+    {
       reason: 'Stalled',
       why: onCohort((cohort, { rollout, stalled, budget }) =>
         stalled.has(cohort)
@@ -191,6 +263,7 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
       ),
     },
     { reason: 'Halted', why: onCohort((cohort, { rollout }) => rollout.health.get(cohort)?.whyStopped) },
+    { reason: 'Wave', why: (queued, { waves }) => !queued.pending.goesBack && waves?.whyNotYet(queued) },
     {
       reason: 'SlowStart',
       why: onCohort(
@@ -215,6 +288,11 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
       why: (queued, { taken, changing }) =>
         !(queued.pending.goesBack ? changing : taken).hasRoomFor(queued) &&
         'maxUnavailable nodes are changing already',
+    },
+    {
+      reason: 'DisruptionBudget',
+      why: (queued, { rollout, limits }) =>
+        limits.whyFull(rollout.name, queued.node, queued.pending.goesBack === true || isEphemeral(queued)),
     },
   ],
 };

@@ -1,7 +1,7 @@
 /** The stages between what a stream's nodes should have and the scheduler. Each returns a new value. */
 import { withTargets } from '../desired/desired.ts';
 import type { DesiredStream } from '../desired/types.ts';
-import { budgetOf } from './budget.ts';
+import { budgetIn } from './budget.ts';
 import { Clock } from './clock.ts';
 import { chooseGoals } from './goals/choose.ts';
 import { observeNodes } from './node/observe.ts';
@@ -10,8 +10,8 @@ import { judgeReleases } from './release/states.ts';
 import type { Rollout } from './types.ts';
 
 export function rolloutOf(stream: DesiredStream, now: number): Rollout {
-  const { snapshot, configStream } = stream.input;
-  const budget = budgetOf(configStream?.spec, snapshot.restartsPods(stream.name));
+  const { snapshot } = stream.input;
+  const budget = budgetIn(snapshot, stream.name);
   const clock = new Clock(now);
   const { observed, ...tests } = observeNodes(stream, budget, clock);
   const { changed, health } = judgeReleases(observed, budget, clock);

@@ -94,4 +94,6 @@ export interface StreamSchedule {
   gates: Map<string, Gate>;
   /** The nodes that have held a slot for longer than the progress deadline. */
   overdue: NodeState[];
+  /** Whether a node waits for what happens in other streams. */
+  waitsForOthers: boolean;
 }

@@ -31,7 +31,11 @@ export class Daemons {
     this.#options = options;
     mkdirSync(join(options.dir, 'logs'));
     // With no lease to lose, it outlives a laptop's sleep.
-    this.controller = this.#start('the controller', 'controller.log', ['controller', '--leader-elect=false']);
+    this.controller = this.#start('the controller', 'controller.log', [
+      'controller',
+      '--leader-elect=false',
+      '--allow-drain',
+    ]);
     this.#nodes = new Informer(client, NODES, { metadataOnly: true }).start();
     this.#nodes.subscribe((node, previous, next) => {
       if (!previous) this.#startAgent(node);

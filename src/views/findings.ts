@@ -28,6 +28,7 @@ import { streamRef } from '../render/fault.ts';
 import { policyProblems } from '../render/policies/select.ts';
 import type { Fault } from '../render/release.ts';
 import { judgeKccs } from '../resolve/kccs.ts';
+import { disruptionBudgetOf } from '../rollout/disruption/budgets.ts';
 import type { Fleet, FleetPlan } from '../fleet/model/fleet.ts';
 
 export { describeFault };
@@ -59,6 +60,9 @@ export function invalidObjects({ snapshot, streams }: FleetPlan): Finding[] {
     ...invalidTargets(streams),
     ...streams.flatMap(({ name, problems }) =>
       problems.map((message) => ({ object: streamRef(name), message })),
+    ),
+    ...snapshot.disruptionBudgets.flatMap((budget) =>
+      disruptionBudgetOf(budget).problems.map((message) => ({ object: refOf(budget), message })),
     ),
     ...snapshot.policies.flatMap((policy) =>
       policyProblems(policy).map((message) => ({ object: refOf(policy), message })),

@@ -1,6 +1,6 @@
 /** The verdict on each object of a fleet. This is the shape of `kcc validate -o json`. */
 import { groupBy } from '../api/maps.ts';
-import { CONFIG_BINDINGS, CONFIG_STREAMS, KCCS, POLICIES } from '../api/names.ts';
+import { CONFIG_BINDINGS, CONFIG_STREAMS, DISRUPTION_BUDGETS, KCCS, POLICIES } from '../api/names.ts';
 import { describeRef, isKind, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
 import { wonBy } from '../desired/desired.ts';
 import type { TargetPlan } from '../desired/types.ts';
@@ -21,6 +21,7 @@ import {
   type Finding,
   type Held,
 } from './findings.ts';
+import { disruptionWarnings } from './warnings/disruption.ts';
 import { meaningWarnings } from './warnings/meaning.ts';
 import { pathClashes } from './warnings/path-clashes.ts';
 
@@ -42,7 +43,7 @@ export interface Verdicts {
   warnings: string[];
 }
 
-const OUR_KINDS = [KCCS, CONFIG_STREAMS, POLICIES, CONFIG_BINDINGS];
+const OUR_KINDS = [KCCS, CONFIG_STREAMS, POLICIES, CONFIG_BINDINGS, DISRUPTION_BUDGETS];
 
 function targetWarnings(target: TargetPlan, { nodes }: StreamPlan): string[] {
   const { serving, warnings } = target;
@@ -67,6 +68,7 @@ function warningsOf(fleet: Fleet, { snapshot, streams }: FleetPlan): Finding[] {
       ...stream.targets.flatMap((target) => about(target.ref, targetWarnings(target, stream))),
     ]),
     ...pathClashes(streams),
+    ...disruptionWarnings({ snapshot, streams }),
     ...meaningWarnings(fleet, streams),
     ...refusedBindings(fleet).filter(({ isCertain }) => !isCertain),
     ...policies.flatMap(({ policy, readiness }) =>

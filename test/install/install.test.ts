@@ -78,8 +78,8 @@ describe('the install', () => {
 
   it("leaves out Katalyst's CRDs when asked, and no others", () => {
     const groups = (options) => install(options).flatMap(({ spec }) => spec?.group ?? []);
-    expect(groups({ skipKatalystCrds: true })).toEqual(Array(5).fill('nodeconfig.dev'));
-    expect(groups({})).toHaveLength(7);
+    expect(groups({ skipKatalystCrds: true })).toEqual(Array(6).fill('nodeconfig.dev'));
+    expect(groups({})).toHaveLength(8);
   });
 
   it.each([

@@ -29,6 +29,7 @@ class Agent {
 }
 
 export class World {
+  stream = STREAM;
   now = Date.parse('2030-01-01T00:00:00Z');
   nodes = new Map();
   agents = new Map();
@@ -65,6 +66,8 @@ export class World {
   onRestart = undefined;
   /** Gives the result of a node's test pod, in place of the usual one. */
   podResult = undefined;
+  /** Whether an agent that has acknowledged a change has yet to wait before it finishes it. */
+  holdsUp = () => false;
   #uids = 0;
 
   constructor(count = 0, spec = undefined) {
@@ -140,7 +143,7 @@ export class World {
   }
 
   setStream(spec) {
-    this.configStream = { apiVersion, kind: 'ConfigStream', metadata: { name: STREAM }, spec };
+    this.configStream = { apiVersion, kind: 'ConfigStream', metadata: { name: this.stream }, spec };
   }
 
   setPolicy(name, spec) {
@@ -159,7 +162,7 @@ export class World {
       apiVersion,
       kind: 'NodeFileSet',
       metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } },
-      spec: { stream: STREAM, ...before?.spec, ...spec },
+      spec: { stream: this.stream, ...before?.spec, ...spec },
     });
   }
 
@@ -194,8 +197,9 @@ export class World {
       crds: new Map(),
       kccs: [],
       targets: new Map([[FILE_SET_TYPE, [...this.targets.values()]]]),
-      configStreams: new Map(this.configStream && [[STREAM, this.configStream]]),
+      configStreams: new Map(this.configStream && [[this.stream, this.configStream]]),
       policies: [...this.policies.values()],
+      disruptionBudgets: [],
       lookup: () => (this.source ? { ok: true, value: this.source } : fail('it is missing')),
       restartsPods: () => false,
       verifyPods: this.verifyPods,
@@ -216,13 +220,16 @@ export class World {
   }
 
   plan() {
-    return planStream(this.snapshot(), STREAM, this.now, this.memo);
+    return planStream(this.snapshot(), this.stream, this.now, this.memo);
   }
 
   /** One plan, carried out. `stale` leaves the cache behind, and `lands` picks the moves that get written. */
   reconcile({ stale = false, lands = () => true } = {}) {
     if (!stale) this.cached = new Map(this.states);
-    const plan = this.plan();
+    return this.carryOut(this.plan(), lands);
+  }
+
+  carryOut(plan, lands = () => true) {
     this.#save(plan);
     const moving = [...plan.nodes.values()].filter(({ move }) => move);
     for (const node of moving) if (lands(node)) this.#move(node, plan);
@@ -315,16 +322,18 @@ export class World {
       reason: 'Diverged',
     };
     // A change that could not begin ends with its entry.
-    if (agent.report?.retrying && !answered) [agent.working, agent.report] = [undefined, agent.settled];
-    if (agent.working) this.#finish(name, agent);
-    else if (asked && !answered && !diverged) {
+    if ((agent.report?.retrying || agent.report?.reason === 'AwaitingClearance') && !answered)
+      [agent.working, agent.report] = [undefined, agent.settled];
+    if (agent.working) {
+      if (!this.holdsUp(name, agent, entry)) this.#finish(name, agent);
+    } else if (asked && !answered && !diverged) {
       const bundle = entry.bundle && this.bundles.get(entry.bundle);
       if (entry.bundle && !bundle) throw new Error(`${name} was given ${entry.bundle}, which doesn't exist`);
       agent.working = { entry, bundle };
       agent.settled = agent.report;
       agent.report = {
         ...agent.report,
-        name: STREAM,
+        name: this.stream,
         bundle: entry.bundle,
         attempt: entry.attempt,
         phase: 'Applying',

@@ -82,6 +82,16 @@ const rolloutSettings = z.object({
     .max(8)
     .optional()
     .describe('Tests that the controller makes on each changed node.'),
+  waves: z
+    .object({
+      byLabel: z.string().min(1).max(317).describe('The label. The nodes with one value of it are a wave.'),
+      order: texts(
+        'The values that go first. The rest follow alphabetically, and nodes without the label go last.',
+      ),
+      soak: duration('How long to wait after a wave, before the next starts. The default is 0s.'),
+    })
+    .optional()
+    .describe('Changes the nodes group by group, such as one zone after another.'),
   paused: flag('While true, no further node moves.'),
   nodeLabelSelector: text('Only matching nodes may move: for a tool that drains a node, then labels it.'),
 });
@@ -175,6 +185,9 @@ export const configStreamSpec = handling.extend({
     .optional()
     .meta({ description: "How a typed stream's config is written.", ...fieldRules(...MERGE_RULES) }),
   drain: drainSettings.optional().describe('Empties a node of its pods before its files change.'),
+  dependsOn: texts(
+    'Streams whose current release a node must have loaded before it takes a change of this one.',
+  ).meta({ maxItems: 32 }),
   rollout: rolloutSettings.optional().describe('How carefully a change spreads.'),
   parameters: z
     .array(parameter)

@@ -35,6 +35,7 @@ const watch = z.object({
   ),
   loadedAt: text('When the controller saw the files loaded.'),
   notReadySince: text('Since when the Node has not been Ready.'),
+  rebootingSince: text('Since when kcc has been rebooting the node. The times here then move on by as much.'),
   inOutage: flag('Set while most unchanged Nodes are not Ready either.'),
   recoveredAt: text('When the Node last turned Ready again.'),
   unmetSince: text('Since when the Node has failed a nodeCondition test.'),
@@ -59,6 +60,7 @@ const sentBack = z.object({
 
 const clearance = z.object({
   since: z.string().describe("When the node's turn came, by the controller's clock. A drain starts then."),
+  blockedBy: text('The pod that holds the drain up, and the cause.'),
   grantedAt: text('When the controller let the agent go on.'),
 });
 
@@ -83,6 +85,7 @@ const streamEntry = z.object({
       since: z.string().describe("When the node was given this, by the controller's clock."),
       ephemeral: flag('Whether the move is onto or off an ephemeral target.'),
       late: flag('Whether the release was stable already.'),
+      back: flag('Whether the move is a way back, which no window, freeze or wave holds up.'),
     })
     .optional()
     .describe(
@@ -96,12 +99,13 @@ const streamEntry = z.object({
     .object({
       at: z.string().describe("When, by the controller's clock."),
       generation: z.int().describe('A report on a later generation shows that the agent is back.'),
+      frozen: flag(
+        'Set if a rollback was taken back because it would drain or reboot the node during a freeze.',
+      ),
       drainBlockedBy: text('If the move was taken back because its drain timed out: the pod, and the cause.'),
     })
     .optional()
-    .describe(
-      'Set when a move was taken back, because the agent did not acknowledge it or could not begin it.',
-    ),
+    .describe('Set when a move was taken back before the agent had begun it.'),
 });
 
 /** A report counts only for the entry whose `bundle` (absent, for a removal) and `attempt` it echoes. */
@@ -151,6 +155,7 @@ export type Assignment = z.infer<typeof assignment>;
 export type QueryNote = z.infer<typeof queryNote>;
 export type Watch = z.infer<typeof watch>;
 export type SentBack = z.infer<typeof sentBack>;
+export type Clearance = z.infer<typeof clearance>;
 export type StreamEntry = z.infer<typeof streamEntry>;
 export type StreamReport = z.infer<typeof streamReport>;
 export type NodeConfigStateStatus = z.infer<typeof nodeConfigStateStatus>;

@@ -28,5 +28,9 @@ export async function withFleet(
     return noteEndState();
   }
   const { readCluster } = await import('../../fleet/read-cluster.ts');
-  return withCluster(flags, async (reader) => use(await readCluster(reader, flags)));
+  return withCluster(flags, async (reader) => {
+    const fleet = await readCluster(reader, flags);
+    if (fleet.caveat) warn(fleet.caveat);
+    return use(fleet);
+  });
 }

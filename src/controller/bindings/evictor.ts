@@ -4,6 +4,7 @@ import { keyOf } from '../../api/object.ts';
 import { backoffMs } from '../../kube/backoff.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ApiError, isConflict, isNotFound } from '../../kube/errors.ts';
+import { evict, refusalOf } from '../../kube/eviction.ts';
 import type { Pod } from '../../bindings/pod.ts';
 
 export interface Blocked {
@@ -23,9 +24,8 @@ export interface EvictorOptions {
 const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 10_000;
 
-function describeRefusal({ metadata }: Pod, { message, details }: ApiError): string {
-  const cause = details?.causes?.find(({ reason }) => reason === 'DisruptionBudget')?.message;
-  return `the eviction of pod ${keyOf(metadata)} is refused, and will be tried again: ${cause ?? message}`;
+function describeRefusal({ metadata }: Pod, error: ApiError): string {
+  return `the eviction of pod ${keyOf(metadata)} is refused, and will be tried again: ${refusalOf(error)}`;
 }
 
 export class Evictor {
@@ -63,16 +63,10 @@ export class Evictor {
 
   async #remove(pod: Pod, tries: number): Promise<Blocked | 'gone'> {
     const { client, onRestart } = this.#options;
-    const { name, namespace, uid, resourceVersion } = pod.metadata;
-    const eviction = {
-      apiVersion: 'policy/v1',
-      kind: 'Eviction',
-      metadata: { name, namespace },
-      deleteOptions: { preconditions: { uid } },
-    };
+    const { uid, resourceVersion } = pod.metadata;
     try {
       // A disruption budget would protect a broken pod for ever. The version makes sure that it still is one.
-      if (pod.ready) await client.create(PODS, eviction, { subresource: 'eviction', retry: false });
+      if (pod.ready) await evict(client, pod.metadata);
       else await client.delete(PODS, pod.metadata, { uid, resourceVersion });
       onRestart(pod);
       return 'gone';

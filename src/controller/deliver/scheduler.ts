@@ -2,8 +2,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { planAll } from '../../plan/plan.ts';
 import type { StreamPlan } from '../../plan/types.ts';
+import type { OtherStreams } from '../../rollout/order/dependencies.ts';
 import type { Rollout } from '../../rollout/types.ts';
 import { deliver, type DeliveryResult, type Writers } from './deliver.ts';
+import type { EntriesUnderWay } from './entries-under-way.ts';
 
 /** A long delivery is planned anew this often, which also lets the status show its progress. */
 const SLICE_MS = 2000;
@@ -13,12 +15,21 @@ interface Batch {
   plans: Promise<StreamPlan[]>;
 }
 
+/** What a schedule needs to know of the streams that aren't in it. */
+export interface Neighbours {
+  others: OtherStreams;
+  underWay: EntriesUnderWay;
+}
+
 export class Scheduler {
+  /** The streams whose last plan has nodes that wait for other streams. */
+  readonly waiting = new Set<string>();
   readonly #writers: Writers;
+  readonly #neighbours: Neighbours;
   #next?: Batch;
 
-  constructor(writers: Omit<Writers, 'underWay'>) {
-    this.#writers = { ...writers, underWay: new Set() };
+  constructor(writers: Omit<Writers, 'underWay'>, neighbours: Neighbours) {
+    [this.#writers, this.#neighbours] = [{ ...writers, underWay: new Set() }, neighbours];
   }
 
   /** The batch is open until the event loop's next turn, by when each stream that one change woke has joined it. */
@@ -26,7 +37,13 @@ export class Scheduler {
     const streams: Rollout[] = [];
     const plans = setImmediate().then(() => {
       this.#next = undefined;
-      return planAll(streams);
+      const planned = planAll(streams, this.#neighbours.others);
+      for (const plan of planned) {
+        this.#neighbours.underWay.begin(plan);
+        if (plan.waitsForOthers) this.waiting.add(plan.name);
+        else this.waiting.delete(plan.name);
+      }
+      return planned;
     });
     return { streams, plans };
   }
@@ -36,6 +53,7 @@ export class Scheduler {
     const { streams, plans } = (this.#next ??= this.#openBatch());
     const place = streams.push(stream) - 1;
     const plan = (await plans)[place] as StreamPlan;
-    return { plan, ...(await deliver(plan, this.#writers, isOutdated, performance.now() + SLICE_MS)) };
+    const delivery = deliver(plan, this.#writers, isOutdated, performance.now() + SLICE_MS);
+    return { plan, ...(await delivery.finally(() => this.#neighbours.underWay.end(plan.name))) };
   }
 }

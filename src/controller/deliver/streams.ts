@@ -1,8 +1,11 @@
 /** Decides when each stream is planned, prepares it from the caches, and hands it to the scheduler. */
+import type { FleetNode } from '../../api/node.ts';
 import { Memo, type Turn } from '../../desired/memo.ts';
+import { dependenciesOf } from '../../desired/order-problems.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { prepare } from '../../plan/plan.ts';
 import type { StreamPlan } from '../../plan/types.ts';
+import type { OtherStreams } from '../../rollout/order/dependencies.ts';
 import { queueOf, type Context } from '../context.ts';
 import type { Observer } from '../watch/observer.ts';
 import type { NodeStates } from './node-states.ts';
@@ -18,6 +21,8 @@ const PACE_MS_PER_NODE = 0.1;
 const TURN_MS = 50;
 /** It then rests for this share of the time that it took, since a delivery needs many turns of the event loop. */
 const REST_SHARE = 0.25;
+/** How long after a delivery that was cut short the streams that waited for it are planned again. */
+const UNWRITTEN_MS = 1000;
 
 /**
  * Each try at a plan first walks over what is already known. That doesn't count, and the new steps get at least as long
@@ -35,6 +40,8 @@ interface Stream {
   memo: Memo;
   /** Counts the changes that outdate a plan at once. */
   edits: number;
+  /** The value of `edits` that `plan` was made from. */
+  plannedEdits?: number;
   settling: Settling;
   plannedAt: number;
   /** The nodes that have come since the last plan. */
@@ -74,6 +81,11 @@ export class Streams {
     return [...this.#streams.keys()];
   }
 
+  /** The latest plan of each. */
+  get plans(): StreamPlan[] {
+    return [...this.#streams.values()].flatMap(({ plan }) => plan ?? []);
+  }
+
   /** The latest plan, as it was before its moves were made. */
   planOf(name: string): StreamPlan | undefined {
     return this.#streams.get(name)?.plan;
@@ -106,6 +118,21 @@ export class Streams {
       this.#streamOf(name).plannedAt + this.#context.caches.nodes.size * PACE_MS_PER_NODE - performance.now();
     if (wait > 1) this.queue.addAfter(name, wait);
     else this.queue.add(name);
+  }
+
+  /** Something has happened to a node, which may let the streams go on that wait for others. */
+  pokeWaiting(): void {
+    for (const name of this.#scheduler.waiting) this.poke(name);
+  }
+
+  /** What the node should have in a stream, by that stream's last plan, unless there is news that the plan lacks. */
+  wantedIn(name: string, node: FleetNode): ReturnType<OtherStreams> {
+    if (this.#observer.whyUnknown(name) !== undefined) return undefined;
+    const stream = this.#streams.get(name);
+    if (!stream) return {};
+    const planned =
+      stream.plannedEdits === stream.edits ? stream.plan?.nodes.get(node.facts.name) : undefined;
+    return planned?.node.facts === node.facts ? planned : undefined;
   }
 
   #streamOf(name: string): Stream {
@@ -145,9 +172,14 @@ export class Streams {
     const { plan, complete, error, refusals } = await this.#scheduler.run(rollout, isOutdated);
 
     for (const node of decided) if (complete || !plan.nodes.get(node)?.move) stream.newNodes.delete(node);
-    Object.assign(stream, { plan, refusals });
+    Object.assign(stream, { plan, refusals, plannedEdits: edits });
     if (complete && stream.edits === edits && isVacant(plan)) this.#streams.delete(name);
     for (const listener of this.#listeners) listener(plan);
+    for (const other of this.#scheduler.waiting) {
+      if (dependenciesOf(snapshot, other).includes(name)) this.poke(other);
+      // The slots that weren't written are free again.
+      else if (!complete && other !== name) this.queue.addAfter(other, UNWRITTEN_MS);
+    }
     if (plan.wakeAt < Infinity) this.queue.addAfter(name, plan.wakeAt - Date.now());
     if (error) throw error;
     if (!complete) this.poke(name);

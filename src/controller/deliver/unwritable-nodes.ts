@@ -7,6 +7,7 @@
  * 3. Once a dry run succeeds, the node is tried again. Each further failure doubles the wait before that.
  */
 import type { NodeConfigState, StreamEntry } from '../../api/kinds/node-config-state.ts';
+import { append } from '../../api/maps.ts';
 import { NODE_CONFIG_STATES } from '../../api/names.ts';
 import { backoffMs } from '../../kube/backoff.ts';
 import { ApiError, ConnectionError, hasCode, isNotFound } from '../../kube/errors.ts';
@@ -62,6 +63,8 @@ export class UnwritableNodes {
   readonly #context: Context;
   readonly #poke: (stream: string) => void;
   readonly #failures = new Map<string, Failure>();
+  /** By node, those of the failures that are still in doubt. */
+  readonly #doubts = new Map<string, Failure[]>();
   /** How many tries have failed since the last that worked. */
   readonly #counts = new Map<string, number>();
 
@@ -84,6 +87,13 @@ export class UnwritableNodes {
     return { ...state, spec: { streams: [...others, doubt.entry] } };
   }
 
+  /** The entries, of any stream, whose write may have been made. */
+  doubtsOn(node: string): StreamEntry[] {
+    return [...(this.#doubts.get(node) ?? [])].flatMap(({ doubt }) =>
+      doubt && doubt.version === this.#versionOf(node) ? doubt.entry : [],
+    );
+  }
+
   succeeded(node: string, stream: string): void {
     this.#counts.delete(keyFor(node, stream));
   }
@@ -98,11 +108,9 @@ export class UnwritableNodes {
     const until = performance.now() + waitMs;
     const doubt = grant && waitMs > 0 ? { ...grant, until } : undefined;
     this.#counts.set(key, count);
-    this.#failures.set(key, {
-      error,
-      doubt,
-      retryAt: until + backoffMs(count, FIRST_PAUSE_MS, MAX_PAUSE_MS),
-    });
+    const failure = { error, doubt, retryAt: until + backoffMs(count, FIRST_PAUSE_MS, MAX_PAUSE_MS) };
+    this.#failures.set(key, failure);
+    if (doubt) append(this.#doubts, node, failure);
     this.queue.add(key);
     this.#poke(stream);
 
@@ -129,6 +137,7 @@ export class UnwritableNodes {
     if (failure.doubt) {
       await rereadState(this.#context, node);
       failure.doubt = undefined;
+      if (!this.#doubts.get(node)?.some(({ doubt }) => doubt)) this.#doubts.delete(node);
       this.queue.add(key);
     } else {
       if (this.#context.caches.nodes.get(node)) await this.#dryRun(node);

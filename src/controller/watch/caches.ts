@@ -3,6 +3,7 @@ import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import type { ConfigStream } from '../../api/kinds/config-stream.ts';
 import type { CustomNodeConfig, KatalystCustomConfig } from '../../api/kinds/katalyst.ts';
 import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
+import type { NodeDisruptionBudget } from '../../api/kinds/node-disruption-budget.ts';
 import type { NodeOverridePolicy } from '../../api/kinds/node-override-policy.ts';
 import * as names from '../../api/names.ts';
 import type { FleetNode, NodeObject } from '../../api/node.ts';
@@ -29,6 +30,7 @@ export class Caches {
   readonly states: Informer<NodeConfigState>;
   readonly configStreams: Informer<ConfigStream>;
   readonly policies: Informer<NodeOverridePolicy>;
+  readonly disruptionBudgets: Informer<NodeDisruptionBudget>;
   readonly bindings: Informer<ConfigBinding>;
   readonly kccs: Informer<KatalystCustomConfig>;
   readonly cncs: Informer<CustomNodeConfig>;
@@ -59,6 +61,9 @@ export class Caches {
     this.states = watch(names.NODE_CONFIG_STATES, { transform: stateSlimmer() });
     this.configStreams = watch(names.CONFIG_STREAMS, { transform: withStableSpec<ConfigStream> });
     this.policies = watch(names.POLICIES, { transform: withStableSpec<NodeOverridePolicy> });
+    this.disruptionBudgets = watch(names.DISRUPTION_BUDGETS, {
+      transform: withStableSpec<NodeDisruptionBudget>,
+    });
     this.bindings = watch(names.CONFIG_BINDINGS, { transform: withStableSpec<ConfigBinding> });
     this.kccs = watch(names.KCCS, { transform: withStableSpec<KatalystCustomConfig> });
     this.cncs = watch(names.CNCS, { transform: slimCnc });
@@ -69,6 +74,7 @@ export class Caches {
     this.crds.subscribe(() => this.onState());
     this.crds.guard(this.configStreams);
     this.crds.guard(this.policies);
+    this.crds.guard(this.disruptionBudgets);
     this.crds.guard(this.bindings);
   }
 

@@ -11,7 +11,9 @@ import type { Informer } from '../../kube/informer.ts';
 import { targetTypeOf, typeName } from '../../resolve/kccs.ts';
 import type { Context } from '../context.ts';
 import type { NodeStates } from '../deliver/node-states.ts';
+import type { EntriesUnderWay } from '../deliver/entries-under-way.ts';
 import type { Store } from '../deliver/store.ts';
+import type { Drainer } from '../drain/drainer.ts';
 import type { NodeLeases } from '../verify/node-leases.ts';
 import type { Queries } from '../verify/queries.ts';
 import type { TestPods } from '../verify/test-pods.ts';
@@ -34,6 +36,8 @@ export interface Observed {
   store: Store;
   consumers: Consumers;
   leases: NodeLeases;
+  underWay: EntriesUnderWay;
+  drainer: Drainer;
   /** Absent unless the install permits them. */
   testPods?: TestPods;
   /** Absent unless there is a Prometheus to ask. */
@@ -96,23 +100,33 @@ export class Observer {
     ]);
   }
 
+  /** For what concerns no one stream. It gives nothing while the caches can't be trusted. */
+  readonly fleetSnapshot = (): Snapshot | undefined => {
+    const { context, consumers } = this.#observed;
+    return context.caches.problem !== undefined || consumers.isPending()
+      ? undefined
+      : this.snapshot('', () => false);
+  };
+
   snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
-    const { context, types, sources, states, store, consumers, leases, testPods, queries } = this.#observed;
+    const { context, types, sources, states, store, consumers, leases, testPods, queries, underWay, drainer } =
+      this.#observed;
     const { caches, options } = context;
     const type = typeNameOf(stream);
-    const configStream = caches.configStreams.get(stream);
     return {
       nodes: this.#nodes,
       crds: types.crds,
       kccs: types.kccs,
       targets: new Map([[type, types.targetsOf(type)]]),
-      configStreams: new Map(configStream && [[stream, configStream]]),
+      configStreams: new Map([...caches.configStreams.values()].map((one) => [one.metadata.name, one])),
       policies: [...caches.policies.values()],
+      disruptionBudgets: [...caches.disruptionBudgets.values()],
       lookup: sources.lookup,
       restartsPods: consumers.restartsPods,
       allowedGroups: options.allowedGroups,
       verifyPods: testPods !== undefined,
       hasPrometheus: queries !== undefined,
+      allowDrain: options.allowDrain,
       history: {
         stateOf: (node) => states.unwritable.forPlanning(node, stream, states.stateOf(node)),
         whyUnwritable: (node) => states.unwritable.errorOf(node, stream)?.message,
@@ -121,6 +135,8 @@ export class Observer {
         revisions: [...caches.revisions.values()],
         hasBundle: store.hasBundle,
         isNew,
+        entriesUnderWay: (node) => [...underWay.on(node), ...states.unwritable.doubtsOn(node)],
+        drainOf: drainer.resultOf,
         podsOn: consumers.podsOn,
         podTestResult: testPods?.resultOf,
         queryResult: queries?.resultOf,

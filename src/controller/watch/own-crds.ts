@@ -9,7 +9,13 @@ import type { Informer, InformerOptions } from '../../kube/informer.ts';
 import { nameSelector } from '../../kube/paths.ts';
 
 /** No stream can be planned without these. */
-const NEEDED = [names.CONFIG_STREAMS, names.POLICIES, names.CONFIG_BINDINGS, names.NODE_CONFIG_STATES];
+const NEEDED = [
+  names.CONFIG_STREAMS,
+  names.POLICIES,
+  names.DISRUPTION_BUDGETS,
+  names.CONFIG_BINDINGS,
+  names.NODE_CONFIG_STATES,
+];
 
 const crdName = ({ plural, group }: Resource): string => `${plural}.${group}`;
 

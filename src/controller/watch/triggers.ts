@@ -84,7 +84,9 @@ function watchNodes({ caches, streams, stateQueue, cncQueue }: Parts): void {
     const replaced = previous?.metadata.uid !== next?.metadata.uid;
     if (replaced) stateQueue.add(name);
     if (replaced || !jsonEqual(previous?.status?.agent, next?.status?.agent)) pokeAll();
-    for (const stream of affectedStreams(previous, next)) streams.poke(stream);
+    const affected = affectedStreams(previous, next);
+    for (const stream of affected) streams.poke(stream);
+    if (affected.length > 0) streams.pokeWaiting();
   });
   caches.cncs.subscribe((name) => cncQueue.add(name));
 }
@@ -95,6 +97,12 @@ function watchDefinitions(parts: Parts): void {
     if (!isEdit(previous, next)) return statuses.stream(name);
     sources.sync();
     streams.edited(name);
+    // This may have closed or opened a cycle.
+    for (const { metadata, spec } of caches.configStreams.values())
+      if (spec?.dependsOn) streams.poke(metadata.name);
+  });
+  caches.disruptionBudgets.subscribe((_, previous, next) => {
+    if (isEdit(previous, next)) for (const name of streams.names) streams.edited(name);
   });
   caches.policies.subscribe((_, previous, next) => {
     const isFor = (name: string): boolean => [previous, next].some((one) => one && isForStream(one, name));

@@ -20,8 +20,8 @@ import type {
 } from '../../render/release.ts';
 import { createRenderer, type Renderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
-import { parseSelector } from '../../resolve/selector.ts';
 import type { Memo } from '../memo.ts';
+import { orderProblems } from '../order-problems.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { ReleasePlan, TargetPlan } from '../types.ts';
 import type { RecordedRelease } from './record.ts';
@@ -40,7 +40,7 @@ const NO_SPEC: ConfigStreamSpec = {};
 const NO_POLICIES: AppliedPolicy[] = [];
 
 const settingsOf = byIdentity((spec: ConfigStreamSpec): StreamSettings => {
-  const { rollout, consumerNamespaces, dataOutputs, ...settings } = spec;
+  const { rollout, dependsOn, consumerNamespaces, dataOutputs, ...settings } = spec;
   return settings;
 });
 
@@ -55,10 +55,8 @@ export function streamShareOf(input: StreamInput, memo: Memo): StreamShare {
   const spec = memo.get(`spec ${digestOf(given)} ${versions.join()}`, () => withSchemas(given, fetched));
   const key = `problems ${digestOf(spec)} ${schema && digestOf(schema)}`;
   const { problems, warnings } = memo.step(key, () => streamProblems(spec, { typed, schema }));
-  const movable = parseSelector(spec.rollout?.nodeLabelSelector ?? '');
-  const unmovable = movable.ok ? [] : [`spec.rollout.nodeLabelSelector: ${movable.error}`];
   const { values, unsatisfied } = resolveOutputs(spec, snapshot.lookup);
-  const all = [...new Set([...problems, ...unmovable])];
+  const all = [...new Set([...problems, ...orderProblems(input)])];
   return {
     settings: configStream && settingsOf(spec),
     inputs: values,

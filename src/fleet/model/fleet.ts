@@ -20,6 +20,8 @@ export interface Fleet {
   historyNamespace?: string;
   /** Fetches a bundle that a node has, and no release renders any more. */
   storedBundle?: (name: string) => Promise<Bundle | undefined>;
+  /** What the user should know about objects that couldn't be read. */
+  caveat?: string;
   /** Where the objects were written. */
   files?: Loaded;
 }

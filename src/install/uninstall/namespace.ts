@@ -8,13 +8,13 @@ import {
   PODS,
   TYPE_LABEL,
   VERIFY,
+  COMPONENT_LABEL,
 } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
 import { resourcesOf } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { collectionPath } from '../../kube/paths.ts';
-import { COMPONENT_LABEL } from '../manifest.ts';
 import { describe, remove, type Removal } from './removal.ts';
 
 /** Kubernetes puts these in a namespace unasked. */

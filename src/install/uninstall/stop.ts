@@ -1,10 +1,17 @@
 /** Stops the controller and the agents, so that neither takes what follows for an order. */
 import { listExamples } from '../../api/limits.ts';
-import { CONTROLLER, DAEMON_SETS, DEPLOYMENTS, LEASES, PODS, REPLICA_SETS } from '../../api/names.ts';
+import {
+  CONTROLLER,
+  DAEMON_SETS,
+  DEPLOYMENTS,
+  LEASES,
+  PODS,
+  REPLICA_SETS,
+  COMPONENT_LABEL,
+} from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import type { Lease } from '../../kube/leader-election.ts';
 import { nameSelector } from '../../kube/paths.ts';
-import { COMPONENT_LABEL } from '../manifest.ts';
 import { describe, remove, waitOut, type Removal } from './removal.ts';
 
 const OF_CONTROLLER = `${COMPONENT_LABEL}=controller`;

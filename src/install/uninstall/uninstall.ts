@@ -4,11 +4,11 @@
  */
 import type { Crd } from '../../api/crd.ts';
 import { builtInCrds } from '../../api/crds.ts';
-import { CRDS, NAMESPACES, VERIFY } from '../../api/names.ts';
+import { CRDS, NAMESPACES, VERIFY, COMPONENT_LABEL } from '../../api/names.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { installManifests, isKatalysts } from '../install.ts';
-import { COMPONENT_LABEL } from '../manifest.ts';
 import { DEFAULT_OPTIONS } from '../options.ts';
+import { liftCordons } from './cordons.ts';
 import { releaseFinalizers } from './finalizers.ts';
 import { removeControllerState, removeNamespace, removeTestPods } from './namespace.ts';
 import { describe, remove, waitOut, type Removal } from './removal.ts';
@@ -52,6 +52,7 @@ async function removeCrds(removal: Removal): Promise<void> {
 export async function uninstall(removal: Removal): Promise<string[]> {
   await refuseOtherInstall(removal);
   await stopDaemons(removal);
+  await liftCordons(removal);
   await removeTestPods(removal);
   await removeLabelled(removal);
   const problems = await releaseFinalizers(removal);

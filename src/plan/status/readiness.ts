@@ -10,6 +10,7 @@ import { wonBy } from '../../desired/desired.ts';
 import type { TargetRecord } from '../../desired/releases/record.ts';
 import type { TargetPlan } from '../../desired/types.ts';
 import type { Fault } from '../../render/release.ts';
+import type { Gate } from '../../rollout/gates.ts';
 import { failureOf, hasFailed, hasFailedRemoval, whyDown } from '../../rollout/node/states.ts';
 import { whyNodesLost } from '../../rollout/release/states.ts';
 import type { NodePlan, Phase, StreamPlan } from '../types.ts';
@@ -120,7 +121,7 @@ function awaitedOn(moving: readonly NodePlan[]): string {
 }
 
 function installReadiness(waiting: readonly NodePlan[]): Readiness | undefined {
-  const { first, text } = sample(waiting.filter(({ gate }) => gate?.reason === 'VerifyNotAllowed'));
+  const { first, text } = sample(waiting.filter(({ gate }) => gate?.reason.endsWith('NotAllowed')));
   return (
     first?.gate && {
       state: 'stalled',
@@ -141,6 +142,26 @@ function isUntried(down: readonly NodePlan[], ready: readonly NodePlan[]): boole
   return ready.length === 0 || down.some(isOpen);
 }
 
+/** The gates that say what a rollout waits for and until when. Those that may be the cause of others come first. */
+const TELLING: Gate['reason'][] = [
+  'Frozen',
+  'Draining',
+  'DrainBlocked',
+  'Window',
+  'DependsOn',
+  'DisruptionBudget',
+  'Wave',
+];
+
+/** For each of those gates, the nodes that wait there, and what the first of them waits for. */
+function waitsOf(nodes: readonly NodePlan[]): { reason: string; detail: string }[] {
+  const byGate = groupBy(nodes, ({ gate }) => gate?.reason);
+  return TELLING.flatMap((reason) => {
+    const { first, text } = sample(byGate.get(reason) ?? []);
+    return first?.gate ? { reason, detail: `${text} at ${reason}: ${first.gate.message}` } : [];
+  });
+}
+
 function progressReadiness(nodes: (phase: Phase) => NodePlan[]): Readiness {
   const [ready, moving, waiting] = [nodes('ready'), nodes('moving'), nodes('waiting')];
   const silent = nodes('down').filter(({ state }) => state.ready);
@@ -157,10 +178,15 @@ function progressReadiness(nodes: (phase: Phase) => NodePlan[]): Readiness {
   const queued = waiting.some(({ gate }) => gate?.reason === 'Budget' || gate?.reason === 'SlowStart');
   const pause =
     moving.length === 0 && sample(waiting.filter(({ gate }) => gate?.reason === 'SlowStart')).first?.gate;
+  const waits = waitsOf([...moving, ...waiting]);
+  const details = waits.map(({ detail }) => detail);
   if (moving.length > 0 || queued) {
     const cause = pause ? `; ${pause.message}` : awaitedOn(moving);
-    return reconciling('RollingOut', `${moving.length} moving, ${waiting.length} waiting${cause}`);
+    const counts = `${moving.length} moving, ${waiting.length} waiting${cause}`;
+    const isHeldUp = moving.some(({ state }) => state.entry?.clearance?.blockedBy);
+    return reconciling(isHeldUp ? 'Draining' : 'RollingOut', [counts, ...details].join('; '));
   }
+  if (waits[0]) return reconciling(waits[0].reason, details.join('; '));
   const gated = sample(waiting);
   if (gated.first?.gate)
     return reconciling(gated.first.gate.reason, `${gated.text} waiting: ${gated.first.gate.message}`);
@@ -182,7 +208,7 @@ export function readinessOf(all: readonly NodePlan[], stream: StreamPlan): Readi
     failedReadiness(nodes('failed'), stream) ??
     queryReadiness(nodes('moving')) ??
     overdueReadiness(all, stream) ??
-    installReadiness(nodes('waiting')) ??
+    installReadiness([...nodes('waiting'), ...nodes('moving')]) ??
     progressReadiness(nodes)
   );
 }

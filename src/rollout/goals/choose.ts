@@ -36,7 +36,7 @@ type Choice = Pick<GoalNode, 'goal' | 'gate' | 'undoing'>;
 class GoalChooser {
   readonly #stream: DesiredStream<ObservedNode>;
   readonly #input: StreamInput;
-  readonly #autoRollback: boolean;
+  readonly #budget?: Budget;
   readonly #byUid: Map<string, TargetPlan>;
   readonly #byKey: Map<string, TargetPlan>;
   readonly #forInvalid?: Goal;
@@ -44,7 +44,7 @@ class GoalChooser {
   constructor(stream: DesiredStream<ObservedNode>, budget: Budget | undefined) {
     const { input, targets } = stream;
     [this.#stream, this.#input] = [stream, input];
-    this.#autoRollback = budget?.autoRollback ?? false;
+    this.#budget = budget;
     this.#byUid = new Map(targets.map((target) => [target.uid, target]));
     this.#byKey = new Map(targets.map((target) => [keyOf(target.ref), target]));
     const byName = targets.toSorted((a, b) => compareUtf8(keyOf(a.ref), keyOf(b.ref)));
@@ -54,17 +54,17 @@ class GoalChooser {
   readonly #canaryOf = byIdentity((target: ServingTarget): Canary => {
     const { spec, current } = target.serving;
     const won = wonBy(this.#stream, target).map((plan) => ({
-      name: plan.state.name,
+      node: plan.node,
       hasRevision: this.#hasRevision(plan, target),
     }));
     // A canary node keeps its place while someone debugs it.
-    for (const { state } of overriddenAbove(this.#stream, target)) {
+    for (const { node, state } of overriddenAbove(this.#stream, target)) {
       const { source, previous } = state.entry ?? {};
       const had = source?.ephemeral ? previous?.source : source;
       if (had?.uid === target.uid && had.configHash === current.configHash)
-        won.push({ name: state.name, hasRevision: true });
+        won.push({ node, hasRevision: true });
     }
-    return pickCanary(spec, won);
+    return pickCanary(spec, won, this.#budget?.waves);
   });
 
   /** What Katalyst's controller gave a node that we have given nothing yet, and the target that it came from. */
@@ -117,7 +117,7 @@ class GoalChooser {
   #mustRollBack(plan: ObservedNode, target: ServingTarget): boolean {
     const { halt, current } = target.record;
     const { entry, progress } = plan.state;
-    if (!halt || !this.#autoRollback || progress === 'reverted') return false;
+    if (!halt || !this.#budget?.autoRollback || progress === 'reverted') return false;
     if (this.#hasBlamedRevision(plan, target)) return true;
     if (!tookCurrent(plan, target)) return false;
     return entry?.release === current?.id || halt.examples.some(({ bundle }) => bundle === entry?.bundle);

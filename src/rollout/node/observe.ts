@@ -2,6 +2,7 @@
 import type { DesiredStream } from '../../desired/types.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
+import { byWave, lastLoadOf } from '../order/waves.ts';
 import type { ObservedNode } from '../types.ts';
 import type { Query } from './queries.ts';
 import { nodeStateOf, wentDown, type NodeState } from './states.ts';
@@ -27,6 +28,19 @@ function isOutage(fleet: readonly ObservedNode[]): boolean {
   return unchanged.filter(({ ready }) => !ready).length > unchanged.length / 2;
 }
 
+/** The nodes of the waves that are soaking. They stay watched for that time, however early in their wave they loaded. */
+function soakingNodes(fleet: readonly ObservedNode[], { waves }: Budget, clock: Clock): Set<string> {
+  if (!waves?.soakMs) return new Set();
+  const isOnTrial = ({ winner, state: { entry, progress } }: ObservedNode): boolean =>
+    progress === 'loaded' && entry?.watch !== undefined && entry.release !== winner?.serving.stable?.id;
+  const soaking = byWave(waves, fleet).flatMap(([, nodes]) => {
+    const since = lastLoadOf(nodes);
+    if (clock.hasCome(since + waves.soakMs)) return [];
+    return nodes.filter((one) => isOnTrial(one) && (one.state.notReadySince ?? Infinity) > since - 1000);
+  });
+  return new Set(soaking.map(({ state }) => state.name));
+}
+
 /** Gives the stream with its nodes' states, and the test pods and queries that they wait for. */
 export function observeNodes(
   stream: DesiredStream,
@@ -42,6 +56,9 @@ export function observeNodes(
     const state = nodeStateOf(own, stream.name, history?.stateOf(name), podsOn);
     return { node, candidates, winner, rendered, state, watched: isWatched(state, budget, clock) };
   });
+
+  const soaking = soakingNodes(fleet, budget, clock);
+  if (soaking.size > 0) for (const one of fleet) one.watched ||= soaking.has(one.state.name);
 
   const podTests: PodTest[] = [];
   const runPod: WatchContext['runPod'] = (test) => {
@@ -65,7 +82,9 @@ export function observeNodes(
   };
   const nodes = fleet.map((one): ObservedNode => {
     const state = one.watched ? watchNode(one.node, one.state, context) : one.state;
-    return state === one.state ? one : { ...one, state, watched: isWatched(state, budget, clock) };
+    return state === one.state
+      ? one
+      : { ...one, state, watched: soaking.has(state.name) || isWatched(state, budget, clock) };
   });
   return { observed: { ...stream, nodes }, podTests, queries };
 }

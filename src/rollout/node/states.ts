@@ -6,7 +6,9 @@
  * |---------------------------------|------------|---------------------------------------------------------------|
  * | unasked, loaded, reverted       | given      | The scheduler writes a new entry.                             |
  * | given                           | applying   | The agent acknowledges the entry.                             |
- * | given, retrying                 | loaded     | The scheduler takes the move back, so the old files stand.    |
+ * | given, draining, retrying       | loaded     | The scheduler takes the move back, so the old files stand.    |
+ * | applying                        | draining   | The check has passed, and the agent asks for clearance.       |
+ * | draining                        | applying   | Its turn has come, and the node is empty if it has to be.     |
  * | applying                        | retrying   | A write or a fetch fails. The agent goes on trying.           |
  * | applying                        | reverted   | The check, an action or the probe fails.                      |
  * | applying                        | restarting | The files are loaded, and bound pods have to follow.          |
@@ -36,6 +38,8 @@ export type Progress =
   /** The agent hasn't answered yet. */
   | 'given'
   | 'applying'
+  /** The change needs a drain or a reboot. The agent has touched nothing, and waits for clearance. */
+  | 'draining'
   /** The disk or the network failed, or a path is taken, and the agent will try again. */
   | 'retrying'
   /** The files are loaded, and bound pods have yet to follow. */
@@ -59,6 +63,8 @@ export interface NodeState {
   leaving?: boolean;
   /** Why its NodeConfigState can't be written just now, if it can't. */
   unwritable?: string;
+  /** Whether its agent is rebooting it, for any stream. */
+  rebooting?: boolean;
   /** Whether its agent has ever reported. */
   hasAgent: boolean;
   features?: readonly string[];
@@ -91,6 +97,7 @@ export function filesProgress(entry: StreamEntry | undefined, report: StreamRepo
   if (report.phase === 'Failed')
     return report.retrying || report.reason === 'PathConflict' ? 'retrying' : 'reverted';
   if (report.reason === 'RevertFailed') return 'reverted';
+  if (report.reason === 'AwaitingClearance' && !entry.clearance?.grantedAt) return 'draining';
   return report.phase === 'Ready' ? 'loaded' : 'applying';
 }
 
@@ -108,19 +115,27 @@ export function progressOf({ entry, files, pods }: Pick<NodeState, 'entry' | 'fi
  * change in `sentBack.from`. These two functions turn one form into the other.
  */
 function asPlanned(stored: StreamEntry): StreamEntry {
-  const { name, slot, previous, watch, sentBack } = stored;
-  return sentBack ? { name, ...sentBack.from, slot, previous, watch, sentBack } : stored;
+  const { name, slot, previous, watch, sentBack, clearance } = stored;
+  return sentBack ? { name, ...sentBack.from, slot, previous, watch, sentBack, clearance } : stored;
 }
 
 export function asStored(planned: StreamEntry): StreamEntry {
-  const { name, slot, previous, watch, sentBack, hash, bundle, attempt, source, release } = planned;
+  const { name, slot, previous, watch, sentBack, clearance, hash, bundle, attempt, source, release } =
+    planned;
   if (!sentBack) return planned;
   const back = previous?.bundle
     ? { ...previous, attempt: Math.max(previous.attempt ?? 1, attempt ?? 1) }
     : { remove: true, attempt: 1 };
   const from = { hash, bundle, attempt, source, release };
-  return { name, ...back, undo: true, slot, previous, watch, sentBack: { ...sentBack, from } };
+  return { name, ...back, undo: true, slot, previous, watch, clearance, sentBack: { ...sentBack, from } };
 }
+
+/** The entry of a node that the controller no longer waits for. */
+export function withoutNotes(entry: StreamEntry): StreamEntry {
+  return { ...entry, slot: undefined, watch: undefined, sentBack: undefined, clearance: undefined };
+}
+
+const isRebooting = ({ reason }: StreamReport): boolean => reason === 'Rebooting';
 
 export function nodeStateOf(
   node: Pick<NodeState, 'name' | 'ready' | 'notReadySince' | 'leaving' | 'unwritable'>,
@@ -138,6 +153,7 @@ export function nodeStateOf(
     notReadySince: node.notReadySince,
     leaving: node.leaving,
     unwritable: node.unwritable,
+    rebooting: state?.status?.streams?.some(isRebooting),
     hasAgent: state?.status?.agent !== undefined,
     features: featuresOf(state?.status?.agent),
     createdAt: state?.metadata.creationTimestamp,
@@ -165,14 +181,23 @@ export function wentDown({ entry, progress }: NodeState): boolean {
   return entry?.sentBack ? entry.sentBack.reason === 'NodeNotReady' : progress === 'suspect';
 }
 
+export function isSettled(progress: Progress): boolean {
+  return progress === 'loaded' || progress === 'reverted';
+}
+
 /** A slot is free again once its node is settled, which costs no write: the entry keeps its `slot` field. */
 export function holdsSlot({ entry, progress }: NodeState): boolean {
-  return entry?.slot !== undefined && progress !== 'loaded' && progress !== 'reverted';
+  return entry?.slot !== undefined && !isSettled(progress);
 }
 
 /** Whether the agent has begun a move under a budget. If the node goes down now, the move may be the cause. */
 export function isUnderWay(node: NodeState): boolean {
   return holdsSlot(node) && ['applying', 'restarting', 'verifying', 'suspect'].includes(node.progress);
+}
+
+/** Whether the node still has the files that it had before its move. Only then can the move be taken back. */
+export function hasOldFiles({ entry, report }: NodeState): boolean {
+  return (report?.writtenHash || undefined) === entry?.previous?.hash;
 }
 
 /** Whether a move was taken back from the agent, which hasn't been heard from since. */

@@ -20,7 +20,7 @@ import type { PodTestResult } from '../../desired/snapshot.ts';
 import type { Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
 import { judgeQueries, type QueryContext } from './queries.ts';
-import { assignmentOf, asStored, filesProgress, progressOf, type NodeState } from './states.ts';
+import { assignmentOf, asStored, filesProgress, progressOf, withoutNotes, type NodeState } from './states.ts';
 import {
   judgeCondition,
   judgePod,
@@ -80,7 +80,10 @@ class NodeWatch {
       return this.#noting(watch, `${cause.message}, and the files that it had are no longer stored`);
     const message = clip(cause.message, MAX_MESSAGE_LENGTH);
     const sentBack = { from: assignmentOf(this.entry), ...cause, message, at: this.#now };
-    return { entry: { ...this.entry, watch, sentBack }, awaits: `${message}, so it is being sent back` };
+    return {
+      entry: { ...this.entry, watch, sentBack, clearance: undefined },
+      awaits: `${message}, so it is being sent back`,
+    };
   }
 
   /** While the agent is at work, its own probe and revert are in charge. So the timeout runs from the load. */
@@ -198,7 +201,7 @@ class NodeWatch {
     const all = [...failedBefore, ...tests];
     const slot = { ...this.entry.slot, since: this.#now };
     const watch = { first, failedBefore: all.length > 0 ? all : undefined };
-    return { entry: { ...this.entry, slot, watch, sentBack: undefined } };
+    return { entry: { ...this.entry, slot, watch, sentBack: undefined, clearance: undefined } };
   }
 
   whileSentBack(sentBack: SentBack): Step {
@@ -212,7 +215,8 @@ class NodeWatch {
       return noting({ failed: true, message: clip(message, MAX_MESSAGE_LENGTH) });
     }
     // An agent acknowledges before it acts, so this Node has recovered on the new files.
-    if (files === 'given' && ready && sentBack.reason === 'NodeNotReady') return this.#giveAgain();
+    if ((files === 'given' || files === 'draining') && ready && sentBack.reason === 'NodeNotReady')
+      return this.#giveAgain();
     if (files !== 'loaded') return noting({}, 'so it is being sent back');
     if (!ready) return noting({}, 'and it is not Ready on the earlier files either');
     if (sentBack.reason === 'NodeNotReady' && this.context.isOutage())
@@ -227,13 +231,31 @@ class NodeWatch {
     return noting({ podSince }, 'so it was sent back, and is being tested on the earlier files');
   }
 
-  step(before: Watch): Step {
+  /** A reboot of kcc's own is no trouble, so the watch goes on afterwards as if no time had passed. */
+  #afterReboot({ rebootingSince, ...watch }: Watch): Watch {
+    if (rebootingSince === undefined) return watch;
+    const tookMs = this.context.clock.now - Date.parse(rebootingSince);
+    const times = (['loadedAt', 'notReadySince', 'recoveredAt', 'unmetSince', 'podSince'] as const).map(
+      (key) => {
+        const time = watch[key];
+        return [key, time && exactTime(Date.parse(time) + tookMs)] as const;
+      },
+    );
+    return { ...watch, ...Object.fromEntries(times) };
+  }
+
+  step(stored: Watch): Step {
     const { entry, state } = this;
     if (state.leaving && !state.ready) {
-      const forgotten = { ...asStored(entry), slot: undefined, watch: undefined, sentBack: undefined };
-      return { entry: forgotten };
+      return { entry: withoutNotes(asStored(entry)) };
     }
     if (entry.sentBack) return this.whileSentBack(entry.sentBack);
+    if (state.rebooting)
+      return this.#noting(
+        { ...stored, rebootingSince: stored.rebootingSince ?? this.#now },
+        'it is rebooting',
+      );
+    const before = this.#afterReboot(stored);
     const watch = {
       ...before,
       loadedAt: before.loadedAt ?? (state.files === 'loaded' ? this.#now : undefined),
@@ -247,19 +269,19 @@ export function isWatched({ entry, files, notReadySince }: NodeState, budget: Bu
   if (!entry?.watch || entry.sentBack?.failed) return false;
   if (entry.sentBack || (entry.watch.notReadySince && files !== 'reverted')) return true;
   if (files !== 'applying' && files !== 'loaded') return false;
-  if (!isWatchOver(entry.watch, budget, clock)) return true;
+  if (entry.watch.rebootingSince || !isWatchOver(entry.watch, budget, clock)) return true;
   // The Node may have gone down within its watch while no controller was looking.
   const downAfterMs = (notReadySince ?? Infinity) - Date.parse(entry.watch.loadedAt ?? '');
   return downAfterMs > -1000 && downAfterMs < budget.watchForMs;
 }
 
-/** Takes one look at a node. If its entry needs new notes, the result has them, and is `noted`. */
+/** Takes one look at a watched node. If its entry needs new notes, the result has them, and is `noted`. */
 export function watchNode(node: FleetNode, state: NodeState, context: WatchContext): NodeState {
   const { entry: before, report } = state;
-  if (!before?.watch || !isWatched(state, context.budget, context.clock)) return state;
+  if (!before?.watch) return state;
   // Most watched nodes are well, and have nothing left to show.
-  if (before.watch.result && state.ready && !context.budget.verify.some((test) => test.nodeCondition))
-    return state;
+  const isCalm = state.ready && !state.rebooting && !before.watch.rebootingSince;
+  if (before.watch.result && isCalm && !context.budget.verify.some((test) => test.nodeCondition)) return state;
   const step = new NodeWatch(node, state, before, context).step(before.watch);
   if (jsonEqual(step.entry, before)) return { ...state, awaits: step.awaits };
   const { entry, awaits } = step;

@@ -13,7 +13,7 @@ import { hasRelease, tookCurrent, whyNodesLost } from './states.ts';
 const SAME_APPLY_MS = 300;
 
 /** Without a budget, every node is given its goal at once, and that is enough. */
-function isSettled(plan: GoalNode, target: ServingTarget, budgeted: boolean): boolean {
+function hasArrived(plan: GoalNode, target: ServingTarget, budgeted: boolean): boolean {
   const { goal, state } = plan;
   if (goal.kind !== 'bundle' || goal.release !== target.serving.current) return false;
   return !budgeted || (state.progress === 'loaded' && state.entry?.bundle === goal.rendered.bundle.name);
@@ -78,7 +78,7 @@ export function promoteReleases(rollout: Rollout): ServingTarget[] {
   const { budget, clock } = rollout;
   // In mid-rollout the first node that is waited for settles it, without a look at the others.
   const isAwaited = (plan: GoalNode, target: ServingTarget): boolean =>
-    !isSettled(plan, target, budget !== undefined) && ignorableFrom(plan, target, rollout) === Infinity;
+    !hasArrived(plan, target, budget !== undefined) && ignorableFrom(plan, target, rollout) === Infinity;
   const unproven = rollout.targets
     .filter(isServing)
     .filter((target) => mayBecomeStable(target, rollout))
@@ -88,7 +88,7 @@ export function promoteReleases(rollout: Rollout): ServingTarget[] {
   return unproven.flatMap((target) => {
     const { current, stable } = target.serving;
     const concerned = [...wonBy(rollout, target), ...(byGoal.get(current) ?? [])];
-    const open = concerned.filter((plan) => !isSettled(plan, target, budget !== undefined));
+    const open = concerned.filter((plan) => !hasArrived(plan, target, budget !== undefined));
     const isTried = concerned.some(
       (plan) => plan.state.progress === 'loaded' && hasRelease(plan, current) && !hasRelease(plan, stable),
     );

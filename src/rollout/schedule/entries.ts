@@ -11,6 +11,7 @@ import {
   hasFailed,
   hasFailedRemoval,
   lastWorking,
+  withoutNotes,
   type NodeState,
 } from '../node/states.ts';
 import type { PendingMove, Rollout } from '../types.ts';
@@ -68,13 +69,23 @@ export function entryFor(
   };
 }
 
-/** Undoes a grant that the agent never acknowledged, or could not begin. */
-export function takenBack(stream: string, node: NodeState, now: number): StreamEntry {
+/** Undoes a grant that the agent has not begun. */
+export function takenBack(
+  stream: string,
+  node: NodeState,
+  now: number,
+  why?: Partial<StreamEntry['missed']>,
+): StreamEntry {
   const previous = node.entry?.previous ?? {};
   // If we know the earlier files only from the agent's report, their bundle may not be stored. Then the entry asks for
   // nothing, which leaves them alone as well.
   const asked = previous.source && previous;
-  return { name: stream, ...asked, previous, missed: { at: timestamp(now), generation: node.generation } };
+  return {
+    name: stream,
+    ...asked,
+    previous,
+    missed: { at: timestamp(now), generation: node.generation, ...why },
+  };
 }
 
 /**
@@ -82,12 +93,7 @@ export function takenBack(stream: string, node: NodeState, now: number): StreamE
  * keeps the change, so that it has nothing to do should it return.
  */
 export function withoutSlot({ files }: NodeState, entry: StreamEntry): StreamEntry {
-  return {
-    ...(files === 'given' ? entry : asStored(entry)),
-    slot: undefined,
-    watch: undefined,
-    sentBack: undefined,
-  };
+  return withoutNotes(files === 'given' ? entry : asStored(entry));
 }
 
 /** Whether the node failed on a removal, and is to try it again. */

@@ -2,11 +2,12 @@
 import type { StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
 import { timestamp } from '../../api/object.ts';
 import { ACKNOWLEDGE_MS, OFFER_AGAIN_MS, STUCK_MS, type Budget } from '../budget.ts';
-import { firstGate, type Gate, type SlotFacts } from '../gates.ts';
+import { firstGate, type Gate, type MoveFacts, type SlotFacts } from '../gates.ts';
 import { isEphemeral } from '../goals/pending.ts';
 import {
   hasFailed,
   hasFailedRemoval,
+  hasOldFiles,
   holdsSlot,
   isUnderWay,
   lastWorking,
@@ -14,8 +15,9 @@ import {
   type NodeState,
 } from '../node/states.ts';
 import { unmetConditions } from '../node/verify.ts';
+import { Waves } from '../order/waves.ts';
 import { cohortOf } from '../release/health.ts';
-import type { GoalNode, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
+import type { GoalNode, QueuedNode, StreamSchedule } from '../types.ts';
 import {
   entryFor,
   withoutSlot,
@@ -30,11 +32,6 @@ import { countFleet, Slots } from './slots.ts';
 
 type Slot = NonNullable<StreamEntry['slot']>;
 
-/** Whether the node still has the files that it had before it got its slot. */
-function hasOldFiles({ entry, report }: NodeState): boolean {
-  return (report?.writtenHash || undefined) === entry?.previous?.hash;
-}
-
 /** Whether the agent's report shows that it hasn't begun anything since the node got its slot. */
 function isUntouched(state: NodeState): boolean {
   const { progress, hasAgent, report } = state;
@@ -48,17 +45,24 @@ function isUntouched(state: NodeState): boolean {
   );
 }
 
-/** A node's deadline starts anew with each stage of its watch, and doesn't run during `minReady`. */
+/** A node's deadline starts anew with each stage of its watch, and doesn't run during a drain or `minReady`. */
 function isPastDeadline(
-  { entry }: NodeState,
+  { entry, files }: NodeState,
   slot: Slot,
   { budget, rollout: { clock } }: SlotFacts,
 ): boolean {
+  if (files === 'draining') return false;
   const { loadedAt, notReadySince, recoveredAt, unmetSince } = entry?.watch ?? {};
-  const since = entry?.sentBack?.at ?? (loadedAt && (notReadySince ?? unmetSince ?? recoveredAt ?? loadedAt));
-  if (!since) return clock.hasSurelyLasted(slot.since, budget.progressDeadlineMs);
+  const clearedAt = entry?.clearance?.grantedAt;
+  const since = entry?.sentBack
+    ? (clearedAt ?? entry.sentBack.at)
+    : loadedAt && (notReadySince ?? unmetSince ?? recoveredAt ?? loadedAt);
+  if (!since) return clock.hasSurelyLasted(clearedAt ?? slot.since, budget.progressDeadlineMs);
   return clock.hasLasted(since, budget.progressDeadlineMs + (notReadySince ? 0 : budget.minReadyMs));
 }
+
+/** The gates at which a node only waits for its turn. */
+const TURNS = new Set<Gate['reason'] | undefined>(['Budget', 'SlowStart', 'DisruptionBudget', 'Wave']);
 
 export class Grants {
   readonly #schedule: StreamSchedule;
@@ -69,11 +73,12 @@ export class Grants {
   #hasQueue = false;
 
   /** Moves and gates go into `schedule`. `nodes` are those that the stream concerns. */
-  constructor(schedule: StreamSchedule, rollout: Rollout, budget: Budget, nodes: readonly GoalNode[]) {
+  constructor(schedule: StreamSchedule, facts: MoveFacts, budget: Budget, nodes: readonly GoalNode[]) {
+    const { rollout } = facts;
     [this.#schedule, this.#context] = [schedule, entryContextOf(rollout)];
     const fleet = countFleet(nodes);
     this.#facts = {
-      rollout,
+      ...facts,
       budget,
       taken: new Slots(budget, fleet),
       changing: new Slots(budget, fleet),
@@ -84,7 +89,27 @@ export class Grants {
       failedRemovals: 0,
       readyNodesLeft: false,
     };
-    for (const { state } of nodes) this.#count(state);
+    for (const node of nodes) this.#count(node);
+  }
+
+  /** Works out which wave's turn it is. `queued` are all the nodes that have a move to make, and `gated` some of them. */
+  orderWaves(
+    nodes: readonly GoalNode[],
+    queued: readonly QueuedNode[],
+    gated: ReadonlyMap<string, Gate>,
+  ): void {
+    const facts = this.#facts;
+    if (!facts.budget.waves) return;
+    const isFree = (one: QueuedNode): boolean => {
+      if (gated.has(one.state.name) || !one.state.ready || holdsSlot(one.state)) return false;
+      const gate = firstGate('node', one, facts) ?? this.#releaseGate(one);
+      return !gate || TURNS.has(gate.reason);
+    };
+    const waiting = queued
+      .filter((one) => !one.pending.goesBack && !isEphemeral(one) && one.pending.cause === undefined)
+      .map((one) => ({ queued: one, isFree: isFree(one) }));
+    const stalled = new Set(this.#schedule.overdue);
+    facts.waves = new Waves(facts.budget.waves, nodes, { waiting, stalled, clock: facts.rollout.clock });
   }
 
   #takeBack(state: NodeState): void {
@@ -93,12 +118,17 @@ export class Grants {
   }
 
   /** Counts a held slot, and takes it back or finds it overdue when its time is up. */
-  #count(state: NodeState): void {
+  #count({ node, state }: GoalNode): void {
     const facts = this.#facts;
     const { clock, health } = facts.rollout;
     const { entry, progress, files } = state;
     if (hasFailedRemoval(state) && !isRetried(state, this.#context)) facts.failedRemovals++;
-    if (!entry?.slot || !holdsSlot(state)) return;
+    if (!entry?.slot) return;
+    if (!holdsSlot(state)) {
+      // A drained node is out of service until it is uncordoned. That also keeps streams that share a drain in step.
+      if (entry.clearance && facts.limits.isStillDrained(node)) facts.taken.take(entry, false);
+      return;
+    }
     const since = entry.sentBack?.at ?? entry.slot.since;
     const lapsed = files === 'given' && clock.hasSurelyLasted(since, ACKNOWLEDGE_MS);
     const cohort = cohortOf(entry.release, entry.slot.late);
@@ -148,7 +178,7 @@ export class Grants {
     const to = (gated && pending.stable) || pending.to;
     const late = (to !== pending.to || pending.late) && !undoes(pending);
     const entry = entryFor(this.#context, state, to, {
-      slot: { ...slot, late: late || undefined },
+      slot: { ...slot, late: late || undefined, back: (to === pending.to && pending.goesBack) || undefined },
       undo: undoes(pending),
       watch: this.#watchOf(queued, to, late),
     });
@@ -159,17 +189,18 @@ export class Grants {
 
   /**
    * Gives a node that holds a slot its new goal at once. A slot that it got for an override came from another budget,
-   * so that one serves only for another override or a repair.
+   * so that one serves only for another override or a repair. Nor does a slot let a node pass the waves before its own.
    */
   redirect(queued: QueuedNode, slot: Slot): void {
     const { state, pending } = queued;
     const isRepair = pending.cause === 'rollback' || hasFailed(state) || state.progress === 'suspect';
-    if (slot.ephemeral && !isEphemeral(queued) && !isRepair && !this.#schedule.overdue.includes(state)) {
-      const gate: Gate = { reason: 'Budget', message: 'it is still leaving an override' };
-      return void this.#schedule.gates.set(state.name, gate);
+    const gate = this.#releaseGate(queued);
+    if (!isEphemeral(queued) && !isRepair && !this.#schedule.overdue.includes(state)) {
+      const leaving: Gate = { reason: 'Budget', message: 'it is still leaving an override' };
+      const wait = slot.ephemeral ? leaving : gate?.reason === 'Wave' && gate;
+      if (wait) return void this.#schedule.gates.set(state.name, wait);
     }
     const since = isUntouched(state) ? slot.since : timestamp(this.#facts.rollout.clock.now);
-    const gate = this.#releaseGate(queued);
     const entry = this.#give(queued, gate !== undefined && gate.reason !== 'SlowStart', { ...slot, since });
     if (entry.release !== state.entry?.release) this.#facts.taken.countInFlight(entry);
   }
@@ -184,8 +215,9 @@ export class Grants {
       firstGate('node', queued, facts) ??
       (ephemeral ? undefined : releaseGate) ??
       firstGate('slot', queued, facts);
-    const isNext = gate?.reason === 'Budget' || gate?.reason === 'SlowStart';
-    if (state.ready && (!gate || isNext)) facts.readyNodesLeft = true;
+    const isNext = TURNS.has(gate?.reason);
+    // A shared budget or a wave may be waiting for the very node that isn't Ready, so that one doesn't wait for them.
+    if (state.ready && (!gate || gate.reason === 'Budget' || gate.reason === 'SlowStart')) facts.readyNodesLeft = true;
     const { missed } = state.entry ?? {};
     if (isNext && (!missed || facts.rollout.clock.hasSurelyLasted(missed.at, OFFER_AGAIN_MS)))
       this.#hasQueue = true;
@@ -195,6 +227,7 @@ export class Grants {
       ephemeral,
     });
     for (const slots of [facts.taken, facts.changing]) slots.take(entry);
+    facts.limits.take(facts.rollout.name, queued.node);
   }
 
   /**

@@ -3,9 +3,12 @@ import { digest } from '../../api/go-json.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { NodeFacts } from '../../api/node.ts';
-import { firstGate } from '../gates.ts';
+import { answerClearance, isWayBack } from '../disruption/clearance.ts';
+import { FleetLimits } from '../disruption/limits.ts';
+import { firstGate, type Gate, type MoveFacts } from '../gates.ts';
 import { isEphemeral, pendingMoveOf } from '../goals/pending.ts';
 import { asStored, hasDiverged, hasFailed, holdsSlot, whyDown, type NodeState } from '../node/states.ts';
+import type { OtherStreams } from '../order/dependencies.ts';
 import type { GoalNode, PendingMove, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
 import {
   adopted,
@@ -20,19 +23,35 @@ import { Grants } from './grants.ts';
 
 const nameHashOf = byIdentity(({ name }: NodeFacts): number => parseInt(digest(name, 12), 16));
 
-/** Going by a hash of the name spreads each wave over the zones. Nodes that missed a turn go in the order they did so. */
-function orderOf({ node, state: { entry } }: QueuedNode): number {
+/** Going by a hash of the name spreads the moves over the zones. Nodes that missed a turn go in the order they did so. */
+function orderOf({ node, state: { entry } }: Pick<QueuedNode, 'node' | 'state'>): number {
   return entry?.missed ? Date.parse(entry.missed.at) : nameHashOf(node.facts);
 }
 
-/** Overrides and repairs go first. A node whose last move was taken back goes last, as that may happen again. */
+/**
+ * Overrides and repairs go first, and then the nodes that are drained already. A node whose last move was taken back
+ * goes last, as that may happen again.
+ */
 function urgency(queued: QueuedNode): number {
-  const { state, pending } = queued;
+  const { node, state, pending } = queued;
   const isDown = !state.ready && !pending.goesBack && !isEphemeral(queued);
-  if (state.entry?.missed) return isDown ? 5 : 4;
-  if (isDown) return 3;
+  if (state.entry?.missed) return isDown ? 6 : 5;
+  if (isDown) return 4;
   if (isEphemeral(queued)) return 0;
-  return pending.cause === 'rollback' || hasFailed(state) || !state.ready ? 1 : 2;
+  if (pending.cause === 'rollback' || hasFailed(state) || !state.ready) return 1;
+  return node.drained ? 2 : 3;
+}
+
+/** The gate of a move that needs no slot yet, and the move that the node makes in its place, if any. */
+function gateBeforeSlot(queued: QueuedNode, facts: MoveFacts): { gate?: Gate; pending?: PendingMove } {
+  const { to, cause, goesBack, stable } = queued.pending;
+  const gate = firstGate('move', queued, facts);
+  if (gate || goesBack || cause === 'retraction' || (to !== 'nothing' && to.source?.ephemeral))
+    return { gate };
+  const wait =
+    (cause === 'join' ? undefined : firstGate('begin', queued, facts)) ?? firstGate('order', queued, facts);
+  if (!wait || !isEphemeral(queued)) return { gate: wait };
+  return { pending: stable && { to: stable, late: true } };
 }
 
 /** Whether the entry has nothing more to say: its removal is done, or it asks nothing and nothing is due. */
@@ -41,19 +60,34 @@ function canDropEntry({ entry, progress }: NodeState, pending: PendingMove | und
 }
 
 class StreamScheduler {
-  readonly schedule: StreamSchedule = { moves: new Map(), gates: new Map(), overdue: [] };
+  readonly schedule: StreamSchedule = {
+    moves: new Map(),
+    gates: new Map(),
+    overdue: [],
+    waitsForOthers: false,
+  };
   /** The nodes that need a slot. */
   readonly queue: QueuedNode[] = [];
   readonly grants?: Grants;
-  readonly #rollout: Rollout;
+  readonly #facts: MoveFacts;
   readonly #context: EntryContext;
   readonly #nodes: readonly GoalNode[];
 
-  constructor(rollout: Rollout) {
-    [this.#rollout, this.#context] = [rollout, entryContextOf(rollout)];
+  /** The nodes that have a new goal while they hold a slot. */
+  readonly #redirected: [QueuedNode, NonNullable<StreamEntry['slot']>][] = [];
+  readonly #gated: QueuedNode[] = [];
+
+  constructor(facts: MoveFacts) {
+    const { rollout } = facts;
+    [this.#facts, this.#context] = [facts, entryContextOf(rollout)];
     this.#nodes = rollout.nodes.filter(({ winner, state }) => winner ?? state.entry);
-    this.grants = rollout.budget && new Grants(this.schedule, rollout, rollout.budget, this.#nodes);
+    this.grants = rollout.budget && new Grants(this.schedule, facts, rollout.budget, this.#nodes);
     for (const node of this.#nodes) if (!this.schedule.moves.has(node.state.name)) this.#moveOrQueue(node);
+    if (rollout.budget?.waves) {
+      const all = [...this.queue, ...this.#gated, ...this.#redirected.map(([queued]) => queued)];
+      this.grants?.orderWaves(this.#nodes, all, this.schedule.gates);
+    }
+    for (const [queued, slot] of this.#redirected) this.grants?.redirect(queued, slot);
   }
 
   /** Makes the node's move if that needs no new slot. */
@@ -68,7 +102,7 @@ class StreamScheduler {
       gates.set(name, { reason: 'Down', message: whyDown(state) ?? '' });
       return state.files === 'applying' ? move({ name: stream }) : undefined;
     }
-    const pending = pendingMoveOf(plan, this.#rollout);
+    const pending = pendingMoveOf(plan, this.#facts.rollout);
     if (!pending || asksFor(state, pending.to, this.#context)) {
       const to = pending?.to;
       const renamed =
@@ -80,21 +114,46 @@ class StreamScheduler {
 
     const queued = { node, state, pending };
     const joining = pending.cause === 'join' || undefined;
-    const gate = firstGate('move', queued, this.#rollout);
+    const { gate, pending: instead } = gateBeforeSlot(queued, this.#facts);
+    queued.pending = instead ?? pending;
     if (gate) {
       gates.set(name, gate);
-      // The entry remembers that the node is joining, for when its agent has said what it can do.
+      this.#gated.push(queued);
+      // The entry remembers that the node is joining, for when it has passed the gate.
       if (joining && !entry) move({ name: stream, joining });
     } else if (!this.grants || joining || pending.cause === 'retraction') {
-      move(entryFor(this.#context, state, pending.to, { joining, undo: this.grants && undoes(pending) }));
-    } else if (entry?.slot && holdsSlot(state)) this.grants.redirect(queued, entry.slot);
+      move(
+        entryFor(this.#context, state, queued.pending.to, { joining, undo: this.grants && undoes(pending) }),
+      );
+    } else if (entry?.slot && holdsSlot(state)) this.#redirected.push([queued, entry.slot]);
     else this.queue.push(queued);
+  }
+
+  /** The agents that wait for clearance, unless they have just been given another move. */
+  requests(): { isWayBack: boolean; order: number; answer: () => void }[] {
+    const { moves, gates } = this.schedule;
+    return this.#nodes
+      .filter(({ state }) => state.files === 'draining' && !moves.has(state.name))
+      .flatMap((plan) => {
+        const { name, entry } = plan.state;
+        if (!entry) return [];
+        const answer = (): void => {
+          const { move, gate } = answerClearance(plan, entry, this.#facts);
+          if (move) moves.set(name, move);
+          if (gate) gates.set(name, gate);
+        };
+        return { isWayBack: isWayBack(entry), order: orderOf(plan), answer };
+      });
   }
 
   /** Adds the writes that only store the notes of a node's watch. */
   finish(): StreamSchedule {
-    const { moves } = this.schedule;
+    const { moves, gates } = this.schedule;
+    const { rollout, limits } = this.#facts;
     this.grants?.freeStuckSlots();
+    for (const { reason } of gates.values())
+      this.schedule.waitsForOthers ||= reason === 'DisruptionBudget' || reason === 'DependsOn';
+    if (this.schedule.waitsForOthers) rollout.clock.hasCome(limits.clock.wakeAt);
     for (const { state } of this.#nodes) {
       if (!state.noted || moves.has(state.name)) continue;
       const isNote = state.entry && asStored(state.entry).bundle === state.stored?.bundle;
@@ -107,10 +166,19 @@ class StreamScheduler {
 
 /**
  * Gives one schedule for each of `streams`. It counts the slots that are held in all of them before it grants any,
- * and then serves the nodes that wait in one queue, so a limit may span streams.
+ * and then serves the nodes that wait in one queue. Other streams count by what their nodes' entries say.
  */
-export function schedule(streams: readonly Rollout[]): [Rollout, StreamSchedule][] {
-  const schedulers = new Map(streams.map((rollout) => [rollout, new StreamScheduler(rollout)]));
+export function schedule(streams: readonly Rollout[], others: OtherStreams): [Rollout, StreamSchedule][] {
+  const [first] = streams;
+  if (!first) return [];
+  const limits = new FleetLimits(first.input.snapshot, first.clock.now);
+  const schedulers = new Map(
+    streams.map((rollout) => [rollout, new StreamScheduler({ rollout, limits, others })]),
+  );
+  const requests = [...schedulers.values()].flatMap((scheduler) => scheduler.requests());
+  requests.sort((a, b) => Number(b.isWayBack) - Number(a.isWayBack) || a.order - b.order);
+  for (const { answer } of requests) answer();
+
   const turns = [...schedulers.values()].flatMap(({ queue, grants }) =>
     queue.map((queued) => ({ queued, grants, urgency: urgency(queued), order: orderOf(queued) })),
   );

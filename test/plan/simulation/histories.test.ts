@@ -1,27 +1,25 @@
-/** Random histories of one stream. KCC_HISTORIES sets how many, and KCC_SEED the first seed. */
+/** Random histories of one stream, and of several. KCC_HISTORIES and KCC_SITES set how many, and KCC_SEED the first seed. */
 import { expect, it } from 'vitest';
 import { History } from './history.ts';
 import { newTally } from './invariants.ts';
+import { newSiteTally, SiteHistory } from './site-history.ts';
 
-const HISTORIES = Number(process.env.KCC_HISTORIES ?? 500);
 const FIRST_SEED = Number(process.env.KCC_SEED ?? 1);
 
-it(
-  'keeps the budget, the canary and the halt through random histories, and converges',
-  { timeout: HISTORIES * 500 + 10_000 },
-  () => {
-    const seen = newTally();
-    const broken = [];
-    for (let seed = FIRST_SEED; seed < FIRST_SEED + HISTORIES && broken.length < 20; seed++) {
-      try {
-        new History(seed, seen).play();
-      } catch (error) {
-        broken.push(`KCC_SEED=${seed} KCC_HISTORIES=1: ${error.message}`);
-      }
+it.for([
+  ['the budget, the canary and the halt of a stream', 'KCC_HISTORIES', 500, History, newTally],
+  ['shared budgets, windows, order and cordons across streams', 'KCC_SITES', 60, SiteHistory, newSiteTally],
+])('keeps %s through random histories, and converges', { timeout: 0 }, ([, flag, usual, Kind, tally]) => {
+  const [count, seen, broken] = [Number(process.env[flag] ?? usual), tally(), []];
+  for (let seed = FIRST_SEED; seed < FIRST_SEED + count && broken.length < 20; seed++) {
+    try {
+      new Kind(seed, seen).play();
+    } catch (error) {
+      broken.push(`KCC_SEED=${seed} ${flag}=1: ${error.message}`);
     }
-    expect(broken).toEqual([]);
-    // The checks say nothing unless the histories reach what they guard.
-    for (const [what, count] of Object.entries(seen))
-      expect(count, what).toBeGreaterThanOrEqual(Math.floor(HISTORIES / 100));
-  },
-);
+  }
+  expect(broken).toEqual([]);
+  // The checks say nothing unless the histories reach what they guard.
+  for (const [what, reached] of Object.entries(seen))
+    expect(reached, what).toBeGreaterThanOrEqual(Math.floor(count / 100));
+});
