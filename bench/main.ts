@@ -11,6 +11,7 @@ const MEASURES = new Map<string, () => Promise<{ measure(): Promise<Outcome> }>>
   ['merge', () => import('./measures/merge.ts')],
   ['fan-out', () => import('./measures/fan-out.ts')],
   ['rollout', () => import('./measures/rollout.ts')],
+  ['shared-budget', () => import('./measures/shared-budget.ts')],
   ['diff', () => import('./measures/diff.ts')],
   ['override', () => import('./measures/override.ts')],
   ['busy', () => import('./measures/busy.ts')],

@@ -2,31 +2,17 @@
  * The resident memory of `kcc controller` in the largest cluster: through a first delivery, a restart and an edit, and
  * then with a template that gives each node a file of its own.
  */
-import { statusOf } from '../../src/agent/source/status-writer.ts';
 import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES, NODES } from '../../src/api/names.ts';
-import type { KubeClient } from '../../src/kube/client.ts';
 import { metricOf, untilPlanned, withCluster } from '../rig/cluster.ts';
 import { FileSet, noise } from '../rig/file-set.ts';
 import { addNodes, heartbeat, inParallel, nodeName, range, realisticNode } from '../rig/nodes.ts';
+import { reportLoaded } from '../rig/reports.ts';
 import { timed } from '../rig/timing.ts';
 import { bareNodeMiB, peakMiB, residentMiB } from '../rig/usage.ts';
 import { formatNumber, type Outcome } from '../row.ts';
 
 const [NODE_COUNT, STREAMS, HEARTBEATS] = [5000, 10, 500];
-
-/** Writes the status that each node's agent would, since 50,000 real deliveries take minutes. */
-async function reportLoaded(client: KubeClient): Promise<void> {
-  await inParallel(await client.list<NodeConfigState>(NODE_CONFIG_STATES, { pageSize: 1000 }), (state) => {
-    const reports = (state.spec?.streams ?? []).map(
-      ({ name, bundle, attempt, hash }) =>
-        ({ name, bundle, attempt, phase: 'Ready', writtenHash: hash, loadedHash: hash }) as const,
-    );
-    const body = { status: statusOf(state, reports, Date.now()) };
-    const options = { subresource: 'status', fieldManager: 'kcc-agent', metadataOnly: true };
-    return client.patch(NODE_CONFIG_STATES, state.metadata, body, options);
-  });
-}
 
 export const measure = (): Promise<Outcome> =>
   withCluster(async (cluster) => {
@@ -38,7 +24,9 @@ export const measure = (): Promise<Outcome> =>
 
     const first = cluster.startController();
     await forAll((files) => files.until('updatedNodes', NODE_COUNT));
-    await reportLoaded(client);
+    // 50,000 real deliveries would take minutes.
+    const states = await client.list<NodeConfigState>(NODE_CONFIG_STATES, { pageSize: 1000 });
+    await inParallel(states, (state) => reportLoaded(client, state));
     await forAll((files) => files.until('readyNodes', NODE_COUNT));
     const firstPeak = peakMiB(first);
     await first.stop();

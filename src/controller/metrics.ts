@@ -66,7 +66,7 @@ export function measureDisruptionBudgets(registry: Registry, { disruptionBudgets
     valueOf: (budget: NodeDisruptionBudget) => number | undefined,
   ): Gauge =>
     new Gauge({
-      name: `kcc_disruption_budget_${name}`,
+      name,
       help,
       labelNames: ['budget'],
       registers: [registry],
@@ -79,13 +79,13 @@ export function measureDisruptionBudgets(registry: Registry, { disruptionBudgets
       },
     });
   gauge(
-    'unavailable_nodes',
+    'kcc_disruption_budget_unavailable_nodes',
     'Its nodes that are changing, not Ready or cordoned.',
     ({ status }) => status?.unavailableNodes,
   );
-  gauge('max_unavailable_nodes', 'Its limit, as a count.', ({ status }) => status?.maxUnavailable);
-  gauge('paused', 'Whether it is paused, as a freeze is.', ({ spec }) => Number(spec?.paused === true));
-  gauge('next_window_timestamp_seconds', 'When its next window opens.', ({ status }) =>
+  gauge('kcc_disruption_budget_max_unavailable_nodes', 'Its limit, as a count.', ({ status }) => status?.maxUnavailable);
+  gauge('kcc_disruption_budget_paused', 'Whether it is paused, as a freeze is.', ({ spec }) => Number(spec?.paused === true));
+  gauge('kcc_disruption_budget_next_window_timestamp_seconds', 'When its next window opens.', ({ status }) =>
     status?.nextWindow ? Date.parse(status.nextWindow) / 1000 : undefined,
   );
 }

@@ -3,12 +3,14 @@ import type { Readiness } from '../api/conditions.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { describeRef, timestamp, type ObjectRef } from '../api/object.ts';
 import { wonBy } from '../desired/desired.ts';
+import type { Snapshot } from '../desired/snapshot.ts';
 import type { TargetPlan } from '../desired/types.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { byPhase } from '../plan/status/readiness.ts';
 import { streamReadiness } from '../plan/status/stream.ts';
 import { targetReadiness } from '../plan/status/target.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
+import { covers, disruptionBudgetsIn, type DisruptionBudget } from '../rollout/disruption/budgets.ts';
 
 export interface Counts {
   nodes: number;
@@ -51,7 +53,11 @@ export interface OverrideRow extends ObjectRef {
   secondsLeft: number;
 }
 
+/** A paused NodeDisruptionBudget. */
+export type FreezeRow = Pick<DisruptionBudget, 'name' | 'reason' | 'nodeLabelSelector' | 'streams'>;
+
 export interface Overview {
+  freezes: FreezeRow[];
   streams: StreamRow[];
   overrides: OverrideRow[];
 }
@@ -92,10 +98,17 @@ function overridesIn({ name: stream, targets }: StreamPlan, now: number): Overri
   });
 }
 
+export function freezesIn(snapshot: Snapshot, only?: string): FreezeRow[] {
+  return disruptionBudgetsIn(snapshot)
+    .filter((budget) => budget.paused && (only === undefined || covers(budget, only, snapshot)))
+    .map(({ name, reason, nodeLabelSelector, streams }) => ({ name, reason, nodeLabelSelector, streams }));
+}
+
 export function overviewOf(fleet: Fleet, only?: string): Overview {
-  const { streams } = planFleet(fleet, only);
+  const { snapshot, streams } = planFleet(fleet, only);
   const overrides = streams.flatMap((stream) => overridesIn(stream, fleet.now));
   return {
+    freezes: freezesIn(snapshot, only),
     streams: streams.map(streamRow),
     overrides: overrides.sort((a, b) => a.secondsLeft - b.secondsLeft),
   };
