@@ -9,7 +9,7 @@ imagePullSecrets: []
 # Folders on the nodes beneath which a file may have its path.
 allowPaths: []
 
-# What the agents may run: signal, http, systemd, systemd=UNIT, exec or exec=PROGRAM.
+# What the agents may run: signal, http, reboot, systemd, systemd=UNIT, exec or exec=PROGRAM.
 allowActions: []
 
 # Existing namespaces in which ConfigBindings work.

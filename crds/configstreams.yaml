@@ -78,6 +78,9 @@ spec:
                     - command
                 onChange:
                   description: What runs, in order, when the content hash changes.
+                  x-kubernetes-validations:
+                    - rule: "self.filter(a, has(a.reboot)).size() == (self.size() > 0 && has(self[self.size() - 1].reboot) ? 1 : 0)"
+                      message: only the last action can be a reboot
                   maxItems: 32
                   type: array
                   items:
@@ -185,16 +188,35 @@ spec:
                             pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         required:
                           - command
+                      reboot:
+                        description: Reboots the node, once.
+                        type: object
+                        properties:
+                          timeout:
+                            description: How long the node may take to go down. The default is 5m. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      when:
+                        description: Files or fields, such as files['a.yaml'].data.key. The action runs only if one of them changes on the node. The default is any change.
+                        minItems: 1
+                        maxItems: 64
+                        type: array
+                        items:
+                          type: string
                       timeout:
                         description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
                         type: string
                         maxLength: 64
                         pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                     x-kubernetes-validations:
-                      - rule: "[has(self.signal), has(self.systemd), has(self.http), has(self.exec)].exists_one(set, set)"
-                        message: set exactly one of signal, systemd, http, exec
+                      - rule: "[has(self.signal), has(self.systemd), has(self.http), has(self.exec), has(self.reboot)].exists_one(set, set)"
+                        message: set exactly one of signal, systemd, http, exec, reboot
                 onRemove:
                   description: What runs in place of onChange on a removal.
+                  x-kubernetes-validations:
+                    - rule: self.all(a, !has(a.reboot))
+                      message: a reboot can only be the last action of onChange
                   maxItems: 32
                   type: array
                   items:
@@ -302,14 +324,30 @@ spec:
                             pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         required:
                           - command
+                      reboot:
+                        description: Reboots the node, once.
+                        type: object
+                        properties:
+                          timeout:
+                            description: How long the node may take to go down. The default is 5m. A duration such as 90s or 1h30m.
+                            type: string
+                            maxLength: 64
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      when:
+                        description: Files or fields, such as files['a.yaml'].data.key. The action runs only if one of them changes on the node. The default is any change.
+                        minItems: 1
+                        maxItems: 64
+                        type: array
+                        items:
+                          type: string
                       timeout:
                         description: When to give up and end its processes. The default is 60s. A duration such as 90s or 1h30m.
                         type: string
                         maxLength: 64
                         pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                     x-kubernetes-validations:
-                      - rule: "[has(self.signal), has(self.systemd), has(self.http), has(self.exec)].exists_one(set, set)"
-                        message: set exactly one of signal, systemd, http, exec
+                      - rule: "[has(self.signal), has(self.systemd), has(self.http), has(self.exec), has(self.reboot)].exists_one(set, set)"
+                        message: set exactly one of signal, systemd, http, exec, reboot
                 health:
                   description: How to tell that the new files work. If they do not, the node reverts.
                   type: object
@@ -466,7 +504,9 @@ spec:
                   type: object
                   properties:
                     when:
-                      description: Files or fields. The node is drained only if one of them changes there. The default is any change.
+                      description: Files or fields, such as files['a.yaml'].data.key. The node is drained only if one of them changes there. The default is any change.
+                      minItems: 1
+                      maxItems: 64
                       type: array
                       items:
                         type: string

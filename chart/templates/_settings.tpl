@@ -7,7 +7,7 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
 {{- range .Values.allowPaths }}{{ $paths = append $paths (clean .) | uniq }}{{ end }}
 {{- $kinds := list }}
 {{- range .Values.allowActions }}{{ $kinds = append $kinds (splitList "=" . | first) }}{{ end }}
-{{- $entersHost := or (has "exec" $kinds) (has "systemd" $kinds) }}
+{{- $entersHost := or (has "exec" $kinds) (has "systemd" $kinds) (has "reboot" $kinds) }}
 {{- $signals := has "signal" $kinds }}
 
 {{- $flags := list }}

@@ -17,7 +17,8 @@ const REPORT_DELAY_MS = 1000;
 const ACTION_GRACE_MS = 20_000;
 
 export async function startAgent(options: AgentOptions): Promise<Agent> {
-  const agent: Agent = new Agent(await openContext(options, () => agent.pathReleased()));
+  const hooks = { pathReleased: (): void => agent.pathReleased(), reportNow: (): void => agent.reportNow() };
+  const agent: Agent = new Agent(await openContext(options, hooks));
   await agent.start(options.verifyIntervalMs ?? DEFAULT_VERIFY_INTERVAL_MS);
   return agent;
 }
@@ -44,6 +45,7 @@ export class Agent {
       if (stream.isBlank) stream.folder.sweep();
       else this.add(stream);
       if (!stream.state.tx) await stream.rescue.clear();
+      else if (stream.state.tx.written) this.context.turns.reserve(name);
     }
     const verify = (): void => this.workers.forEach((worker) => worker.verify());
     verify();
@@ -116,7 +118,7 @@ export class Agent {
     this.reportTimer ??= setTimeout(() => this.reportNow(), REPORT_DELAY_MS);
   }
 
-  private reportNow(): void {
+  reportNow(): void {
     clearTimeout(this.reportTimer);
     this.reportTimer = undefined;
     for (const [name, worker] of this.workers) {

@@ -13,6 +13,7 @@ import type { MergeRecords } from './files/merge-records.ts';
 import type { AgentMetrics } from './metrics.ts';
 import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
 import type { BundleSource } from './source/source.ts';
+import { Turns } from './turns.ts';
 
 export interface AgentOptions {
   node: string;
@@ -45,6 +46,8 @@ export interface AgentContext extends Omit<AgentOptions, Defaulted>, Required<Pi
   nodePlaces: Places;
   /** The agent's own folders, as the node sees them. No `path` may lead into these. */
   ownFolders: string[];
+  /** Whether the agent's commands run on the machine whose files it writes. */
+  reachesNode: boolean;
   grants: ActionGrant[];
   runner: Runner;
   claims: Claims;
@@ -52,15 +55,20 @@ export interface AgentContext extends Omit<AgentOptions, Defaulted>, Required<Pi
   merges: Map<string, MergeRecords>;
   /** Lets one stream at a time write merged files. */
   mergeTurns: Semaphore;
-  /** Lets one stream at a time restart units. */
-  systemdTurns: Semaphore;
+  /** Lets one stream at a time restart units, or reboot. */
+  turns: Turns;
+  /** Hands every stream's report to the source. */
+  reportNow(): void;
   /** Aborts when the agent is asked to stop. No further action starts. */
   stopping: AbortController;
   /** Aborts when a running action has had its time to end. It is killed, and stays owed. */
   stopped: AbortController;
 }
 
-export async function openContext(options: AgentOptions, onPathRelease: () => void): Promise<AgentContext> {
+export async function openContext(
+  options: AgentOptions,
+  hooks: { pathReleased: () => void; reportNow: () => void },
+): Promise<AgentContext> {
   const { log, logActions, execPrefix = [], watch = true } = options;
   const grants = (logActions ? ACTION_KINDS : (options.allowActions ?? [])).map((text) => {
     const grant = parseActionGrant(text);
@@ -86,13 +94,15 @@ export async function openContext(options: AgentOptions, onPathRelease: () => vo
     ownFolders: own.map((folder) => asNodeSees(hostRoot, folder)),
     hostRoot,
     allowPaths: (options.allowPaths ?? []).map((prefix) => posix.resolve('/', prefix)),
+    reachesNode: hostRoot === '/' || execPrefix.length > 0,
     grants,
     watch,
     runner: logActions ? loggingRunner(log) : hostRunner(execPrefix),
-    claims: new Claims(onPathRelease),
+    claims: new Claims(hooks.pathReleased),
     merges: new Map(),
     mergeTurns: new Semaphore(1),
-    systemdTurns: new Semaphore(1),
+    turns: new Turns(),
+    reportNow: hooks.reportNow,
     stopping: new AbortController(),
     stopped: new AbortController(),
   };

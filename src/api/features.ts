@@ -19,6 +19,9 @@ const IS_USED = new Map<string, (bundle: Contents) => boolean>([
   ['systemd.enable', (bundle) => actionsOf(bundle).some(({ systemd }) => systemd?.enable)],
   ['merge', ({ files }) => files.some(({ merge }) => merge)],
   ['absent', ({ files }) => files.some(({ absent }) => absent)],
+  ['when', (bundle) => actionsOf(bundle).some(({ when }) => when)],
+  ['drain', ({ handling }) => handling.drain !== undefined],
+  ['reboot', (bundle) => actionsOf(bundle).some(({ reboot }) => reboot)],
 ]);
 
 /** The features of this version's agent. */

@@ -54,7 +54,7 @@ export function define(command: Command): void {
     .option('--allow-path <prefix>', 'let files be placed beneath this path (repeatable)', repeatedPrefix)
     .option(
       '--allow-action <kind>',
-      'allow signal, http, systemd[=UNIT] or exec[=PROGRAM] (repeatable)',
+      'allow signal, http, reboot, systemd[=UNIT] or exec[=PROGRAM] (repeatable)',
       repeatedGrant,
     )
     .option('--host-root <dir>', "where the node's / is mounted", '/')

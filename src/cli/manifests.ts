@@ -75,7 +75,7 @@ export function define(command: Command): void {
     .option('--allow-path <folder>', 'let agents write beneath this folder (repeatable)', each(allowedPath))
     .option(
       '--allow-action <kind>',
-      'let agents run signal, http, systemd[=UNIT] or exec[=PROGRAM] (repeatable)',
+      'let agents run signal, http, reboot, systemd[=UNIT] or exec[=PROGRAM] (repeatable)',
       each(allowedAction),
     )
     .option('--bind-namespace <name>', 'let ConfigBindings work here (repeatable)', each(namespaceName))

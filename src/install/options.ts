@@ -21,8 +21,8 @@ export const allowedPath = matching(
   'the absolute path of a folder, with no "." or ".." in it',
 );
 export const allowedAction = matching(
-  'signal|http|systemd(=.+)?|exec(=.+)?',
-  'signal, http, systemd, systemd=UNIT, exec or exec=PROGRAM',
+  'signal|http|reboot|systemd(=.+)?|exec(=.+)?',
+  'signal, http, reboot, systemd, systemd=UNIT, exec or exec=PROGRAM',
 );
 export const taintKey = matching(
   `(${DNS_NAME}/)?[a-zA-Z0-9]([-_.a-zA-Z0-9]{0,61}[a-zA-Z0-9])?`,
@@ -38,7 +38,7 @@ export const installValues = z.strictObject({
   allowPaths: z.array(allowedPath).describe('Folders on the nodes beneath which a file may have its path.'),
   allowActions: z
     .array(allowedAction)
-    .describe('What the agents may run: signal, http, systemd, systemd=UNIT, exec or exec=PROGRAM.'),
+    .describe('What the agents may run: signal, http, reboot, systemd, systemd=UNIT, exec or exec=PROGRAM.'),
   bindNamespaces: z.array(namespaceName).describe('Existing namespaces in which ConfigBindings work.'),
   startupTaint: taintKey
     .or(z.literal(''))

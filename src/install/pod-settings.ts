@@ -74,7 +74,7 @@ function agentStorage(
 export function podSettingsOf(values: InstallValues): PodSettings {
   const paths = [...new Set(values.allowPaths.map((path) => posix.resolve(path)))];
   const kinds = new Set(values.allowActions.map((action) => action.split('=')[0]));
-  const entersHost = kinds.has('exec') || kinds.has('systemd');
+  const entersHost = kinds.has('exec') || kinds.has('systemd') || kinds.has('reboot');
   const signals = kinds.has('signal');
   const taints = values.startupTaint === '' ? [] : [values.startupTaint];
   const controllerFlags = [

@@ -183,7 +183,7 @@ function* prepare(
   return ok({
     release,
     policies: policies.map(({ name }) => name),
-    handling: handlingOf(release.settings),
+    handling: handlingOf(release, draft.value.config),
     rules: rules.value,
     draft: draft.value,
     templates: templates.value,

@@ -1,8 +1,10 @@
 /** What is wrong with a ConfigStream before any node is involved. */
+import { parseFieldPath } from '../api/field-path.ts';
 import type { StructuralSchema } from '../api/crd.ts';
 import { digestOf } from '../api/go-json.ts';
 import { getKey } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
+import type { Action } from '../api/kinds/handling.ts';
 import { WeakMemo } from '../api/maps.ts';
 import type { Result } from '../api/result.ts';
 import { valuesSchema } from '../schema/fields.ts';
@@ -10,9 +12,9 @@ import { describePath, describeProblem, type Path } from '../schema/problem.ts';
 import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules.ts';
 import { compileStreamRules, type StreamRule, type StreamRules } from '../schema/rules/stream-rules.ts';
 import { schemaOf } from './config/conform.ts';
-import { parseFieldPath } from './config/field-path.ts';
 import { schemaProblems } from './config/file-schemas.ts';
 import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './bundle/file-settings.ts';
+import { filePathProblem, whenLists } from './bundle/when.ts';
 import { errorOf, problemsIn } from './fault.ts';
 import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
 import { conditionProblem } from './inputs/conditions.ts';
@@ -99,6 +101,22 @@ function skippedRules(schema: StructuralSchema, at = 'spec.config'): string[] {
   ];
 }
 
+/** Why a reboot may meet a node that still has its pods. */
+function undrained({ when }: Action, { drain }: ConfigStreamSpec): string | undefined {
+  const harm = 'pods go down with the node, whatever their disruption budgets say';
+  if (!drain) return `it reboots with no drain, so ${harm}: add drain: {}`;
+  const drainedFor = (drain.when ?? []).flatMap(pathOf);
+  const isCovered = (path: Path): boolean =>
+    drainedFor.some((outer) => outer.every((step, i) => step === path[i]));
+  if (!drain.when || when?.flatMap(pathOf).every(isCovered)) return undefined;
+  return `it reboots for changes that drain.when leaves out, and then ${harm}: give both the same when`;
+}
+
+function pathOf(text: string): Path[] {
+  const path = parseFieldPath(text);
+  return path.ok ? [path.value] : [];
+}
+
 function warningsOf(spec: ConfigStreamSpec, typed: boolean, schema: StructuralSchema | undefined): string[] {
   const used = new Set(spec.dataInputs?.map(({ valueFrom }) => valueFrom.dataOutputName));
   return [
@@ -109,6 +127,7 @@ function warningsOf(spec: ConfigStreamSpec, typed: boolean, schema: StructuralSc
       used.has(name) ? undefined : `no input uses ${quoted(name)}`,
     ),
     ...(typed && schema ? skippedRules(schema) : []),
+    ...problemsIn('onChange', spec.onChange, (action) => action.reboot && undrained(action, spec)),
   ];
 }
 
@@ -143,6 +162,11 @@ export function streamProblems(
     ...(stream.typed ? fileProblems(spec) : []),
     ...(spec.parameters ?? []).flatMap(({ fieldPaths }, i) =>
       problemsIn(`parameters[${i}].fieldPaths`, fieldPaths, (text) => destinationProblem(text, schema)),
+    ),
+    ...whenLists(spec).flatMap(([field, paths]) =>
+      problemsIn(field, paths, (text) =>
+        stream.typed ? destinationProblem(text, schema) : filePathProblem(text),
+      ),
     ),
     ...outputProblems(spec),
     ...inputProblems(spec, schema),

@@ -1,6 +1,7 @@
+import type { Path } from '../api/field-path.ts';
 import { clip } from '../api/limits.ts';
 
-export type Path = readonly (string | number)[];
+export type { Path };
 
 export interface FieldProblem {
   path: Path;

@@ -1,4 +1,5 @@
 /** What a plan finds wrong, by the object to mend. */
+import type { Bundle } from '../api/bundle.ts';
 import { usualPlural } from '../api/crd.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import { isJsonObject } from '../api/json.ts';
@@ -90,6 +91,12 @@ const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
 export function ownFaultOf({ serving }: TargetPlan): Fault | undefined {
   const rendered = serving?.current.render(BLANK_NODE);
   return rendered?.ok === false && OWN_FAULTS.has(rendered.fault.reason) ? rendered.fault : undefined;
+}
+
+/** What a target renders for a node that has no labels. */
+export function ownBundleOf({ serving }: TargetPlan): Bundle | undefined {
+  const rendered = serving?.current.render(BLANK_NODE);
+  return rendered?.ok ? rendered.bundle : undefined;
 }
 
 function heldFault({ goal }: NodePlan): Fault | undefined {

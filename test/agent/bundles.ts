@@ -23,6 +23,8 @@ export function sh(script: string, ...args: string[]) {
 /** Passes unless the live `app.conf` says "bad". Its one probe decides. */
 export const UNLESS_BAD = { exec: sh('! grep bad "$KCC_DIR/app.conf"'), timeout: '0' };
 
+export const CLEARED = { clearance: { since: '2001-01-01T00:00:00Z', grantedAt: '2001-01-01T00:00:01Z' } };
+
 /** A fragment of TOML for `/etc/app.conf`, with no mode of its own. */
 export function fragment(content: string, merge: Partial<Merge> = {}, more: Partial<BundleFile> = {}) {
   return { path: '/etc/app.conf', defaultMode: true, merge: { format: 'toml', ...merge }, ...more, content };

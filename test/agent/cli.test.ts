@@ -30,7 +30,7 @@ describe('kcc wait', () => {
 describe('kcc agent', () => {
   it.each([
     [['--allow-path', 'etc'], 'absolute path'],
-    [['--allow-action', 'reboot'], 'use one of signal, systemd, http, exec'],
+    [['--allow-action', 'halt'], 'use one of signal, systemd, http, exec, reboot'],
     [['--verify-interval', '5'], 'is not a duration'],
     [['--label', 'a=b'], '--label needs -f'],
   ])('refuses %j', async (args, cause) => {

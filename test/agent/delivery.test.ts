@@ -180,7 +180,7 @@ describe('entries', () => {
     ['absolute path', { a: { content: '', path: 'etc/a' } }],
     ['uid:gid', { a: { content: '', owner: '4294967295:0' } }],
     ['exceed 1 MiB', { a: 'x'.repeat(2 ** 20 + 1) }],
-    ['upgrade the agent', { a: '' }, { onChange: [{ reboot: {} }] }],
+    ['upgrade the agent', { a: '' }, { onChange: [{ kexec: {} }] }],
   ])('are refused for a bundle that no controller would make: %s', async (cause, files, handling) => {
     const node = await startNode();
     const report = await node.give(bundleOf(files, handling));

@@ -94,6 +94,7 @@ describeIf('helm', 'the chart', () => {
     ['paths alone', { allowPaths: ['/etc/containerd/', '/etc//containerd', '/etc/sysctl.d'] }],
     ['signal and http', { allowActions: ['signal', 'http', 'signal'], allowPaths: ['/run', '/var/runner'] }],
     ['signal with the whole host', { allowActions: ['signal'], allowPaths: ['/'] }],
+    ['reboot alone', { allowActions: ['reboot'] }],
     ['exec alone', { allowActions: ['exec=/usr/sbin/sysctl'] }],
     [
       'text that YAML or the kubelet could misread',
@@ -131,7 +132,7 @@ describeIf('helm', 'the chart', () => {
   it.each([
     { allowPaths: ['etc'] },
     { allowPaths: ['/etc/../root'] },
-    { allowActions: ['reboot'] },
+    { allowActions: ['reboot=now'] },
     { startupTaint: 'key:NoSchedule' },
     { prometheusUrl: 'http://me:secret@prometheus' },
   ])('refuses %j, as kcc manifests does', async (values) => {

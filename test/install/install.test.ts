@@ -47,6 +47,7 @@ describe("the agent's pod", () => {
       { hostPID: true, rights: [...FILES, 'KILL'], mounts: [ROOT, '/var:/host/var', '/run:/host/run:ro'] },
     ],
     [{ allowActions: ['systemd=containerd'] }, { hostPID: true, rights: 'all' }],
+    [{ allowActions: ['reboot'] }, { hostPID: true, rights: 'all' }],
     [{ allowActions: ['exec'] }, { hostPID: true, rights: 'all' }],
   ])('gets for %j only what that needs', (options, more) => {
     expect(agentAccess(options)).toEqual({

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { getField, parseFieldPath, setField } from '../../src/render/config/field-path.ts';
+import { parseFieldPath } from '../../src/api/field-path.ts';
+import { getField, setField } from '../../src/render/config/field-path.ts';
 import { parsePointer, toPointer } from '../../src/render/config/pointer.ts';
 import { describePath } from '../../src/schema/problem.ts';
 import { deepFreeze, SEED } from './releases.ts';

@@ -12,6 +12,15 @@ test('a sound stream has no problem and no warning', () => {
 });
 
 test.each([
+  [{ drain: { when: ['files['] } }, /^drain\.when\[0\]: .* not a field path/],
+  [
+    { onChange: [{ exec: {}, when: ["files['a']", 'maxPods'] }] },
+    /^onChange\[0\]\.when\[1\]: .* neither a file/,
+  ],
+  [
+    { onRemove: [{ exec: {}, when: ['files.a.yaml.data.b'] }] },
+    /^onRemove\[0\]\.when\[0\]: .* neither a file/,
+  ],
   [{ validations: [{ rule: 'size(self.fils) > 0' }] }, /^validations\[0\]\.rule: .*fils/],
   [{ validations: [{ rule: 'true' }, { rule: 'node.cpu' }] }, /^validations\[1\]\.rule: /],
   [

@@ -165,3 +165,38 @@ it('warns of a prometheus test with no minReady, and refuses a name outside quot
     /prometheus\.query.*inside quotes/,
   );
 });
+
+describe('a when', () => {
+  const files = 'a.yaml: {data: {maxPods: 1}}, b.conf: {content: "x=1"}';
+  const warned = (spec) =>
+    warningsOf(
+      ours('ConfigStream', 'app', spec),
+      ours('NodeFileSet', 'app', `{stream: app, config: {files: {${files}}}}`),
+    );
+  const when = (...paths) => `when: ${JSON.stringify(paths)}`;
+  const [FILE, FIELD] = ["files['a.yaml']", "files['a.yaml'].data.maxPods"];
+
+  it.each([
+    [
+      `{drain: {${when("files['a.yaml'].data.maxPod")}}}`,
+      /drain\.when\[0\]: no target sets .*did you mean "maxPods"/,
+    ],
+    [`{drain: {${when(FIELD, "files['a.yml']")}}}`, /when\[1\]: no target sets .*did you mean "a.yaml"/],
+    [`{drain: {${when("files['b.conf'].data.x")}}}`, /has no format, so any change of it counts/],
+    ['{onChange: [{reboot: {}}]}', /onChange\[0\]: it reboots with no drain/],
+    [
+      `{drain: {${when(FIELD)}}, onChange: [{reboot: {}, ${when(FILE)}}]}`,
+      /changes that drain\.when leaves out/,
+    ],
+  ])('%s is warned of', async (spec, warning) => {
+    expect(await warned(spec)).toEqual([expect.stringMatching(warning)]);
+  });
+
+  it('that is sound is not, and a reboot must come last', async () => {
+    expect(await warned(`{drain: {${when(FILE)}}, onChange: [{reboot: {}, ${when(FIELD)}}]}`)).toEqual([]);
+    for (const spec of ['{onChange: [{reboot: {}}, {http: {port: 1}}]}', '{onRemove: [{reboot: {}}]}'])
+      expect((await verdicts(ours('ConfigStream', 'app', spec))).errors).toEqual([
+        expect.stringMatching(/last action/),
+      ]);
+  });
+});

@@ -6,11 +6,12 @@ import { durationOr } from '../../api/duration.ts';
 import type { Action, Health } from '../../api/kinds/handling.ts';
 import { execStep } from './exec.ts';
 import { httpStep, tcpStep } from './http.ts';
+import { REBOOT_TIMEOUT_MS, rebootStep } from './reboot.ts';
 import { signalStep } from './signal.ts';
 import type { ActionStep, Step } from './step.ts';
 import { systemdStep, unitProbeStep, type UnitProbe } from './systemd.ts';
 
-export type ActionKind = Exclude<keyof Action, 'timeout'>;
+export type ActionKind = Exclude<keyof Action, 'timeout' | 'when'>;
 export type Probe = Omit<Health, 'timeout' | 'stableFor' | 'systemd'> & { systemd?: UnitProbe };
 type Table<Specs, Made> = { [Kind in keyof Required<Specs>]: (spec: NonNullable<Specs[Kind]>) => Made };
 
@@ -19,6 +20,7 @@ const ACTIONS: Table<Pick<Action, ActionKind>, ActionStep> = {
   systemd: systemdStep,
   http: httpStep,
   exec: execStep,
+  reboot: rebootStep,
 };
 const PROBES: Table<Probe, Step> = {
   exec: execStep,
@@ -47,5 +49,6 @@ export function areKnown(actions: readonly Action[], probe?: Probe): boolean {
 }
 
 export function timeoutOf(action: Action): number {
-  return durationOr(action[actionStep(action).needs.kind]?.timeout ?? action.timeout, DEFAULT_TIMEOUT_MS);
+  const timeout = action[actionStep(action).needs.kind]?.timeout ?? action.timeout;
+  return durationOr(timeout, action.reboot ? REBOOT_TIMEOUT_MS : DEFAULT_TIMEOUT_MS);
 }

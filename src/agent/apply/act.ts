@@ -1,11 +1,14 @@
 /** Runs the actions that a transaction owes, and records each one that ends, so that none is missed or repeated. */
+import type { Action } from '../../api/kinds/handling.ts';
 import { pause } from '../../kube/backoff.ts';
-import { actionStep } from '../actions/kinds.ts';
+import { healthPlan } from '../actions/health.ts';
+import { actionStep, timeoutOf } from '../actions/kinds.ts';
 import { refuseHandling } from '../actions/permissions.ts';
 import type { ActionContext } from '../actions/step.ts';
 import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import { layoutOf, recordOf, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
+import { announceReboot, isRebooted, readBootId } from './reboot.ts';
 import { systemctlOf } from './units.ts';
 
 /** A shutdown signals the agent and its action at about the same time, in either order. */
@@ -48,15 +51,55 @@ export async function isCutShort(stream: LocalStream, tx: Transaction, message: 
   const { stopping } = stream;
   await awaitOwnSignal(message, stopping);
   // systemd refuses to start units long before it gets round to the agent's pod.
-  while (tx.units?.length && !stopping.aborted) {
+  while ((tx.units?.length || tx.bootId) && !stopping.aborted) {
     if ((await systemctlOf(stream)('is-system-running')).output !== 'stopping') break;
     await pause(SHUTDOWN_POLL_MS, stopping);
   }
   return stopping.aborted;
 }
 
+/** The longest that these actions and the transaction's probe may take. */
+export function timeFor(tx: Transaction, actions: readonly Action[]): number {
+  const plan = tx.step === 'revert' ? undefined : healthPlan(tx.handling, true);
+  const probeMs = plan ? plan.timeoutMs + plan.stableForMs : 0;
+  return actions.reduce((sum, action) => sum + timeoutOf(action), probeMs);
+}
+
+/** The transaction once its first owed action has ended. */
+export function afterAction(tx: Transaction): Transaction {
+  return {
+    ...tx,
+    owed: tx.owed.slice(1),
+    starts: undefined,
+    rebootingFrom: tx.owed[0]?.reboot ? undefined : tx.rebootingFrom,
+  };
+}
+
+export function runOwed(stream: LocalStream, tx: Transaction, recovering: boolean): Promise<Ended> {
+  return tx.owed[0]?.reboot ? reboot(stream, tx) : run(stream, tx, recovering);
+}
+
+/** Waits for the transactions of other streams, which a reboot would cut off. */
+async function reboot(stream: LocalStream, tx: Transaction): Promise<Ended> {
+  const { context, rescue } = stream;
+  const bootId = await readBootId(stream);
+  if (!bootId.ok) return (await isCutShort(stream, tx, '')) ? 'cut short' : bootId.failure;
+  if (isRebooted(tx, bootId.value)) {
+    if (tx.rebootingFrom !== undefined) context.metrics?.acted('reboot', true);
+    return undefined;
+  }
+  return context.turns.alone(async () => {
+    if (stream.stopping.aborted) return 'cut short';
+    // After a revert's reboot a rescue has nothing left to undo, and would reboot a third time.
+    if (tx.step === 'revert') await rescue.disarm();
+    else await rescue.postpone(timeFor(tx, tx.owed));
+    const isTakenOver = rescue.fired && tx.failure?.reason !== 'Rescued';
+    return isTakenOver ? 'cut short' : run(stream, { ...tx, rebootingFrom: bootId.value }, false);
+  });
+}
+
 /** Runs the first owed action. Its start is recorded first, so that one that keeps killing the agent fails in the end. */
-export async function runOwed(stream: LocalStream, tx: Transaction, recovering: boolean): Promise<Ended> {
+async function run(stream: LocalStream, tx: Transaction, recovering: boolean): Promise<Ended> {
   const { runner, grants, metrics, stopped } = stream.context;
   const { starts = 0, owed } = tx;
   const [action] = owed;
@@ -66,11 +109,20 @@ export async function runOwed(stream: LocalStream, tx: Transaction, recovering: 
   const refusal = refuseHandling({ onChange: [action] }, grants);
   if (refusal) return refusal;
 
-  await stream.note({ tx: { ...tx, starts: starts + 1 }, actedHash: UNKNOWN_HASH });
+  const started = { tx: { ...tx, starts: starts + 1 }, actedHash: UNKNOWN_HASH };
+  // A reboot that isn't on record would be repeated at every boot.
+  if (!action.reboot) await stream.note(started);
+  else await stream.commit({ ...stream.state, ...started }).then(() => announceReboot(stream, tx));
+  // A shutdown shouldn't have to wait for the action that asked for it.
+  const signal = action.reboot ? stream.stopping : stopped.signal;
   const unit = action.systemd && { before: recordOf(tx, action.systemd.unit), recovering };
-  const verdict = await runner.act(action, { ...actionContext(stream, tx, stopped.signal), unit });
+  const verdict = await runner.act(action, { ...actionContext(stream, tx, signal), unit });
   const { needs, description } = actionStep(action);
   const [{ kind }, note] = [needs, verdict.ok ? verdict.note : undefined];
+  if (action.reboot && stream.stopping.aborted) {
+    await stream.note({ tx: { ...tx, starts: undefined } });
+    return 'cut short';
+  }
   metrics?.acted(kind, verdict.ok);
   stream.log.info(
     { kind, description, ok: verdict.ok, note, reverting: tx.step === 'revert' },

@@ -1,7 +1,8 @@
 /** Steps 1 to 4 of an apply (see transaction.ts), in which nothing live changes. */
 import { makeBundle, type Bundle, type BundleFile } from '../../api/bundle.ts';
-import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
+import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
+import { applies } from '../../api/when.ts';
 import { refuseHandling } from '../actions/permissions.ts';
 import { withTimeout } from '../actions/step.ts';
 import { fileOf } from '../disk/durable.ts';
@@ -11,9 +12,18 @@ import type { Placements } from '../files/host-files.ts';
 import { locate, reserve } from '../files/locate.ts';
 import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import { isObserving, layoutOf, type Layout, type Request, type Transaction } from '../stream/state.ts';
+import {
+  dueActions,
+  isObserving,
+  layoutOf,
+  type Layout,
+  type Request,
+  type Transaction,
+} from '../stream/state.ts';
 import { actionContext, awaitOwnSignal } from './act.ts';
 import { planApply, type ApplyPlan } from './plan.ts';
+import { readBootId } from './reboot.ts';
+import { findUntouched } from './untouched.ts';
 
 /** Kept short, since an unfinished transaction may be waiting for this one to replace it. */
 export const SOURCE_TIMEOUT_MS = 10_000;
@@ -24,19 +34,27 @@ export interface BeginOptions {
   /** Aborts when the request no longer stands. `begin` then throws, unless it has recorded its intent. */
   signal: AbortSignal;
   acknowledge(): Promise<Fallible>;
+  /** Whether a change that needs this may go ahead now. */
+  isCleared(disruption: Disruption): boolean;
 }
+
+export type Disruption = NonNullable<StreamReport['disruption']>;
 
 /** The folder in which a transaction's files are staged. A removal has none. */
 type Stage = string | undefined;
 
+/** With `awaits`, the change has passed its check, and nothing is recorded. */
+type Begun = { stage?: Stage; awaits?: Disruption } | undefined;
+
 /** Leaves the transaction in the stream's state. */
-export async function begin(stream: LocalStream, options: BeginOptions): Promise<Fallible<Stage>> {
+export async function begin(stream: LocalStream, options: BeginOptions): Promise<Fallible<Begun>> {
   const { request, entry = {}, signal } = options;
   const fetched = request.bundle ? await fetchBundle(stream, request.bundle, signal) : ok(undefined);
   if (!fetched.ok) return fetched;
   const bundle = fetched.value;
   stream.context.claims.waitFor(stream);
-  const plan = planApply(stream.state, bundle, entry);
+  const untouched = await findUntouched(stream, bundle);
+  const plan = planApply(stream.state, bundle, { ...entry, untouched });
   const placements = plan ? admit(stream, plan) : ok<Placements>(new Map());
   if (!placements.ok) return placements;
   if (plan && layoutOf(plan).placed) stream.host.tryMerges(placements.value);
@@ -46,19 +64,34 @@ export async function begin(stream: LocalStream, options: BeginOptions): Promise
 
   const tx = newTransaction(
     stream,
-    { ...plan, attempt: request.attempt, undo: entry.undo },
+    { ...plan, attempt: request.attempt, undo: entry.undo, untouched },
     placements.value,
   );
+  const disruption = disruptionOf(tx);
+  if (disruption.includes('Reboot')) {
+    const bootId = await readBootId(stream);
+    if (!bootId.ok) return bootId;
+    tx.bootId ??= bootId.value;
+  }
   const stage = bundle && (await stream.folder.stage(bundle));
   try {
     const checked = await check(stream, tx, placements.value, stage, signal);
     signal.throwIfAborted();
     if (!checked.ok) return checked;
+    if (disruption.length > 0 && !options.isCleared(disruption)) return ok({ awaits: disruption });
     await stream.commit({ ...stream.state, tx, fromFolder: stream.fromFolder });
-    return ok(stage);
+    return ok({ stage });
   } finally {
     if (stage && stream.state.tx !== tx) stream.folder.discard(stage);
   }
+}
+
+function disruptionOf({ handling: { drain }, owed, quiet, untouched }: Transaction): Disruption {
+  const drains = drain && !quiet && applies(drain, untouched?.apply);
+  return [
+    ...(drains ? (['Drain'] as const) : []),
+    ...(owed.some(({ reboot }) => reboot) ? (['Reboot'] as const) : []),
+  ];
 }
 
 async function fetchBundle(
@@ -121,14 +154,15 @@ function newTransaction(stream: LocalStream, goal: ApplyPlan, placements: Placem
     bundle &&
     !restores &&
     (actedHash === undefined ? isInUse(stream, bundle, placements, found) : actedHash === bundle.hash);
-  const isQuiet = isLoaded || isObserving(handling) || mergesToNoEffect(stream, goal, placements);
-  const owed = isQuiet ? [] : (handling.onChange ?? []);
+  const quiet = isLoaded || isObserving(handling) || mergesToNoEffect(stream, goal, placements) || undefined;
+  const owed = quiet ? [] : dueActions(goal);
   const unchanged =
     known && (!replaced || replaced.keepsDrift) && isLoaded && loaded.bundle.hash === bundle.hash;
   const keepsDrift = (unchanged && handling.driftPolicy === 'Report') || undefined;
   const { disturbed = false } = replaced ?? {};
   const units = disturbed ? replaced?.units : (unfinished?.units ?? (goal.undo ? loaded?.units : undefined));
-  return { ...goal, keepsDrift, step: 'write', owed, disturbed, found, units };
+  const bootId = disturbed ? replaced?.bootId : undefined;
+  return { ...goal, keepsDrift, step: 'write', owed, disturbed, found, units, quiet, bootId };
 }
 
 /** Whether only merged or absent files differ from what the programs have loaded, and that changes no byte on this node. */

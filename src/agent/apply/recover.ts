@@ -4,8 +4,7 @@ import type { BundleFile } from '../../api/bundle.ts';
 import type { Action } from '../../api/kinds/handling.ts';
 import { listExamples } from '../../api/limits.ts';
 import { messageOf } from '../../api/result.ts';
-import { healthPlan } from '../actions/health.ts';
-import { actionStep, timeoutOf } from '../actions/kinds.ts';
+import { actionStep } from '../actions/kinds.ts';
 import { refuseHandling } from '../actions/permissions.ts';
 import { fullName, probeUnit } from '../actions/systemd.ts';
 import { entryAt } from '../disk/durable.ts';
@@ -13,8 +12,8 @@ import { isWithin } from '../disk/host-path.ts';
 import { locate } from '../files/locate.ts';
 import { type RescuePlan } from '../rescue/plan.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import { layoutOf, ranBefore, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
-import { actionContext } from './act.ts';
+import { dueActions, layoutOf, ranBefore, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
+import { actionContext, timeFor } from './act.ts';
 import { alters, changesOf, isSameContent, previousLayout, type PathChange } from './changes.ts';
 import { revertActions } from './plan.ts';
 import {
@@ -28,16 +27,10 @@ import {
   withoutUnits,
 } from './units.ts';
 
-/** The longest that these actions and the transaction's probe may take. */
-export function timeFor(tx: Transaction, actions: readonly Action[]): number {
-  const plan = tx.step === 'revert' ? undefined : healthPlan(tx.handling, true);
-  const probeMs = plan ? plan.timeoutMs + plan.stableForMs : 0;
-  return actions.reduce((sum, action) => sum + timeoutOf(action), probeMs);
-}
-
 /** Whether the transaction may take down what the agent runs on. */
-function needsRescue({ owed, disturbed, handling, retired = [] }: Transaction): boolean {
-  return unitsIn(disturbed ? handling.onChange : owed).length > 0 || retired.length > 0;
+function needsRescue(tx: Transaction): boolean {
+  const { owed, disturbed, bootId, retired = [] } = tx;
+  return unitsIn(disturbed ? dueActions(tx) : owed).length > 0 || retired.length > 0 || bootId !== undefined;
 }
 
 /** The folders that a write to the path makes, the deepest first. That includes those in place of one of `files`. */
@@ -150,10 +143,12 @@ export async function acceptRescue(stream: LocalStream, tx: Transaction): Promis
     const down = unit && ranBefore(tx, unit) && !(await probeUnit(unit, systemctlOf(stream), false, true)).ok;
     if (!finished || down || !actionStep(action).inRescue) owed.push(action);
   }
+  // The rescue's reboot serves for the revert, whether it has happened or is yet to.
+  const rebootingFrom = finished ? stream.rescue.rebootedFrom : undefined;
   const message = 'the agent was gone in the middle of the change, so systemd put the previous files back';
   const failure = { reason: 'Rescued', message } as const;
   await stream.note({
-    tx: { ...tx, step: 'revert', failure, owed, mended, disturbed: true, starts: undefined },
+    tx: { ...tx, step: 'revert', failure, owed, mended, disturbed: true, starts: undefined, rebootingFrom },
     actedHash: UNKNOWN_HASH,
     revertFailure: undefined,
     reverted: undefined,
@@ -183,5 +178,7 @@ export async function resume(stream: LocalStream): Promise<void> {
   const message = `the change was cut off, and someone has changed ${listExamples(mended)} since, which stays as it is`;
   const failure = { reason: 'Mended', message } as const;
   const owed = goesBack && tx.disturbed ? revertActions(stream, tx) : [];
-  await stream.note({ tx: { ...tx, step: 'revert', failure, owed, mended, starts: undefined } });
+  await stream.note({
+    tx: { ...tx, step: 'revert', failure, owed, mended, starts: undefined, rebootingFrom: undefined },
+  });
 }

@@ -3,10 +3,9 @@ import { ok } from '../../api/result.ts';
 import { failed, type Failure, type Fallible } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import { requestOf, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
-import { runOwed } from './act.ts';
+import { afterAction, runOwed, timeFor } from './act.ts';
 import { changesOf, previousLayout } from './changes.ts';
 import { revertActions } from './plan.ts';
-import { timeFor } from './recover.ts';
 import {
   RELOAD,
   retireCommands,
@@ -22,7 +21,7 @@ export async function startRevert(stream: LocalStream, tx: Transaction, failure:
   const owed = tx.disturbed ? revertActions(stream, tx) : [];
   const forgotten = { revertFailure: undefined, reverted: undefined, unfinished: undefined };
   await stream.note({
-    tx: { ...tx, step: 'revert', failure, owed, starts: undefined },
+    tx: { ...tx, step: 'revert', failure, owed, starts: undefined, rebootingFrom: undefined },
     ...(tx.disturbed && { actedHash: UNKNOWN_HASH, ...forgotten }),
   });
 }
@@ -73,7 +72,7 @@ async function actAgain(stream: LocalStream, start: Transaction): Promise<boolea
   for (const action of start.owed) {
     const failure = await runOwed(stream, tx, true);
     if (failure === 'cut short') return false;
-    tx = { ...tx, owed: tx.owed.slice(1), starts: undefined };
+    tx = afterAction(tx);
     const { revertFailure, unfinished } = stream.state;
     if (!failure) await stream.note({ tx });
     else {
@@ -82,7 +81,7 @@ async function actAgain(stream: LocalStream, start: Transaction): Promise<boolea
       await stream.note({
         tx,
         revertFailure: revertFailure ?? message,
-        unfinished: { owed, units: tx.units },
+        unfinished: { owed, units: tx.units, untouched: tx.mended?.length ? undefined : tx.untouched },
       });
     }
   }

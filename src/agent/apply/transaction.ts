@@ -7,7 +7,8 @@
  *    fragments can't be merged.
  * 2. Acknowledge the controller's slot, if it gave one.
  * 3. Stage the files, and run `check`.
- * 4. Record the transaction in the stream's state.
+ * 4. Record the transaction in the stream's state. If it needs a drain or a reboot and the controller has not cleared it,
+ *    record nothing. All four steps are taken again once it has, since hours may pass.
  *
  * This file goes on from that record. Each of its steps can be repeated after a kill:
  *
@@ -26,9 +27,9 @@ import { refuseHandling } from '../actions/permissions.ts';
 import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import type { Transaction } from '../stream/state.ts';
-import { isObserving, layoutOf, ranBefore, UNKNOWN_HASH } from '../stream/state.ts';
-import { actionContext, isCutShort, runOwed } from './act.ts';
-import { acceptRescue, refreshRescue, setRescue, timeFor } from './recover.ts';
+import { dueActions, isObserving, layoutOf, ranBefore, UNKNOWN_HASH } from '../stream/state.ts';
+import { actionContext, afterAction, isCutShort, runOwed, timeFor } from './act.ts';
+import { acceptRescue, refreshRescue, setRescue } from './recover.ts';
 import { revert, startRevert, type RunResult } from './revert.ts';
 import {
   enableCommands,
@@ -49,8 +50,9 @@ export interface RunOptions {
   onStep(): void;
 }
 
-/** Whether the transaction, or its revert, may run a `systemd` action. */
-function needsTurn({ state }: LocalStream, { owed, disturbed, handling }: Transaction): boolean {
+/** Whether the transaction, or its revert, may run a `systemd` action or reboot. */
+function needsTurn({ state }: LocalStream, { owed, disturbed, handling, bootId }: Transaction): boolean {
+  if (bootId !== undefined) return true;
   if (owed.length === 0 && !disturbed) return false;
   const lists = [owed, handling.onChange, state.loaded?.bundle.handling.onChange];
   return lists.some((actions) => actions?.some(({ systemd }) => systemd));
@@ -83,7 +85,10 @@ export function runTransaction(
 ): Promise<RunResult> {
   const job = (): Promise<RunResult> => takeSteps(stream, options);
   const waits = needsTurn(stream, tx) || stream.context.claims.isSharing(stream.name);
-  return waits ? stream.context.systemdTurns.run(job, tx.written) : job();
+  const { turns } = stream.context;
+  if (waits) return turns.take(stream.name, job, tx.written);
+  turns.release(stream.name);
+  return turns.skip(job);
 }
 
 /** Takes the next of steps 5 to 9. The stream's state then tells how far it got. */
@@ -140,7 +145,7 @@ async function act(stream: LocalStream, start: Transaction): Promise<Transaction
       if (failure !== 'cut short') await startRevert(stream, tx, failure);
       return undefined;
     }
-    tx = { ...tx, owed: tx.owed.slice(1), starts: undefined };
+    tx = afterAction(tx);
     await stream.note({ tx, actedHash: tx.owed.length > 0 ? UNKNOWN_HASH : told });
   }
   tx = { ...tx, step: 'probe' };
@@ -153,7 +158,7 @@ function planOf(tx: Transaction): HealthPlan | undefined {
   const { bundle, handling, restores, retired = [], disturbed } = tx;
   if (isObserving(handling) || (!bundle && restores)) return undefined;
   const ran = (unit: string): boolean => ranBefore(tx, unit);
-  const onChange = withoutUnits(retired, handling.onChange ?? []).filter(
+  const onChange = withoutUnits(retired, dueActions(tx)).filter(
     ({ systemd }) => bundle ?? (systemd && ran(systemd.unit)),
   );
   return healthPlan({ ...handling, onChange }, disturbed, ran);
@@ -172,7 +177,7 @@ async function probe(stream: LocalStream, tx: Transaction, interrupt: AbortSigna
 }
 
 async function conclude(stream: LocalStream, tx: Transaction): Promise<void> {
-  const { bundle, attempt, restores, found, disturbed, unguarded, units } = tx;
+  const { bundle, attempt, restores, found, disturbed, unguarded, units, quiet } = tx;
   if (!(await stream.rescue.disarm())) return acceptRescue(stream, tx);
   await stream.release(layoutOf(tx));
   if (!bundle) {
@@ -182,7 +187,7 @@ async function conclude(stream: LocalStream, tx: Transaction): Promise<void> {
   }
   const enforced = !isObserving(bundle.handling);
   const told = enforced || (!restores && stream.state.actedHash === bundle.hash);
-  const first = enforced && found ? { found, disturbed } : undefined;
+  const first = enforced && found ? { found, disturbed, quiet } : undefined;
   await stream.reset({
     loaded: { bundle, attempt, first, unguarded, units },
     actedHash: told ? bundle.hash : undefined,

@@ -4,8 +4,9 @@
  */
 import fs from 'node:fs';
 import { isJsonObject } from '../../api/json.ts';
+import type { Handling } from '../../api/kinds/handling.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import { filesIn, type StreamState } from '../stream/state.ts';
+import { filesIn, handlingsIn, type StreamState } from '../stream/state.ts';
 import { ifPresent, replaceFile, sha256, textImage } from './durable.ts';
 
 type StoredState = Omit<StreamState, 'tx'> & { move?: StreamState['tx'] };
@@ -45,12 +46,16 @@ export function readRecord<T>(path: string, formats: readonly number[]): Result<
 }
 
 /**
- * A stream's state is in format 2 exactly when it has a merged or absent file. An older agent refuses that format, and
- * leaves the files alone. Otherwise it would take a fragment for the whole file, and write it as a repair.
+ * A stream's state is in format 2 exactly when it has a merged or absent file, a `when`, a drain or a reboot. An older
+ * agent refuses that format, and leaves the files alone. Otherwise it would write a fragment as the whole file, or act
+ * where it must not.
  */
 export function writeState(path: string, state: StreamState): Promise<void> {
   const { tx, ...rest } = state;
-  const format = filesIn(state).some(({ merge, absent }) => merge ?? absent) ? 2 : 1;
+  const isNew = ({ onChange = [], onRemove = [], drain }: Handling): boolean =>
+    drain !== undefined || [...onChange, ...onRemove].some(({ when, reboot }) => when ?? reboot);
+  const edits = filesIn(state).some(({ merge, absent }) => merge ?? absent);
+  const format = edits || handlingsIn(state).some(isNew) ? 2 : 1;
   return writeRecord(path, format, { ...rest, move: tx } satisfies StoredState);
 }
 

@@ -2,6 +2,7 @@
 import { dirname, join } from 'node:path';
 import type { Action } from '../../api/kinds/handling.ts';
 import { actionStep, timeoutOf } from '../actions/kinds.ts';
+import { BOOT_ID } from '../actions/reboot.ts';
 import type { Command } from '../actions/step.ts';
 import {
   createFile,
@@ -13,7 +14,7 @@ import {
   type FileImage,
 } from '../disk/durable.ts';
 import { filesOf, StreamFolder, type Version } from '../files/stream-folder.ts';
-import { planUnits, type GuardedStep } from './unit-files.ts';
+import { planUnits, rebootUnit, type GuardedStep } from './unit-files.ts';
 
 /** What a revert would do. Paths are as the node sees them. */
 export interface RescuePlan {
@@ -88,8 +89,15 @@ export async function writePlan(
     steps.push(...(actionStep(action).inRescue?.(limit, rescue.variables) ?? []));
   }
 
+  const units = new Map<string, string>();
+  if (rescue.actions.some(({ reboot }) => reboot)) {
+    const [unit, record] = [`${name}-reboot.service`, join(dirname(onNode), 'boot-id')];
+    units.set(unit, rebootUnit(name, dirname(onNode)));
+    steps.push(['cp', '-T', BOOT_ID, record], ['sync', record], ['systemctl', 'start', '--no-block', unit]);
+  }
+
   await makeFolder(join(local, 'units'));
-  for (const [unit, text] of planUnits(name, steps))
+  for (const [unit, text] of [...units, ...planUnits(name, steps)])
     await createFile(join(local, 'units', unit), textImage(text));
   await syncFolder(join(local, 'units'));
   await syncFolder(local);

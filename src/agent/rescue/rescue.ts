@@ -4,6 +4,7 @@
  *     plan -> plan-<random>/     what to do (plan.ts)
  *     delay                      how long the countdown lasts, from its start or from a boot
  *     armed | fired | done       the token
+ *     boot-id                    the boot that the rescue ended with a reboot, if it has one
  *
  * systemd renames `armed` to fire, and the agent deletes it to call the rescue off, so only one of them succeeds.
  * Everything outside the agent's root is reached through commands, so the agent's pod needs no mount for it.
@@ -60,6 +61,10 @@ export class Rescue {
     return this.has('fired') || this.has('done');
   }
 
+  get rebootedFrom(): string | undefined {
+    return ifPresent(() => fs.readFileSync(join(this.folder, 'boot-id'), 'utf8'))?.trim();
+  }
+
   /** Whether the plan that this process set would put the path back, if it had this content. */
   expects(path: string, content: Buffer | undefined): boolean {
     return this.expected.get(path)?.includes(sha256(content ?? '')) ?? false;
@@ -68,7 +73,7 @@ export class Rescue {
   /** Sets the rescue, or replaces its plan. The agent needs `busyMs` for its work. Throws if it can't be set. */
   async arm(rescue: RescuePlan, busyMs: number): Promise<void> {
     const { folder, onNode, name, stream, context } = this;
-    if (context.hostRoot !== '/' && context.execPrefix.length === 0)
+    if (!context.reachesNode)
       throw new Error("commands don't run on the node: --host-root needs --exec-prefix");
     if (!(await context.runner.command(['test', '-d', RUNTIME_UNITS])).ok)
       throw new Error("the node doesn't run systemd");

@@ -5,6 +5,7 @@
  *     NAME-fire.service    starts on that failure: it takes the token, runs the plan and tidies up
  *     NAME-plan.service    the commands of this change
  *     NAME-N.service       puts one file back, if it is still what the agent wrote
+ *     NAME-reboot.service  reboots once NAME-fire.service has ended, so that the next boot finds nothing armed
  *
  * The first two lie in /etc, to survive a reboot. Their text is the same for every change of a stream, so systemd
  * never has to reload them. The others are copied to /run when the rescue fires, and systemd loads them on demand.
@@ -91,6 +92,20 @@ export function fireUnit(name: string, stream: string, folder: string): string {
       attempt(['sync', folder]),
       attempt(['rm', '-f', ...bootFilesOf(name)]),
       attempt(['systemctl', 'reset-failed', `${name}.service`]),
+    ],
+  );
+}
+
+/** `folder` is the rescue's. */
+export function rebootUnit(name: string, folder: string): string {
+  return unitText(
+    'reboot on the previous files',
+    [`After=${name}-fire.service`, 'CollectMode=inactive-or-failed'],
+    [
+      'Type=oneshot',
+      attempt(['rm', '-f', join(RUNTIME_UNITS, `${name}-reboot.service`)]),
+      must(['test', '-e', join(folder, 'done')]),
+      must(['systemctl', 'reboot']),
     ],
   );
 }

@@ -95,11 +95,15 @@ class ClusterSource implements BundleSource {
     const request = requestIn(entry);
     for (;;) {
       const latest = this.object?.spec?.streams?.find(({ name }) => name === entry.name);
-      const shown = this.object?.status?.streams?.find(({ name }) => name === entry.name);
+      const shown = this.shown(entry.name);
       const echoed = shown?.phase === 'Applying' && isSameRequest(shown, request);
       if (echoed && isSameRequest(requestIn(latest), request)) return;
       await once(this.changes, 'change', { signal });
     }
+  }
+
+  async reported(stream: string, reason: string, signal: AbortSignal): Promise<void> {
+    while (this.shown(stream)?.reason !== reason) await once(this.changes, 'change', { signal });
   }
 
   event(event: AgentEvent): void {
@@ -124,6 +128,10 @@ class ClusterSource implements BundleSource {
     this.stopping.abort();
     this.informer.stop();
     this.options.onStop?.();
+  }
+
+  private shown(stream: string): StreamReport | undefined {
+    return this.object?.status?.streams?.find(({ name }) => name === stream);
   }
 
   private get object(): NodeConfigState | undefined {

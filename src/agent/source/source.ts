@@ -34,6 +34,8 @@ export interface BundleSource {
    * still stood. Rejects when `signal` aborts. A source that grants no slots needs none.
    */
   acknowledged?(entry: StreamEntry, signal: AbortSignal): Promise<void>;
+  /** Resolves once a report of the stream with this reason is known to have arrived. Rejects when `signal` aborts. */
+  reported?(stream: string, reason: string, signal: AbortSignal): Promise<void>;
   event?(event: AgentEvent): void;
   /** Why the source can't tell what the node should have just now, for /readyz. */
   problem?(): string | undefined;
@@ -57,6 +59,9 @@ export function bundleProblem(bundle: Bundle, stream: string): string | undefine
     const problem = fileProblem(file);
     if (problem) return `its file ${JSON.stringify(file.name)} ${problem}`;
   }
+  const rebootsEarly = [...(handling.onChange?.slice(0, -1) ?? []), ...(handling.onRemove ?? [])];
+  if (rebootsEarly.some(({ reboot }) => reboot))
+    return 'it has a reboot that is not the last action of onChange';
   if (areKnown([...(handling.onChange ?? []), ...(handling.onRemove ?? [])], handling.health))
     return undefined;
   return 'it has an action or probe that this agent does not know: upgrade the agent';

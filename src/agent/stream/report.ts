@@ -1,6 +1,7 @@
 /** What a stream reports: it follows from what it was asked for and what it has. */
 import type { StreamReport } from '../../api/kinds/node-config-state.ts';
 import { clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
+import { rebootMessage } from '../apply/reboot.ts';
 import { type Failure } from '../failure.ts';
 import type { LocalStream } from './local-stream.ts';
 import type { RequestTracker } from './request.ts';
@@ -9,7 +10,15 @@ import { isSameRequest, requestOf } from './state.ts';
 /** Something worth knowing that is no failure. */
 export interface Notice {
   reason:
-    'Held' | 'Diverged' | 'Drifted' | 'DriftFight' | 'Observing' | 'NotAllowed' | 'RevertFailed' | 'NoRescue';
+    | 'Held'
+    | 'Diverged'
+    | 'Drifted'
+    | 'DriftFight'
+    | 'Observing'
+    | 'NotAllowed'
+    | 'RevertFailed'
+    | 'NoRescue'
+    | 'Rebooting';
   message: string;
   paths?: readonly string[];
 }
@@ -39,7 +48,7 @@ export function streamReport(input: ReportInput): StreamReport | undefined {
   return { name, ...subject, writtenHash, loadedHash, ...progressOf(input) };
 }
 
-type Progress = Pick<StreamReport, 'phase' | 'reason' | 'message' | 'retrying' | 'paths'>;
+type Progress = Pick<StreamReport, 'phase' | 'reason' | 'message' | 'retrying' | 'paths' | 'disruption'>;
 
 function progressOf({ stream, tracker, retried, held, drift }: ReportInput): Progress {
   const { tx, loaded, failed, revertFailure } = stream.state;
@@ -50,6 +59,14 @@ function progressOf({ stream, tracker, retried, held, drift }: ReportInput): Pro
   const isHeld = held && (tracker.open || !stream.isBlank);
   const hold = noticeOf('Held', isHeld && `left alone until ${stream.holdPath} is deleted`);
   if (retried && !hold) return failing(retried);
+  if (tx?.rebootingFrom !== undefined && !hold)
+    return withNotice('Applying', { reason: 'Rebooting', message: rebootMessage(tx) });
+  const { awaits: disruption } = tracker;
+  if (disruption && tracker.open && !tracker.cleared && !hold) {
+    const needs = disruption.map((each) => `a ${each.toLowerCase()}`).join(' and ');
+    const message = `the change needs ${needs}, and waits for the controller`;
+    return { phase: 'Applying', reason: 'AwaitingClearance', message, disruption };
+  }
   const exposed = noticeOf('NoRescue', (tx ?? loaded)?.unguarded);
   if (tx || tracker.open) return withNotice('Applying', hold ?? (tx && exposed));
   if (failed && isSameRequest(tracker.request, failed)) return failing(failed.failure);

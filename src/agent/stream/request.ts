@@ -21,6 +21,8 @@ export class RequestTracker {
   request?: Request;
   /** A final report on the request, if the source has shown one. */
   answer?: StreamReport;
+  /** What the request needs of the controller, from when it has passed its check until it is begun again. */
+  awaits?: StreamReport['disruption'];
   since = performance.now();
 
   constructor(private readonly stream: LocalStream) {}
@@ -33,9 +35,16 @@ export class RequestTracker {
     if (isFinal(shown, request)) this.answer = shown;
     else if (!same) this.answer = undefined;
     if (same) return false;
+    // After the agent's restart, the question that it had asked still stands.
+    this.awaits =
+      shown?.reason === 'AwaitingClearance' && isSameRequest(shown, request) ? shown.disruption : undefined;
     this.request = request;
     this.since = performance.now();
     return true;
+  }
+
+  get cleared(): boolean {
+    return this.entry?.clearance?.grantedAt !== undefined;
   }
 
   /** The agent should start on the request. */
@@ -54,7 +63,7 @@ export class RequestTracker {
   get adopting(): boolean {
     const { loaded, tx } = this.stream.state;
     const underWay = tx ? !this.unmet : this.unmet;
-    if (!this.answer || loaded || !underWay) return false;
+    if (!this.answer || loaded || !underWay || this.awaits) return false;
     return this.entry?.hash !== undefined && this.stream.marker() === this.entry.hash;
   }
 

@@ -1,6 +1,7 @@
 /** What the agent remembers of a stream across restarts. disk/state-file.ts stores it. */
 import type { Bundle, BundleFile } from '../../api/bundle.ts';
 import type { Action, Handling } from '../../api/kinds/handling.ts';
+import { applies } from '../../api/when.ts';
 import { fullName, type UnitBefore } from '../actions/systemd.ts';
 import type { Failure } from '../failure.ts';
 import type { Version } from '../files/stream-folder.ts';
@@ -55,6 +56,14 @@ export interface Transaction {
   unguarded?: string;
   /** The paths that someone edited while the agent was away, which its revert leaves alone. */
   mended?: string[];
+  /** The paths of `when` lists that it leaves as they are, and those that its revert does. */
+  untouched?: { apply: string[]; revert: string[] };
+  /** The node's files are right already, or no path is touched, so it needs no action and no drain. */
+  quiet?: boolean;
+  /** If it may reboot: the node's boot id before it wrote. Its revert reboots only if that has changed. */
+  bootId?: string;
+  /** The boot id under which the reboot that it owes was asked for. Any other one proves that reboot. */
+  rebootingFrom?: string;
   /** Why the transaction is being reverted. */
   failure?: Failure;
 }
@@ -66,7 +75,7 @@ export interface StreamState {
     bundle: Bundle;
     attempt?: number;
     /** Of a first delivery: what it replaced and whether it ran an action, in case it is rolled back. */
-    first?: Pick<Transaction, 'found' | 'disturbed'>;
+    first?: Pick<Transaction, 'found' | 'disturbed' | 'quiet'>;
     unguarded?: string;
     /** How the units stood before it, since a rollback must start those that it has brought down. */
     units?: UnitRecord[];
@@ -83,7 +92,7 @@ export interface StreamState {
   /** Why the actions of the last revert failed. The programs may not be running what is on disk. */
   revertFailure?: string;
   /** The actions that failed in that revert, and how the units stood before. The next transaction runs them again. */
-  unfinished?: Pick<Transaction, 'owed' | 'units'>;
+  unfinished?: Pick<Transaction, 'owed' | 'units' | 'untouched'>;
   /** If that revert was of a first delivery: its handling, which a rollback needs and no loaded bundle has. */
   reverted?: Pick<Transaction, 'handling' | 'found'>;
 }
@@ -108,6 +117,22 @@ export function filesIn({ loaded, tx, reverted }: StreamState): BundleFile[] {
   return [loaded?.bundle.files, tx?.bundle?.files, ...layouts.map((layout) => layout?.placed)].flatMap(
     (files) => files ?? [],
   );
+}
+
+/** Every handling whose actions the stream may run. */
+export function handlingsIn({ loaded, tx, reverted, unfinished }: StreamState): Handling[] {
+  const handlings = [
+    loaded?.bundle.handling,
+    tx?.handling,
+    reverted?.handling,
+    unfinished && { onChange: unfinished.owed },
+  ];
+  return handlings.flatMap((handling) => handling ?? []);
+}
+
+/** The transaction's own actions, less those whose `when` it doesn't meet. */
+export function dueActions({ handling, untouched }: Pick<Transaction, 'handling' | 'untouched'>): Action[] {
+  return (handling.onChange ?? []).filter((action) => applies(action, untouched?.apply));
 }
 
 export function recordOf({ units }: Pick<Transaction, 'units'>, unit: string): UnitRecord | undefined {

@@ -3,7 +3,7 @@ import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-stat
 import { messageOf, ok } from '../../api/result.ts';
 import { backoffMs } from '../../kube/backoff.ts';
 import { withTimeout } from '../actions/step.ts';
-import { begin, SOURCE_TIMEOUT_MS } from '../apply/begin.ts';
+import { begin, SOURCE_TIMEOUT_MS, type Disruption } from '../apply/begin.ts';
 import { resume } from '../apply/recover.ts';
 import { runTransaction } from '../apply/transaction.ts';
 import { failed, failedWrite, type Failure, type Fallible } from '../failure.ts';
@@ -93,7 +93,9 @@ export class StreamWorker {
   }
 
   want(entry: StreamEntry | undefined, shown?: StreamReport): void {
-    if (!this.tracker.update(entry, shown)) return;
+    const wasParked = this.parked;
+    const isNew = this.tracker.update(entry, shown);
+    if (!isNew && wasParked === this.parked) return;
     this.beginRetry.reset();
     this.recheck.add('PathConflict');
     if (this.activity?.kind === 'begin' || this.hasNewerBundle) this.activity?.interrupt.abort();
@@ -131,7 +133,12 @@ export class StreamWorker {
   }
 
   private get hasNewerBundle(): boolean {
-    return this.tracker.request?.bundle !== undefined && this.tracker.open;
+    return this.tracker.request?.bundle !== undefined && this.tracker.open && !this.parked;
+  }
+
+  /** The request waits for its clearance. Meanwhile the stream carries on as if there were none. */
+  private get parked(): boolean {
+    return this.tracker.awaits !== undefined && !this.tracker.cleared;
   }
 
   private wake(): void {
@@ -148,6 +155,7 @@ export class StreamWorker {
         this.stream.log.error(`cannot look after the stream: ${messageOf(error)}`);
         if (this.tracker.open) this.beginRetry.after({ ...failedWrite(error).failure, retrying: true });
       }
+      this.stream.context.turns.release(this.stream.name);
     } while (this.woken && !this.stream.stopping.aborted);
     this.running = undefined;
     this.hooks.reportNow();
@@ -161,7 +169,7 @@ export class StreamWorker {
     this.away = false;
     await this.forgetRefusal();
     const { tx } = this.stream.state;
-    const mayBegin = this.tracker.open && !this.beginRetry.waiting;
+    const mayBegin = this.tracker.open && !this.beginRetry.waiting && !this.parked;
     // A newer bundle needn't wait for a probe, nor for a transaction that is stuck.
     const mayReplace =
       this.tracker.request?.bundle !== undefined && (tx?.step === 'probe' || this.transactionRetry.waiting);
@@ -195,22 +203,41 @@ export class StreamWorker {
     const { stream } = this;
     const { signal } = this.start('begin');
     const acknowledge = (): Promise<Fallible> => this.acknowledge(signal);
-    const options = { request, entry: this.tracker.entry, signal, acknowledge };
+    const isCleared = (disruption: Disruption): boolean => this.isCleared(disruption);
+    const options = { request, entry: this.tracker.entry, signal, acknowledge, isCleared };
+    this.tracker.awaits = undefined;
     const begun = await begin(stream, options).catch(failedWrite);
     this.activity = undefined;
     this.acknowledging = false;
-    if (begun.ok) {
+    if (begun.ok && begun.value?.awaits) {
+      this.tracker.awaits = begun.value.awaits;
+      this.beginRetry.reset();
+      this.hooks.reportNow();
+      stream.log.info({ bundle: request.bundle, disruption: begun.value.awaits }, 'waiting for clearance');
+    } else if (begun.ok) {
       this.transactionRetry.reset();
       if (!stream.state.tx) this.beginRetry.reset();
-      else await this.proceed(stream.state.tx, begun.value);
+      else await this.proceed(stream.state.tx, begun.value?.stage);
       return;
-    }
-    if (!signal.aborted) {
+    } else if (!signal.aborted) {
       const { failure } = begun;
       if (!failure.retrying) await stream.note({ failed: { ...request, failure } });
       this.failed(request, failure);
     }
     stream.trimClaims();
+  }
+
+  private isCleared(disruption: Disruption): boolean {
+    const { stream, tracker } = this;
+    if (stream.fromFolder && disruption.includes('Drain'))
+      stream.announce(
+        'Warning',
+        'NotDrained',
+        'there is no controller to drain the node, so the change goes ahead undrained',
+      );
+    // The time that a change takes doesn't include its wait.
+    if (tracker.cleared) tracker.since = performance.now();
+    return stream.fromFolder || tracker.cleared;
   }
 
   private async acknowledge(signal: AbortSignal): Promise<Fallible> {
@@ -242,6 +269,8 @@ export class StreamWorker {
     }
     this.transactionRetry.reset();
     if (stream.state.tx) return;
+    // What a waiting request needs depends on how this one has ended.
+    this.tracker.awaits = undefined;
     await stream.rescue.clear();
     if (stream.state.mended) this.verifyDue = true;
     if (stepped.value) this.failed(requestOf(tx), stepped.value);

@@ -15,7 +15,7 @@ import {
   text,
   texts,
 } from './fields.ts';
-import { handling } from './handling.ts';
+import { handling, when } from './handling.ts';
 import { FILE_NAME_PATTERN, fileSettings, MAX_FILE_NAME_LENGTH, MERGE_RULES } from './node-file-set.ts';
 
 /** Finds a `$` outside PromQL's strings and comments, where a node's name would be read as an expression. */
@@ -97,9 +97,7 @@ const rolloutSettings = z.object({
 });
 
 const drainSettings = z.object({
-  when: texts(
-    'Files or fields. The node is drained only if one of them changes there. The default is any change.',
-  ),
+  when: when('The node is drained only if one of them changes there.'),
   timeout: duration('When to give up, and let other nodes go first. The default is 15m.'),
   force: flag('Also evicts pods that have no owner, and pods that ask not to be disrupted.'),
 });

@@ -1,6 +1,7 @@
 /** What a node does with a stream's files: the part of a ConfigStream that travels in each bundle. */
 import * as z from 'zod';
-import { duration, exactlyOneOf, flag, text } from './fields.ts';
+import type { Merge } from '../bundle.ts';
+import { duration, exactlyOneOf, flag, rule, text } from './fields.ts';
 
 const command = z
   .array(z.string())
@@ -14,6 +15,14 @@ const unit = z
   .regex(/^[a-zA-Z0-9_][-a-zA-Z0-9_.:@\\]*$/)
   .describe('The systemd unit.');
 const timeout = duration('When to give up and end its processes. The default is 60s.');
+
+export const when = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
+  z
+    .array(z.string())
+    .min(1)
+    .max(64)
+    .optional()
+    .describe(`Files or fields, such as files['a.yaml'].data.key. ${description} The default is any change.`);
 
 const action = z
   .object({
@@ -57,9 +66,14 @@ const action = z
       .optional()
       .describe("Sends a request to the node's loopback."),
     exec: z.object({ command, timeout }).optional().describe('Runs a command.'),
+    reboot: z
+      .object({ timeout: duration('How long the node may take to go down. The default is 5m.') })
+      .optional()
+      .describe('Reboots the node, once.'),
+    when: when('The action runs only if one of them changes on the node.'),
     timeout,
   })
-  .meta(exactlyOneOf('signal', 'systemd', 'http', 'exec'));
+  .meta(exactlyOneOf('signal', 'systemd', 'http', 'exec', 'reboot'));
 
 const health = z
   .object({
@@ -81,8 +95,21 @@ export const handling = z.object({
     .array(action)
     .max(32)
     .optional()
-    .describe('What runs, in order, when the content hash changes.'),
-  onRemove: z.array(action).max(32).optional().describe('What runs in place of onChange on a removal.'),
+    .meta({
+      description: 'What runs, in order, when the content hash changes.',
+      ...rule(
+        'self.filter(a, has(a.reboot)).size() == (self.size() > 0 && has(self[self.size() - 1].reboot) ? 1 : 0)',
+        'only the last action can be a reboot',
+      ),
+    }),
+  onRemove: z
+    .array(action)
+    .max(32)
+    .optional()
+    .meta({
+      description: 'What runs in place of onChange on a removal.',
+      ...rule('self.all(a, !has(a.reboot))', 'a reboot can only be the last action of onChange'),
+    }),
   health: health
     .optional()
     .describe('How to tell that the new files work. If they do not, the node reverts.'),
@@ -102,6 +129,12 @@ export const handling = z.object({
     ),
 });
 
-export type Handling = z.infer<typeof handling>;
+/** In a bundle, each path of a `when` starts at `files`, in a typed stream too. */
+export type Handling = z.infer<typeof handling> & {
+  /** The rest of a stream's `drain` is the controller's. */
+  drain?: { when?: string[] };
+  /** How to read the files whose fields a `when` names. */
+  formats?: { file: string; format: Exclude<Merge['format'], 'block'> }[];
+};
 export type Action = z.infer<typeof action>;
 export type Health = z.infer<typeof health>;

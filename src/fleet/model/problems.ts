@@ -1,10 +1,10 @@
 /** Reports what is wrong with a fleet, by file and line where those are known. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { describeRef, refOf, type ObjectRef } from '../../api/object.ts';
 import { InputError } from '../../api/result.ts';
 import type { Loaded } from '../../manifests/admit/admit.ts';
 import { describeFileProblem, type Manifest, type Problem } from '../../manifests/manifest.ts';
-import { parseFieldPath } from '../../render/config/field-path.ts';
 import type { Path } from '../../schema/problem.ts';
 import type { Fleet } from './fleet.ts';
 

@@ -1,7 +1,8 @@
 /** `--set PATH=VALUE`. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { type Json, type JsonObject } from '../../api/json.ts';
 import { parseYamlValue } from '../../manifests/yaml/document.ts';
-import { parseFieldPath, splitKey } from '../../render/config/field-path.ts';
+import { splitKey } from '../../render/config/field-path.ts';
 import { Draft } from '../../render/config/draft.ts';
 import { ParsedFiles } from '../../render/parse/parsed-files.ts';
 import { whyUnparsed } from '../../render/parse/read.ts';

@@ -1,9 +1,9 @@
 /** What a file's name and settings can have wrong that their schema can't tell. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { FileSettings } from '../../api/kinds/node-file-set.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { FieldProblem } from '../../schema/problem.ts';
-import { parseFieldPath } from '../config/field-path.ts';
 import { FORMAT_NAMES, formatOf, type Format } from '../formats/formats.ts';
 import { quoted } from '../../api/wording.ts';
 

@@ -1,4 +1,5 @@
 /** A merged file's fragment: how it goes into the node's file, and which keys it claims there. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import type { BundleFile, Merge } from '../../api/bundle.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import type { Json } from '../../api/json.ts';
@@ -9,7 +10,6 @@ import type { Claim, Edited } from '../../edit/editor.ts';
 import { EDITORS } from '../../edit/editors.ts';
 import { blockMerger } from '../../edit/formats/block.ts';
 import { clashOf, keyName, toJson, valueAt } from '../../edit/value.ts';
-import { parseFieldPath } from '../config/field-path.ts';
 
 /** In one order and spelling, since the content hash covers them. `settingsProblem` has checked the texts. */
 function keyPaths(texts: readonly string[]): string[][] {

@@ -3,9 +3,15 @@
  * writing out a default would otherwise roll a new bundle over the whole fleet.
  */
 import { formatDuration, parseDuration } from '../../api/duration.ts';
+import type { JsonObject } from '../../api/json.ts';
 import type { Action, Handling, Health } from '../../api/kinds/handling.ts';
+import type { Release } from '../release.ts';
+import { formatsFor, normalWhen } from './when.ts';
 
 const DEFAULT_TIMEOUT = '1m';
+const REBOOT_TIMEOUT = '5m';
+
+type Stream = Pick<Release, 'typed' | 'settings'>;
 
 function unless<T>(value: T | undefined, fallback: T): T | undefined {
   return value === fallback ? undefined : value;
@@ -18,8 +24,8 @@ function duration(text: string | undefined, fallback: string): string | undefine
   return unless(ms % 1000 === 0 ? formatDuration(ms) : `${ms}ms`, fallback);
 }
 
-function normalAction({ timeout, ...kinds }: Action): Action {
-  const { signal, systemd, http, exec } = kinds;
+function normalAction({ timeout, when, ...kinds }: Action, stream: Stream): Action {
+  const { signal, systemd, http, exec, reboot } = kinds;
   return {
     signal: signal && {
       name: unless(signal.name, 'SIGHUP'),
@@ -35,7 +41,12 @@ function normalAction({ timeout, ...kinds }: Action): Action {
     },
     http: http && { port: http.port, path: unless(http.path, '/'), method: unless(http.method, 'POST') },
     exec: exec && { command: exec.command },
-    timeout: duration(Object.values(kinds).find(Boolean)?.timeout ?? timeout, DEFAULT_TIMEOUT),
+    reboot: reboot && {},
+    when: normalWhen(when, stream),
+    timeout: duration(
+      Object.values(kinds).find(Boolean)?.timeout ?? timeout,
+      reboot ? REBOOT_TIMEOUT : DEFAULT_TIMEOUT,
+    ),
   } satisfies Record<keyof Action, unknown>;
 }
 
@@ -50,16 +61,21 @@ function normalHealth({ exec, http, tcp, systemd, timeout, stableFor }: Health):
   } satisfies Record<keyof Health, unknown>;
 }
 
-export function handlingOf({ check, onChange, onRemove, health, ...policies }: Handling = {}): Handling {
+/** `config` is the node's, after inputs and policies. It tells the formats of the files that a `when` looks into. */
+export function handlingOf(stream: Stream, config: JsonObject): Handling {
+  const { check, onChange, onRemove, health, drain, ...policies } = stream.settings ?? {};
+  const normal = (action: Action): Action => normalAction(action, stream);
   const handling: Handling = {
     check: check && { command: check.command, timeout: duration(check.timeout, DEFAULT_TIMEOUT) },
-    onChange: onChange?.length ? onChange.map(normalAction) : undefined,
+    onChange: onChange?.length ? onChange.map(normal) : undefined,
     // An empty list is kept: it says that a removal runs nothing.
-    onRemove: onRemove?.map(normalAction),
+    onRemove: onRemove?.map(normal),
     health: health && normalHealth(health),
     deletionPolicy: unless(policies.deletionPolicy, 'Remove'),
     driftPolicy: unless(policies.driftPolicy, 'Repair'),
     mode: unless(policies.mode, 'Enforce'),
+    drain: drain && { when: normalWhen(drain.when, stream) },
+    formats: formatsFor(stream, config),
   };
   // Drops the `undefined` properties, so that it equals what an agent reads back.
   return JSON.parse(JSON.stringify(handling)) as Handling;

@@ -1,36 +1,8 @@
-/** Field paths, such as `files['config.toml'].data.mirrors[0].host`. */
+/** Gets and sets the field of a config that a field path names. */
 import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
-import { MAX_NESTING } from '../../api/limits.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
-import { kindOf, quoted } from '../../api/wording.ts';
-
-/** `.name`, `[0]`, `['any key']`, `["any key"]`, or `[example.com/key]` as KubeVela writes it. */
-const STEP =
-  /\.([^.[\]'"\s]+)|\[(\d+)\]|\['((?:[^'\\]|\\.)*)'\]|\["((?:[^"\\]|\\.)*)"\]|\[(?!-\d+\]|[-*]\])([^[\]'"\s]+)\]/sy;
-const MAX_LENGTH = 4096;
-
-export function parseFieldPath(text: string): Result<Path> {
-  const refuse = (why: string): Result<Path> => fail(`${quoted(text)} is not a field path: ${why}`);
-  if (text === '') return refuse('it is empty');
-  if (text.length > MAX_LENGTH) return refuse(`it is longer than ${MAX_LENGTH} characters`);
-  const source = /^[.[]/.test(text) ? text : `.${text}`;
-  const path: (string | number)[] = [];
-  for (let at = 0; at < source.length; at = STEP.lastIndex) {
-    STEP.lastIndex = at;
-    const match = STEP.exec(source);
-    if (!match) {
-      const rest = at === 0 ? text : source.slice(at);
-      return refuse(`can't read ${quoted(rest)}; write it like files['config.toml'].data.hosts[0]`);
-    }
-    const [, name, index, single, double, bare] = match;
-    if (index !== undefined) path.push(Number(index));
-    else path.push(name ?? bare ?? (single ?? double ?? '').replace(/\\(.)/gs, '$1'));
-  }
-  return path.length > MAX_NESTING
-    ? refuse(`it nests deeper than the limit of ${MAX_NESTING} levels`)
-    : ok(path);
-}
+import { kindOf } from '../../api/wording.ts';
 
 function childOf(parent: Json | undefined, step: string | number): Json | undefined {
   if (typeof step === 'number') return Array.isArray(parent) ? parent[step] : undefined;

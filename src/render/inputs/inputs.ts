@@ -1,4 +1,5 @@
 /** Data inputs: where the outputs' values go in the config. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { stringifyJson } from '../../api/json-text.ts';
 import { getKey, isJsonObject, nestsDeeperThan, type Json } from '../../api/json.ts';
 import type { DataInput } from '../../api/kinds/config-stream.ts';
@@ -7,7 +8,7 @@ import { ok } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import type { Author, Draft } from '../config/draft.ts';
 import { held, streamRef, type Outcome } from '../fault.ts';
-import { getField, parseFieldPath } from '../config/field-path.ts';
+import { getField } from '../config/field-path.ts';
 import type { Release } from '../release.ts';
 import { firstUnmetCondition } from './conditions.ts';
 import { quoted } from '../../api/wording.ts';

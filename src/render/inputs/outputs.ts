@@ -1,4 +1,5 @@
 /** Data outputs: values that a ConfigStream takes from other objects. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { nestsDeeperThan, setKey, type Json, type JsonObject } from '../../api/json.ts';
 import type { ConfigStreamSpec, DataOutput, Unsatisfied } from '../../api/kinds/config-stream.ts';
 import { clip, MAX_NESTING, TOO_DEEP } from '../../api/limits.ts';
@@ -6,7 +7,6 @@ import { describeRef, groupOf, type KubeObject } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { firstUnmetCondition, isEmpty, readField } from './conditions.ts';
 import { documentAt } from './embedded.ts';
-import { parseFieldPath } from '../config/field-path.ts';
 
 type Source = DataOutput['from'];
 export type Lookup = (from: Source) => Result<KubeObject>;

@@ -1,4 +1,5 @@
 /** Parameters: the fields that a stream's owner has named for policies to set. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { parseJson } from '../../api/json-text.ts';
 import type { Json } from '../../api/json.ts';
 import type { Parameter } from '../../api/kinds/config-stream.ts';
@@ -7,7 +8,7 @@ import { fail, ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import type { Draft } from '../config/draft.ts';
 import { held, policyRef, streamRef, type Outcome } from '../fault.ts';
-import { getField, parseFieldPath } from '../config/field-path.ts';
+import { getField } from '../config/field-path.ts';
 import type { AppliedPolicy, Release } from '../release.ts';
 import { isWholeExpression } from '../templates/syntax.ts';
 import { isTemplated } from '../templates/compile.ts';

@@ -1,9 +1,10 @@
 /** What a file, valid as it is, won't mean on the node. Each warning names the way out. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
 import { quoted } from '../../api/wording.ts';
-import { parseFieldPath, splitKey } from '../../render/config/field-path.ts';
+import { splitKey } from '../../render/config/field-path.ts';
 import { contentFormatOf, formatOf } from '../../render/formats/formats.ts';
 import { findUnfit } from '../../render/formats/written.ts';
 import { maskTemplates } from '../../render/parse/mask.ts';

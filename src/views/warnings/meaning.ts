@@ -1,4 +1,5 @@
 /** Finds what is valid, and yet won't do on the node what its author typed. `validate`, `render` and `diff` warn of it. */
+import { parseFieldPath } from '../../api/field-path.ts';
 import { durationOr, formatDuration } from '../../api/duration.ts';
 import { getKey, isJsonObject } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
@@ -10,7 +11,6 @@ import type { Fleet } from '../../fleet/model/fleet.ts';
 import { manifestOf } from '../../fleet/model/problems.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import { DEFAULT_FILE_NAME } from '../../render/bundle/file-settings.ts';
-import { parseFieldPath } from '../../render/config/field-path.ts';
 import { parsePointer } from '../../render/config/pointer.ts';
 import { streamRef } from '../../render/fault.ts';
 import { formatOf } from '../../render/formats/formats.ts';
@@ -20,6 +20,7 @@ import { describePath, describeProblem, type Path } from '../../schema/problem.t
 import type { Finding } from '../findings.ts';
 import { fileWarnings } from './file.ts';
 import { spellingWarning, type Destination } from './spellings.ts';
+import { whenWarnings } from './when.ts';
 
 const MAX_PER_OBJECT = 20;
 
@@ -105,6 +106,7 @@ function streamWarnings(stream: StreamPlan): string[] {
   const [stableFor, deadline] = [durationOr(spec.health?.stableFor, 0), budgetFrom(spec).progressDeadlineMs];
   const stall = `it is no shorter than rollout.progressDeadline, ${formatDuration(deadline)}, so every release would stall`;
   return [
+    ...whenWarnings(stream),
     ...unused.map(
       (name) => `${describePath(['schemas', name])}: no target has such a file${didYouMean(name, names)}`,
     ),
