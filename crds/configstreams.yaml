@@ -547,7 +547,7 @@ spec:
                       maxLength: 64
                       pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                     minReady:
-                      description: How long a node must stay Ready after loading, before it frees its slot. The default is 0s, but after a systemd action the second node waits until the first has been Ready for 90s, or has passed a pod test. A duration such as 90s or 1h30m.
+                      description: How long a node must stay Ready after loading, before it frees its slot. The default is 0s, but after a systemd action or a reboot the second node waits until the first has been Ready for 90s, or has passed a pod test. A duration such as 90s or 1h30m.
                       type: string
                       maxLength: 64
                       pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { DEFAULT_ROOT } from '../api/names.ts';
 import { describeAt, refuse } from '../fleet/model/problems.ts';
-import { compare, hasEffect, newlyInvalid } from '../views/diff/compare.ts';
+import { compare, costOf, hasEffect, newlyInvalid } from '../views/diff/compare.ts';
 import { addPods, type PodFinder } from '../views/diff/pods.ts';
 import { planSettled } from '../views/diff/settle.ts';
 import { againstBase, againstCluster, boundPods, type Sides } from '../fleet/diff-sides.ts';
@@ -59,6 +59,7 @@ async function diff({ before, after }: Sides, flags: Flags, podsOf?: PodFinder):
   for (const warning of deliveryWarnings(after, later.streams)) warn(warning);
   const comparison = await compare(earlier, later, before);
   await addPods(comparison.groups, after, later.snapshot, podsOf);
-  await printResult(flags, comparison, () => comparisonText(comparison));
+  const result = { ...comparison, cost: costOf(comparison.groups) };
+  await printResult(flags, result, () => comparisonText(comparison));
   if (hasEffect(comparison)) process.exitCode = 1;
 }

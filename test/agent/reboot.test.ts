@@ -1,5 +1,5 @@
 /** No command here reaches a real systemctl. test/e2e reboots real nodes. */
-import { writeFileSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import type { Handling } from '../../src/api/kinds/handling.ts';
@@ -49,6 +49,16 @@ it('waits for clearance, is proved by the boot id, and is not repeated', async (
   await node.restart(options);
   await node.load(placedBundle('1', REBOOT));
   expect(node.runs()).toEqual(['reboot']);
+});
+
+it('goes on from a stored reboot, in the format that an older agent refuses', async () => {
+  const { node, options } = await rebootingNode();
+  const fixture = join(import.meta.dirname, 'fixtures/state-2-rebooting');
+  await node.agent.stop();
+  cpSync(fixture, join(node.root, 'state'), { recursive: true });
+  await node.start(options);
+  expect([await node.tell(), node.runs()]).toMatchObject([[{ name: 'app', phase: 'Ready' }], []]);
+  expect(JSON.parse(read(join(node.root, 'state/streams/app'))!).format).toBe(2);
 });
 
 it("doesn't take a restart of the agent for a reboot", async () => {

@@ -318,6 +318,35 @@ describe('kcc diff --base', () => {
     });
   });
 
+  it('gives the cost of a change, by the fields that change on each node', async () => {
+    const when = (field) => [`files['app.json'].data.${field}`];
+    const onChange = [...RESTART.onChange, { reboot: {}, when: when('kernel') }];
+    const fleet = (stream, everywhere, onGpus) =>
+      folderOf(
+        ...NODES,
+        configStream('app', stream),
+        fileSet('app', 'app', everywhere),
+        fileSet('gpus', 'app', onGpus, { nodeLabelSelector: 'pool=gpu' }),
+      );
+    const careful = { onChange, drain: { when: [...when('kernel'), ...when('policy')] } };
+    const diff = (...data) => [
+      'diff',
+      '-f',
+      fleet(careful, ...data),
+      '--base',
+      fleet(RESTART, { policy: 1 }, {}),
+    ];
+    const [restart, both] = await Promise.all([
+      json(diff({ policy: 1, pods: 2 }, { pods: 2 })),
+      runCli(diff({ policy: 2 }, { kernel: 1 })),
+    ]);
+    expect(restart.cost).toEqual({ changed: 2, restarted: 2, drained: 0, rebooted: 0 });
+    expect(both.stdout).toMatch(/drains +each node first\n +runs +systemd restart app\n +runs +reboot\n/);
+    expect(both.stdout).toContain(
+      '2 nodes would change, 2 with an action or a restart, 2 drained, 1 rebooted.',
+    );
+  });
+
   it('exits with 0 when nothing differs', async () => {
     expect(await runCli(['diff', '-f', base(), '--base', base()])).toMatchObject({
       code: 0,

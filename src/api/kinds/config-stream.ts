@@ -71,7 +71,7 @@ const rolloutSettings = z.object({
   progressDeadline: duration('How long a node may take before the release stalls. The default is 10m.'),
   minReady: duration(
     'How long a node must stay Ready after loading, before it frees its slot. The default is 0s, but after ' +
-      'a systemd action the second node waits until the first has been Ready for 90s, or has passed a pod test.',
+      'a systemd action or a reboot the second node waits until the first has been Ready for 90s, or has passed a pod test.',
   ),
   watchFor: duration(
     "For how long after loading a node's trouble is put down to the change. The default is 2m.",

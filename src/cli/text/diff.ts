@@ -4,7 +4,7 @@ import { countOf } from '../../api/wording.ts';
 import { oneLine, printable } from './terminal.ts';
 import { colors, field, paragraphs, wrap } from './layout.ts';
 import { describeFault, describeNodes } from '../../views/findings.ts';
-import type { Comparison, Group, Waiting } from '../../views/diff/compare.ts';
+import { costOf, type Comparison, type Group, type Waiting } from '../../views/diff/compare.ts';
 
 /** Templates can give each node a change of its own. */
 const MAX_GROUPS = 50;
@@ -24,11 +24,12 @@ function heading(stream: string, nodes: readonly string[], one: string, many: st
   return colors.bold(oneLine(`${stream}: ${countOf(nodes.length)} ${nodes.length === 1 ? one : many}`));
 }
 
-function groupText({ stream, nodes, diff, actions, pods, bindings, note }: Group): string[] {
+function groupText({ stream, nodes, diff, actions, drains, pods, bindings, note }: Group): string[] {
   const bound = pods.length > 0 ? listExamples(pods) : `the pods of ConfigBinding ${bindings.join(', ')}`;
   return [
     heading(stream, nodes, 'changes', 'change'),
     ...field('nodes', listExamples(nodes)),
+    ...(drains ? field({ text: 'drains', paint: colors.yellow }, 'each node first') : []),
     ...actions.flatMap((action) => field({ text: 'runs', paint: colors.yellow }, action)),
     ...(bindings.length > 0 ? field({ text: 'restarts', paint: colors.yellow }, bound) : []),
     ...(note ? field('note', note) : []),
@@ -37,11 +38,12 @@ function groupText({ stream, nodes, diff, actions, pods, bindings, note }: Group
 }
 
 /** Where other nodes of the stream change, their diff has told the story. */
-function waitingText({ stream, nodes, reason, actions, diff }: Waiting, told: boolean): string[] {
+function waitingText({ stream, nodes, reason, actions, drains, diff }: Waiting, told: boolean): string[] {
   return [
     heading(stream, nodes, 'waits', 'wait'),
     ...field('nodes', listExamples(nodes)),
     ...field('gate', reason),
+    ...(drains && !told ? field('drains', 'each node first') : []),
     ...(told ? [] : [...actions.flatMap((action) => field('will run', action)), ...diffLines(diff)]),
   ];
 }
@@ -49,10 +51,12 @@ function waitingText({ stream, nodes, reason, actions, diff }: Waiting, told: bo
 function summaryOf({ groups, held, waiting }: Comparison): string {
   const count = (lists: readonly { nodes: string[] }[]): number =>
     new Set(lists.flatMap(({ nodes }) => nodes)).size;
-  const restarting = groups.filter(({ actions, bindings }) => actions.length + bindings.length > 0);
+  const { changed, restarted, drained, rebooted } = costOf(groups);
   const parts = [
-    groups.length > 0 ? `${countOf(count(groups))} would change` : 'No node would change',
-    groups.length > 0 && `${count(restarting) || 'none'} with an action or a restart`,
+    groups.length > 0 ? `${countOf(changed)} would change` : 'No node would change',
+    groups.length > 0 && `${restarted || 'none'} with an action or a restart`,
+    drained > 0 && `${drained} drained`,
+    rebooted > 0 && `${rebooted} rebooted`,
     waiting.length > 0 && `${count(waiting)} would wait`,
     held.length > 0 && `${count(held)} would be held`,
   ];

@@ -5,7 +5,9 @@ import type { Bundle, BundleFile } from '../../api/bundle.ts';
 import { compareUtf8, digest } from '../../api/go-json.ts';
 import { jsonEqual } from '../../api/json.ts';
 import type { Action } from '../../api/kinds/handling.ts';
+import { applies } from '../../api/when.ts';
 import { mergedKeys } from '../../render/bundle/fragment.ts';
+import { untouchedBetween } from '../../render/bundle/when.ts';
 import { describeKey, describePlacing } from '../placing.ts';
 import { keepsMode, modeOf, textOf } from '../render.ts';
 
@@ -14,7 +16,10 @@ export interface BundleChange {
   diff: string;
   /** Whether the content hash changes, which alone restarts anything. */
   restarts: boolean;
+  /** Those whose `when` the change meets. */
   actions: string[];
+  drains: boolean;
+  reboots: boolean;
   /** Why less happens than the diff suggests. */
   note?: string;
 }
@@ -104,7 +109,8 @@ function handlingDiff(before: Bundle, after: Bundle): string[] {
   return lines.length === 0 ? [] : ['--- a/(handling)', '+++ b/(handling)', ...lines];
 }
 
-function describeAction({ signal, systemd, http, exec }: Action): string {
+function describeAction({ signal, systemd, http, exec, reboot }: Action): string {
+  if (reboot) return 'reboot';
   if (systemd) return `systemd ${systemd.action ?? 'restart'} ${systemd.unit}`;
   if (signal) return `signal ${signal.name ?? 'SIGHUP'} to ${signal.process ?? signal.pidFile}`;
   if (http) return `http ${http.method ?? 'POST'} :${http.port}${http.path ?? '/'}`;
@@ -136,12 +142,23 @@ export function bundleChange(
   ];
   const quiet = whyQuiet(before, after, keep);
   const placed = after?.files.length && after.files.every(({ path }) => path !== undefined);
-  const actions = quiet ? [] : ((after ?? before)?.handling.onChange ?? []).map(describeAction);
-  const first = placed && actions.length > 0 && (!before || before.handling.mode === 'Observe');
+  const loaded = before?.handling.mode === 'Observe' ? undefined : before;
+  const {
+    onChange = [],
+    onRemove = onChange,
+    drain,
+  } = (quiet ? undefined : (after ?? before))?.handling ?? {};
+  const untouched = untouchedBetween(loaded, after);
+  const due = (after ? onChange : onRemove).filter((action) => applies(action, untouched));
+  const drains = drain !== undefined && applies(drain, untouched);
+  const first = placed && (due.length > 0 || drains) && !loaded;
+  const spared = `a node whose files are right already runs no action${drains ? ', and is not drained' : ''}`;
   return {
     diff: lines.map((line) => `${line}\n`).join(''),
     restarts: before?.hash !== after?.hash && (after !== undefined || !quiet),
-    actions,
-    note: quiet ?? (first ? 'a node whose files are right already runs no action' : undefined),
+    actions: due.map(describeAction),
+    drains,
+    reboots: due.some(({ reboot }) => reboot),
+    note: quiet ?? (first ? spared : undefined),
   };
 }

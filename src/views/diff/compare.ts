@@ -32,6 +32,15 @@ export interface Waiting extends BundleChange {
   reason: Gate['reason'];
 }
 
+/** Counts of nodes. A node counts once, however many of its streams change. */
+export interface Cost {
+  changed: number;
+  /** It runs an action, or a bound pod on it restarts. */
+  restarted: number;
+  drained: number;
+  rebooted: number;
+}
+
 export interface Comparison {
   groups: Group[];
   held: Held[];
@@ -150,6 +159,17 @@ export async function compare(before: FleetPlan, after: FleetPlan, fleet: Fleet)
     held: each(heldIn),
     waiting: waiting.flat(),
     unmatched: each(unmatchedIn),
+  };
+}
+
+export function costOf(groups: readonly Group[]): Cost {
+  const count = (counts: (group: Group) => boolean): number =>
+    new Set(groups.filter(counts).flatMap(({ nodes }) => nodes)).size;
+  return {
+    changed: count(() => true),
+    restarted: count(({ actions, bindings }) => actions.length + bindings.length > 0),
+    drained: count(({ drains }) => drains),
+    rebooted: count(({ reboots }) => reboots),
   };
 }
 
