@@ -2549,4 +2549,50 @@ spec:
                     required:
                       - name
                       - phase
+                history:
+                  description: The node's last changes, the oldest first. Only people read it.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      at:
+                        type: string
+                        description: When it ended, by the node's clock.
+                      stream:
+                        type: string
+                        description: The stream.
+                      target:
+                        description: The target that the files came from, as Kind/name.
+                        type: string
+                      revision:
+                        description: The number of its revision at the time.
+                        format: int64
+                        type: integer
+                      release:
+                        description: The id of the release.
+                        type: string
+                      from:
+                        description: The content hash before. Absent if there were no files.
+                        type: string
+                      to:
+                        description: The content hash that the change was to. Absent for a removal.
+                        type: string
+                      ran:
+                        description: The check, the actions and the probe that ran, in order.
+                        type: array
+                        items:
+                          type: string
+                      outcome:
+                        type: string
+                        description: Loaded, Observed, RolledBack, Removed, Kept or Failed.
+                      reason:
+                        description: The cause of a failure or a rollback, in one word.
+                        type: string
+                      message:
+                        description: The cause, cut short.
+                        type: string
+                    required:
+                      - at
+                      - stream
+                      - outcome
           description: What one node should have, written by the controller, and what it has, written by its agent.

@@ -46,6 +46,8 @@ export const CRDS = resource('apiextensions.k8s.io/v1', 'CustomResourceDefinitio
 
 export const CONFIG_HASH_ANNOTATION = 'kcc.katalyst.kubewharf.io/config.hash';
 export const LAST_APPLIED_ANNOTATION = 'kubectl.kubernetes.io/last-applied-configuration';
+export const CHANGE_CAUSE_ANNOTATION = 'kubernetes.io/change-cause';
+/** Its value is a config hash, or `release/` and the number of a release. */
 export const PIN_ANNOTATION = `${GROUP}/pin-revision`;
 /** Any new value ends a halt, and gives the failed nodes another attempt. */
 export const RETRY_ANNOTATION = `${GROUP}/retry`;

@@ -1,5 +1,6 @@
 /** What every Kubernetes object shares. */
 import type * as z from 'zod';
+import type { JsonObject } from './json.ts';
 
 export interface OwnerReference {
   apiVersion: string;
@@ -7,6 +8,13 @@ export interface OwnerReference {
   name: string;
   uid: string;
   controller?: boolean;
+}
+
+export interface ManagedFields {
+  manager?: string;
+  operation?: string;
+  time?: string;
+  fieldsV1?: JsonObject;
 }
 
 export interface ObjectMeta {
@@ -21,6 +29,7 @@ export interface ObjectMeta {
   annotations?: Record<string, string>;
   finalizers?: string[];
   ownerReferences?: OwnerReference[];
+  managedFields?: ManagedFields[];
 }
 
 export interface KubeObject {

@@ -10,3 +10,9 @@ export function didYouMean(word: string, known: Iterable<string>): string {
   }
   return best && `: did you mean ${JSON.stringify(best)}?`;
 }
+
+export function requireStream(name: string, known: readonly string[]): void {
+  if (known.includes(name)) return;
+  const hint = didYouMean(name, known) || (known.length > 0 ? `: there are ${known.join(', ')}` : '');
+  throw new Error(`there is no stream ${JSON.stringify(name)}${hint}`);
+}

@@ -25,6 +25,10 @@ export interface Offer extends Contender {
   expiresAt: number;
   /** The config hash that its pin names, while a pin is in force. */
   pinned?: string;
+  /** The number of the release that the pin names, if it names a whole one. */
+  pinnedRelease?: number;
+  /** What it then serves in place of the stream's policies, input values and settings. */
+  pinnedContext?: ReleaseContext;
 }
 
 export interface Serving extends Offer {

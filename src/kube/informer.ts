@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { jsonEqual } from '../api/json.ts';
-import { keyOf, type KubeObject, type Resource } from '../api/object.ts';
+import { keyOf, type KubeObject, type ManagedFields, type Resource } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import type { CallOptions, DeleteOptions, Page } from './call-options.ts';
 import { isGone, type KubeClient } from './client.ts';
@@ -23,6 +23,8 @@ export interface InformerState {
 export interface InformerOptions<Raw, T> extends ReflectorOptions {
   /** Cuts an object down to what is kept. Return `previous` to say that nothing of interest changed. */
   transform?: (raw: Raw, previous: T | undefined) => T;
+  /** What to keep of `managedFields`. By default they are dropped. */
+  managers?: (entries: ManagedFields[]) => ManagedFields[];
   /** Called after the cache has changed, during the first list too. */
   onChange?: ChangeListener<T>;
   onState?: (state: InformerState) => void;
@@ -206,8 +208,9 @@ export class Informer<Raw extends KubeObject = KubeObject, T = Raw> {
   }
 
   #transform(whole: Raw, previous: T | undefined): T {
-    const { transform, metadataOnly } = this.#options;
-    const { managedFields, ...metadata } = whole.metadata as Raw['metadata'] & { managedFields?: unknown };
+    const { transform, managers, metadataOnly } = this.#options;
+    const { managedFields, ...rest } = whole.metadata;
+    const metadata = managers && managedFields ? { ...rest, managedFields: managers(managedFields) } : rest;
     const { apiVersion, kind } = whole;
     const raw = (metadataOnly ? { apiVersion, kind, metadata } : { ...whole, metadata }) as Raw;
     if (transform) return transform(raw, previous);

@@ -1,14 +1,13 @@
 /** Which records, revisions and bundles a stream still needs. */
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import { append } from '../api/maps.ts';
+import { historyLimit } from '../desired/releases/log.ts';
 import { recordWrites, type RecordWrites } from '../desired/releases/policy-history.ts';
 import type { TargetRecord } from '../desired/releases/record.ts';
 import type { StreamInput } from '../desired/stream-input.ts';
 import { prunable, type Revision } from '../desired/targets/revisions.ts';
 import type { TargetPlan } from '../desired/types.ts';
 import type { NodePlan, StreamPlan } from './types.ts';
-
-const DEFAULT_HISTORY_LIMIT = 3;
 
 /**
  * The records of deleted targets whose files are still on nodes. The controller removes a node's files only if it has
@@ -73,8 +72,9 @@ export function retentionOf({ input, targets, departed, nodes }: StreamPlan): Re
     if (!record || input.kccProblem) return [];
     const named = [record.lastValid, record.current, record.stable, serving?.current, serving?.formerStable];
     const inUse = new Set([...(hashes.get(uid) ?? []), ...named.flatMap((one) => one?.configHash ?? [])]);
-    const limit = record.lastValid.spec.revisionHistoryLimit ?? DEFAULT_HISTORY_LIMIT;
-    return prunable(revisions, inUse, input.keepsHistory ? limit : 0);
+    const limit = historyLimit(record, input);
+    const logged = (record.log?.past ?? []).slice(0, limit).map(({ configHash }) => configHash);
+    return prunable(revisions, inUse, limit).filter(({ configHash }) => !logged.includes(configHash));
   });
   const owners = new Set([...targets, ...departed].map(({ uid }) => uid));
   const ownerless = input.revisions.filter(

@@ -84,14 +84,14 @@ it('keeps a record small under 400 policies of 3.6 KB, and renders the stable re
   expect(JSON.stringify([...world.records.values()]).length).toBeLessThan(2000);
 });
 
-it('keeps only the versions that a release needs, and no record once the targets are gone', () => {
+it('keeps only the versions that the current release and the three in the log need, and no record once the targets are gone', () => {
   const world = new World(1);
   world.edit('main', { config: files('v1') });
   for (const i of range(20)) {
     world.setPolicy('p', sets(`a${i}`, ['n01']));
     world.pass(5000);
   }
-  expect(decodePolicyRecord(world.policyRecords.get('p')).value.versions).toHaveLength(2);
+  expect(decodePolicyRecord(world.policyRecords.get('p')).value.versions).toHaveLength(4);
   world.targets.clear();
   world.settle();
   expect([world.records.size, world.policyRecords.size]).toEqual([0, 0]);

@@ -562,7 +562,7 @@ describe('a failure', () => {
         dataOutputs: [{ name: 'mode', from, fieldPath: 'data.mode' }],
         dataInputs: [{ valueFrom: { dataOutputName: 'mode' }, toFieldPaths: ["files['app.conf'].mode"] }],
       });
-      world.source = { data: { mode: '0600' } };
+      world.source = { metadata: { name: 'source' }, data: { mode: '0600' } };
       world.edit('main', { config: files('v1') });
       world.settle();
       return world;
@@ -572,7 +572,7 @@ describe('a failure', () => {
       const world = fed();
       world.edit('main', { config: files('bad') });
       world.settle();
-      world.source = { data: { mode: '0640' } };
+      world.source = { metadata: { name: 'source' }, data: { mode: '0640' } };
       expect(readiness(world.settle()).reason).toBe('Halted');
       expect(restarts(world)).toHaveLength(5);
     });
@@ -580,9 +580,9 @@ describe('a failure', () => {
     it('is ended by a new value when a value failed', () => {
       const world = fed();
       world.fails = () => world.source.data.mode === '0000';
-      world.source = { data: { mode: '0000' } };
+      world.source = { metadata: { name: 'source' }, data: { mode: '0000' } };
       expect(readiness(world.settle()).reason).toBe('Halted');
-      world.source = { data: { mode: '0640' } };
+      world.source = { metadata: { name: 'source' }, data: { mode: '0640' } };
       expect(readiness(world.settle()).state).toBe('ready');
     });
 

@@ -128,6 +128,20 @@ const streamReport = z.object({
   paths: texts('The first few paths that have drifted, or that would change in Observe mode.'),
 });
 
+const pastChange = z.object({
+  at: z.string().describe("When it ended, by the node's clock."),
+  stream: z.string().describe('The stream.'),
+  target: text('The target that the files came from, as Kind/name.'),
+  revision: count('The number of its revision at the time.'),
+  release: text('The id of the release.'),
+  from: text('The content hash before. Absent if there were no files.'),
+  to: text('The content hash that the change was to. Absent for a removal.'),
+  ran: texts('The check, the actions and the probe that ran, in order.'),
+  outcome: z.string().describe('Loaded, Observed, RolledBack, Removed, Kept or Failed.'),
+  reason: text('The cause of a failure or a rollback, in one word.'),
+  message: text('The cause, cut short.'),
+});
+
 export const nodeConfigStateSpec = z.object({
   streams: z
     .array(streamEntry)
@@ -148,6 +162,10 @@ export const nodeConfigStateStatus = z.object({
     .array(streamReport)
     .optional()
     .meta({ description: 'What the node has.', ...keyedBy('name') }),
+  history: z
+    .array(pastChange)
+    .optional()
+    .describe("The node's last changes, the oldest first. Only people read it."),
 });
 
 export type Source = z.infer<typeof source>;
@@ -158,6 +176,7 @@ export type SentBack = z.infer<typeof sentBack>;
 export type Clearance = z.infer<typeof clearance>;
 export type StreamEntry = z.infer<typeof streamEntry>;
 export type StreamReport = z.infer<typeof streamReport>;
+export type PastChange = z.infer<typeof pastChange>;
 export type NodeConfigStateStatus = z.infer<typeof nodeConfigStateStatus>;
 
 export interface NodeConfigState extends KubeObject {

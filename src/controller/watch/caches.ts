@@ -5,6 +5,7 @@ import type { CustomNodeConfig, KatalystCustomConfig } from '../../api/kinds/kat
 import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
 import type { NodeDisruptionBudget } from '../../api/kinds/node-disruption-budget.ts';
 import type { NodeOverridePolicy } from '../../api/kinds/node-override-policy.ts';
+import { slimManagers } from '../../api/managers.ts';
 import * as names from '../../api/names.ts';
 import type { FleetNode, NodeObject } from '../../api/node.ts';
 import type { KubeObject, Resource } from '../../api/object.ts';
@@ -59,8 +60,14 @@ export class Caches {
     });
     this.nodes = watch(names.NODES, { transform: slimNode });
     this.states = watch(names.NODE_CONFIG_STATES, { transform: stateSlimmer() });
-    this.configStreams = watch(names.CONFIG_STREAMS, { transform: withStableSpec<ConfigStream> });
-    this.policies = watch(names.POLICIES, { transform: withStableSpec<NodeOverridePolicy> });
+    this.configStreams = watch(names.CONFIG_STREAMS, {
+      transform: withStableSpec<ConfigStream>,
+      managers: slimManagers,
+    });
+    this.policies = watch(names.POLICIES, {
+      transform: withStableSpec<NodeOverridePolicy>,
+      managers: slimManagers,
+    });
     this.disruptionBudgets = watch(names.DISRUPTION_BUDGETS, {
       transform: withStableSpec<NodeDisruptionBudget>,
     });

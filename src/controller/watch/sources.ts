@@ -1,5 +1,6 @@
 /** Watches the objects that data outputs take their values from, each by its name. */
 import type { DataOutput } from '../../api/kinds/config-stream.ts';
+import { slimManagers } from '../../api/managers.ts';
 import { AGGREGATE_LABEL } from '../../api/names.ts';
 import { describeRef, type KubeObject } from '../../api/object.ts';
 import { fail, messageOf, ok, type Result } from '../../api/result.ts';
@@ -111,6 +112,7 @@ export class SourceWatches {
         const selection = { namespace: from.namespace || undefined, fieldSelector: nameSelector(from.name) };
         source.cache = new Informer(client, resource, {
           ...selection,
+          managers: slimManagers,
           onChange: notify,
           onState: notify,
           log,

@@ -2,6 +2,7 @@
 import { resourceOfCrd, servedVersion, type Crd } from '../../api/crd.ts';
 import type { KatalystCustomConfig } from '../../api/kinds/katalyst.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
+import { slimManagers } from '../../api/managers.ts';
 import { CRDS, NODE_FILE_SETS, TARGET_FINALIZERS } from '../../api/names.ts';
 import type { Resource } from '../../api/object.ts';
 import { Informer } from '../../kube/informer.ts';
@@ -134,6 +135,7 @@ export class TypeWatches {
   #watchTargets(type: string, resource: Resource): Informer<TargetObject> {
     return new Informer<TargetObject>(this.#context.client, resource, {
       transform: withStableSpec,
+      managers: slimManagers,
       onChange: (_, previous, next) => this.#listener.onTarget(type, previous, next),
       onState: () => this.#listener.onType(type),
       log: this.#context.log,

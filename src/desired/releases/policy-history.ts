@@ -9,17 +9,21 @@
  * - The current release names none: it **follows** the newest edition. If an edit changes a node, the target gets a new
  *   release, and its record has to be written before the new edition is, or the old release would follow too.
  *
+ * - A pinned release names its edition too, and so does one in the log, whose versions are kept only while they fit.
+ *
  * A release with no `selection` holds its policies itself, as those of version 0.1.0 do.
  */
 import { digestText } from '../../api/go-json.ts';
+import { stringifyJson } from '../../api/json-text.ts';
 import { jsonEqual } from '../../api/json.ts';
-import { describeRef } from '../../api/object.ts';
+import { describeRef, type ObjectRef } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { keyOfPolicy, policySelector, type PolicySelector } from '../../render/policies/select.ts';
 import type { AppliedPolicy, ReleaseContext, Selection } from '../../render/release.ts';
 import type { Memo } from '../memo.ts';
 import type { TargetPlan } from '../types.ts';
 import {
+  currentContext,
   decodePolicyRecord,
   decodeRecord,
   ownerOf,
@@ -32,6 +36,8 @@ import {
 import { continuing, identify } from './releases.ts';
 
 const RELEASES = ['current', 'stable', 'formerStable'] as const;
+/** How much of a policy's record may go to versions that only logs name. */
+const MAX_LOGGED_BYTES = 256 * 1024;
 
 /** What a stream's records say. */
 export interface Records {
@@ -40,6 +46,8 @@ export interface Records {
   /** The same, as they are stored. */
   storedRecords: ReadonlyMap<string, Result<TargetRecord>>;
   policyHistory: PolicyHistory;
+  /** The policies that selected a target in an edition, as far as their versions are still stored. */
+  policiesAt: (target: ObjectRef, selection: Selection) => AppliedPolicy[];
 }
 
 interface PolicyHistory {
@@ -124,7 +132,9 @@ export function readRecords(objects: readonly RecordObject[], memo: Memo): Recor
   });
   const byOwner = (convert: typeof read): Records['records'] =>
     new Map(objects.filter(ownerOf).map((object) => [ownerOf(object) ?? '', convert(object)]));
-  return { records: byOwner(read), storedRecords: byOwner(decodeRecord), policyHistory: history };
+  const policiesAt: Records['policiesAt'] = (target, selection) =>
+    selectorAt(selection.edition ?? history.newest)({ ...target, ...selection });
+  return { records: byOwner(read), storedRecords: byOwner(decodeRecord), policyHistory: history, policiesAt };
 }
 
 export interface RecordWrite {
@@ -142,10 +152,6 @@ export interface RecordWrites {
   policies: PolicyRecord[];
 }
 
-function currentContext({ current, stable }: TargetRecord): ReleaseContext | undefined {
-  return current?.context ?? (current?.id === stable?.id ? stable?.context : undefined);
-}
-
 /** The target's context as it stands now, if the record's current release has the same policies. */
 function liveContext({
   record,
@@ -153,7 +159,7 @@ function liveContext({
 }: Pick<TargetPlan, 'record' | 'serving'>): ReleaseContext | undefined {
   const isLive =
     record && currentContext(record)?.selection && record.current?.base === serving?.current.base;
-  return isLive ? serving?.current.context : undefined;
+  return isLive && !serving?.pinnedContext ? serving?.current.context : undefined;
 }
 
 function selectionsOf(record: TargetRecord | undefined): Selection[] {
@@ -209,24 +215,40 @@ function changedPolicies(
   );
 }
 
-/** `pinned` has the editions that records name. It is absent if some record can't be read, and so might name any. */
+/**
+ * `pinned` has the editions that records' releases name. It is absent if some record can't be read, and so might name
+ * any. `logged` has those that their logs name.
+ */
 function policyWrites(
   changed: ReadonlyMap<string, AppliedPolicy | undefined>,
   pinned: readonly number[] | undefined,
+  logged: readonly number[],
   { byName, newest }: PolicyHistory,
 ): Omit<PolicyRecord, 'stream'>[] {
-  const edition = 1 + Math.max(newest, ...(pinned ?? []));
+  const edition = 1 + Math.max(newest, ...(pinned ?? []), ...logged);
   const isNeeded = (version: PolicyVersion): boolean =>
     version.until === undefined || !pinned || pinned.some((one) => isIn(one, version));
+  const isLogged = (version: PolicyVersion): boolean => logged.some((one) => isIn(one, version));
+  const kept = (versions: readonly PolicyVersion[]): PolicyVersion[] => {
+    let room = MAX_LOGGED_BYTES;
+    const fits = ({ policy }: PolicyVersion): boolean =>
+      (room -= Buffer.byteLength(stringifyJson(policy))) >= 0;
+    return versions
+      .toReversed()
+      .filter((version) => isNeeded(version) || (isLogged(version) && fits(version)))
+      .reverse();
+  };
   const edited = [...changed].map(([name, policy]) => {
     const ended = (byName.get(name) ?? []).map((version) => ({
       ...version,
       until: version.until ?? edition,
     }));
-    return { name, versions: [...ended.filter(isNeeded), ...(policy ? [{ policy, since: edition }] : [])] };
+    return { name, versions: [...kept(ended), ...(policy ? [{ policy, since: edition }] : [])] };
   });
   // An old version that is no longer needed costs no write of its own, unless it is all that a record has.
-  const unused = [...byName].filter(([name, versions]) => !changed.has(name) && !versions.some(isNeeded));
+  const unused = [...byName].filter(
+    ([name, versions]) => !changed.has(name) && !versions.some(isNeeded) && !versions.some(isLogged),
+  );
   return [...edited, ...unused.map(([name]) => ({ name, versions: [] }))];
 }
 
@@ -244,6 +266,7 @@ export function recordWrites(
 
   const targets: RecordWrite[] = [];
   const named: Selection[] = [];
+  const logged = new Set<number>();
   for (const plan of plans) {
     if (!plan.record) continue;
     const { selection } = currentContext(plan.record) ?? {};
@@ -257,9 +280,14 @@ export function recordWrites(
     const followed = follows(stored);
     // A record that isn't written first still names its old editions while the policies' records are written.
     named.push(...selectionsOf(write.record), ...selectionsOf(followed ? undefined : stored));
+    for (const { selection } of plan.record.log?.past ?? [])
+      if (selection?.edition) logged.add(selection.edition);
     if (!stored || !jsonEqual(gistOf(stored), gistOf(write.record)))
       targets.push({ ...write, followed, follows: follows(write.record) });
   }
   const pinned = isAllRead ? [...new Set(named.flatMap(({ edition }) => edition ?? []))] : undefined;
-  return { targets, policies: policyWrites(changed, pinned, history).map((one) => ({ stream, ...one })) };
+  return {
+    targets,
+    policies: policyWrites(changed, pinned, [...logged], history).map((one) => ({ stream, ...one })),
+  };
 }

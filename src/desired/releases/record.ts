@@ -12,6 +12,7 @@ import { hashedName, pack, unpack } from '../../api/packed.ts';
 import { fail, type Result } from '../../api/result.ts';
 import type { AppliedPolicy, ReleaseContext } from '../../render/release.ts';
 import type { Halt, ReleaseIdentity } from './halt.ts';
+import type { ReleaseLog } from './log.ts';
 
 export interface RecordedRelease extends ReleaseIdentity {
   configHash: string;
@@ -54,12 +55,19 @@ export interface TargetRecord {
   /** What is stable again if `stable` halts, or is retracted. */
   formerStable?: StableRelease;
   halt?: Halt;
+  /** Absent until the target gets a release from a version that keeps one. */
+  log?: ReleaseLog;
   attempt: number;
   /** The retry annotation's value when it was last heeded. */
   retryToken?: string;
   collisionCount: number;
   /** When the controller found the target deleted. The record stays while a node has the target's files. */
   deletedAt?: string;
+}
+
+/** Once the current release is stable, the two share one context. */
+export function currentContext({ current, stable }: TargetRecord): ReleaseContext | undefined {
+  return current?.context ?? (current?.id === stable?.id ? stable?.context : undefined);
 }
 
 export interface RecordObject extends KubeObject {

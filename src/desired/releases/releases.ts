@@ -67,15 +67,15 @@ export function streamShareOf(input: StreamInput, memo: Memo): StreamShare {
   };
 }
 
-/** What keeps the stream's releases from being worked out. An ephemeral target needs no inputs. */
+/** What keeps the stream's releases from being worked out. An ephemeral target needs no inputs, and nor does a pinned release. */
 export function streamFault(
   stream: string,
   share: Pick<StreamShare, 'problems' | 'unsatisfied'>,
-  ephemeral = false,
+  needsNoInputs = false,
 ): Fault | undefined {
   const by = streamRef(stream);
   if (share.problems.length > 0) return { by, reason: 'InvalidStream', message: share.problems.join('; ') };
-  if (ephemeral || share.unsatisfied.length === 0) return undefined;
+  if (needsNoInputs || share.unsatisfied.length === 0) return undefined;
   return {
     by,
     reason: 'DependencyUnsatisfied',

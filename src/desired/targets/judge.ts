@@ -14,7 +14,10 @@ import {
   type ReadSpec,
 } from '../../resolve/target-spec.ts';
 import { conflictsAmong, keyListProblem } from '../../resolve/validity.ts';
+import type { ReleaseContext } from '../../render/release.ts';
 import type { Memo } from '../memo.ts';
+import { contextOfRelease, pinnedNumber, releasesIn } from '../releases/log.ts';
+import { currentContext } from '../releases/record.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { TargetPlan } from '../types.ts';
 import type { Revision } from './revisions.ts';
@@ -27,6 +30,8 @@ export interface Judged {
   spec?: ReadSpec;
   /** The config hash that its pin names, if there is such a revision. */
   pin?: string;
+  pinnedRelease?: number;
+  pinnedContext?: ReleaseContext;
 }
 
 const NO_SPEC: JsonObject = {};
@@ -35,10 +40,29 @@ function uidOf(object: TargetObject): string {
   return object.metadata.uid ?? describeRef(refOf(object));
 }
 
+/** If the release isn't stored, the target stays on the one that it has, and takes up no edit of a policy either. */
+function judgeReleasePin(judged: Judged, pin: string, input: StreamInput): void {
+  const { target } = judged;
+  const stored = input.records.get(target.uid);
+  const record = stored?.ok ? stored.value : undefined;
+  const release = releasesIn(record).find(({ number }) => number === pinnedNumber(pin));
+  const context = record && release && contextOfRelease(record, release.number, input);
+  if (context && target.revisions.some(({ configHash }) => configHash === release.configHash)) {
+    [judged.pin, judged.pinnedRelease, judged.pinnedContext] = [release.configHash, release.number, context];
+    return;
+  }
+  judged.pinnedContext = record && currentContext(record);
+  const message =
+    `the annotation ${PIN_ANNOTATION} names ${quoted(pin)}, and no such release is stored: ` +
+    'pin one from `kcc rollout history --releases`, or unpin';
+  target.invalidity ??= { reason: 'ValidateFailed', message };
+}
+
 function judgePin(judged: Judged, input: StreamInput): void {
   const { target, spec } = judged;
   const pin = target.object.metadata.annotations?.[PIN_ANNOTATION];
   if (!pin) return;
+  if (input.snapshot.history && pinnedNumber(pin) !== undefined) return judgeReleasePin(judged, pin, input);
   if (pin === spec?.configHash || target.revisions.some(({ configHash }) => configHash === pin)) {
     judged.pin = pin;
   } else if (input.snapshot.history) {

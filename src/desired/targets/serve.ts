@@ -14,8 +14,15 @@ import { exactTime } from '../../api/object.ts';
 import type { ReleaseContext } from '../../render/release.ts';
 import { expiryOf, placementOf, type ReadSpec } from '../../resolve/target-spec.ts';
 import type { Memo } from '../memo.ts';
+import { attributed, changedParts, type Cause } from '../releases/causes.ts';
 import { outlasts } from '../releases/halt.ts';
-import type { CurrentRelease, RecordedRelease, TargetRecord } from '../releases/record.ts';
+import { extendedLog, releasesIn } from '../releases/log.ts';
+import {
+  currentContext,
+  type CurrentRelease,
+  type RecordedRelease,
+  type TargetRecord,
+} from '../releases/record.ts';
 import {
   contextOf,
   continuing,
@@ -166,6 +173,30 @@ function withCurrent(
   );
 }
 
+/** The pin, or the end of one, that a new release comes from. An edit of a policy under a pin is no such cause. */
+function pinCauses({ target, offer, record, configHash }: AdmittedTarget): Cause[] {
+  const name = target.object.metadata.annotations?.[PIN_ANNOTATION];
+  const { log, current } = record;
+  if (offer.pinned === undefined) return log?.current.pinned ? [{ kind: 'unpin' }] : [];
+  return offer.pinnedContext || configHash !== current?.configHash ? [{ kind: 'pin', name }] : [];
+}
+
+/** Enters the record's current release in its log, if that is a new one. */
+function withLog(contender: AdmittedTarget, record: TargetRecord, setting: Setting): TargetRecord {
+  const { target, offer, record: before } = contender;
+  const [last, { current }] = [before.current, record];
+  if (!current || (current.id === last?.id && current.since === last.since)) return record;
+  const changed = changedParts(last && { ...last, context: currentContext(before) }, {
+    ...current,
+    context: currentContext(record),
+  });
+  const [earlier] = releasesIn(before);
+  const why = attributed([...pinCauses(contender), ...changed], target.object, setting.input, earlier);
+  const pinned = why.causes[0]?.kind === 'pin' || (offer.pinned !== undefined && before.log?.current.pinned);
+  const news = { ...why, pinned: pinned || undefined, pin: offer.pinnedRelease };
+  return { ...record, log: extendedLog(before, { ...record, current }, news, setting) };
+}
+
 /** A pin that names no revision makes the target invalid, and then it goes on serving what it did. */
 function servedHash({ target, pin }: Judged, record: TargetRecord): string {
   const stalePin =
@@ -179,13 +210,23 @@ function withOffer(
   stored: readonly Revision[],
   now: number,
 ): AdmittedTarget | undefined {
-  const { target, createdAt, pin } = judged;
+  const { target, createdAt, pin, pinnedRelease, pinnedContext } = judged;
   const { spec } = record.lastValid;
   const placement = placementOf(spec);
   const expiresAt = placement.ok ? expiryOf(placement.value, createdAt) : now;
   if (!placement.ok || expiresAt <= now) return undefined;
   const valid = !target.invalidity;
-  const offer = { ...target.ref, placement: placement.value, valid, createdAt, spec, expiresAt, pinned: pin };
+  const offer = {
+    ...target.ref,
+    placement: placement.value,
+    valid,
+    createdAt,
+    spec,
+    expiresAt,
+    pinned: pin,
+    pinnedRelease,
+    pinnedContext,
+  };
   const configHash = servedHash(judged, record);
   const isOldRevision = stored.some((one) => one.configHash === configHash);
   return { target, record, offer, configHash, isOldRevision };
@@ -222,8 +263,8 @@ export function serveTarget(
   const { target, offer, configHash, isOldRevision } = contender;
   const { input, share, now, memo } = setting;
   const ephemeral = offer.placement.kind === 'named';
-  const fault = streamFault(input.name, share, ephemeral);
-  const context = fault ? undefined : contextOf(target, ephemeral, share);
+  const fault = streamFault(input.name, share, ephemeral || offer.pinnedContext !== undefined);
+  const context = fault ? undefined : (offer.pinnedContext ?? contextOf(target, ephemeral, share));
   const parts = context
     ? identifyOnce(target.uid, configHash, context, memo)
     : { id: '', base: '', configHash };
@@ -239,7 +280,11 @@ export function serveTarget(
 
   const retried = withRetry(contender, won, input);
   const record = context
-    ? withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now })
+    ? withLog(
+        contender,
+        withCurrent(retried, parts, context, { isSameAs, isOld: isOldRevision, now }),
+        setting,
+      )
     : retried;
   const current = planOf(
     record.current && partsIdOf(record.current) === parts.id ? record.current : parts,

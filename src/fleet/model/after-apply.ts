@@ -18,7 +18,6 @@ import { snapshotOf } from '../../desired/snapshot.ts';
 import { overlaid, type Fleet } from './fleet.ts';
 
 type Value = Json | undefined;
-type Live = KubeObject & { metadata: { managedFields?: { operation?: string; fieldsV1?: Json }[] } };
 
 /** Turns a `fieldsV1` tree into the outline of what was applied. A field with no children was applied whole. */
 function outlineOf(fields: Value): Json {
@@ -28,7 +27,7 @@ function outlineOf(fields: Value): Json {
 }
 
 /** What earlier applies set, on the client or on the server. Those are the fields that an apply can remove. */
-function appliedBefore({ metadata }: Live): Json[] {
+function appliedBefore({ metadata }: KubeObject): Json[] {
   const applies = (metadata.managedFields ?? []).filter(({ operation }) => operation === 'Apply');
   const outlines = applies.map(({ fieldsV1 }) => outlineOf(fieldsV1));
   try {
@@ -54,11 +53,11 @@ export function merged(live: Value, before: readonly Json[], next: Json): Json {
 }
 
 /** The server keeps an object's identity and status, whatever a manifest says of them. */
-function appliedTo(live: Live | undefined, { object }: Manifest, now: number): KubeObject {
+function appliedTo(live: KubeObject | undefined, { object }: Manifest, now: number): KubeObject {
   const { uid, creationTimestamp, resourceVersion, deletionTimestamp, ...metadata } = object.metadata;
   if (!live) return { ...object, metadata: { ...metadata, creationTimestamp: timestamp(now) } };
   const { status, ...next } = { ...object, metadata } as unknown as JsonObject;
-  const result = merged(live as unknown as JsonObject, appliedBefore(live), next) as unknown as Live;
+  const result = merged(live as unknown as JsonObject, appliedBefore(live), next) as unknown as KubeObject;
   const { managedFields, ...kept } = result.metadata;
   const identity = { uid: live.metadata.uid, creationTimestamp: live.metadata.creationTimestamp };
   const state = (live as TargetObject).status;

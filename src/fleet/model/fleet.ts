@@ -3,7 +3,7 @@ import type { Bundle } from '../../api/bundle.ts';
 import { resourceOfCrd, type Crd } from '../../api/crd.ts';
 import { NODE_FILE_SETS } from '../../api/names.ts';
 import { identityOf, type KubeObject, type Resource } from '../../api/object.ts';
-import { didYouMean } from '../../api/suggest.ts';
+import { requireStream } from '../../api/suggest.ts';
 import { storedVerdict } from '../../bindings/restart-progress.ts';
 import { snapshotOf, type PodVerdict, type Snapshot } from '../../desired/snapshot.ts';
 import { streamNames } from '../../desired/stream-input.ts';
@@ -61,10 +61,7 @@ export function snapshotOfFleet({ objects, historyNamespace }: Fleet): Snapshot 
 export function planFleet(fleet: Fleet, only?: string): FleetPlan {
   const snapshot = snapshotOfFleet(fleet);
   const names = streamNames(snapshot);
-  if (only !== undefined && !names.includes(only)) {
-    const hint = didYouMean(only, names) || (names.length > 0 ? `: there are ${names.join(', ')}` : '');
-    throw new Error(`there is no stream ${JSON.stringify(only)}${hint}`);
-  }
+  if (only !== undefined) requireStream(only, names);
   return { snapshot, streams: plan(snapshot, fleet.now, only === undefined ? names : [only]) };
 }
 

@@ -31,7 +31,8 @@ export function targetReadiness(target: TargetPlan, stream: StreamPlan): Readine
   if (readiness.state !== 'ready') return readiness;
   if (won.length === 0) return { ...readiness, reason: 'NoNodes', message: 'it wins no node' };
   if (!serving?.pinned) return readiness;
-  return { ...readiness, reason: 'Pinned', message: `pinned to ${serving.pinned}; ${readiness.message}` };
+  const pin = serving.pinnedRelease === undefined ? serving.pinned : `release ${serving.pinnedRelease}`;
+  return { ...readiness, reason: 'Pinned', message: `pinned to ${pin}; ${readiness.message}` };
 }
 
 function validCondition({ invalidity }: TargetPlan): Condition {

@@ -27,7 +27,7 @@ export interface BundleChange {
 /** Finding the shortest diff takes the square of this. Beyond it, every line counts as changed. */
 const MAX_EDITS = 1000;
 
-function hunks(before: string, after: string): string[] {
+export function hunks(before: string, after: string): string[] {
   const patch = structuredPatch('', '', before, after, '', '', { context: 3, maxEditLength: MAX_EDITS });
   const marked = (text: string, mark: string): string[] =>
     text === ''
