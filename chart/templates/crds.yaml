@@ -2428,6 +2428,9 @@ spec:
                           frozen:
                             description: Set if a rollback was taken back because it would drain or reboot the node during a freeze.
                             type: boolean
+                          drainFor:
+                            description: Stands for the move and the drain settings that timed out. Any other need not wait.
+                            type: string
                           drainBlockedBy:
                             description: "If the move was taken back because its drain timed out: the pod, and the cause."
                             type: string

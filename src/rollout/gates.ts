@@ -6,6 +6,8 @@
  * and, in disruption/clearance.ts, for one whose agent has asked for a drain or a reboot.
  */
 import { formatDuration } from '../api/duration.ts';
+import { digest } from '../api/go-json.ts';
+import type { Assignment } from '../api/kinds/node-config-state.ts';
 import type { FleetNode } from '../api/node.ts';
 import { timestamp } from '../api/object.ts';
 import { keepsFiles } from '../desired/stream-input.ts';
@@ -117,10 +119,16 @@ function whyNotMovable(queued: QueuedNode, { rollout, readyNodesLeft }: SlotFact
   return mayGo && !whyDown({ ...state, ready: true }) ? undefined : whyDown(state);
 }
 
-/** A node whose drain timed out leaves the others as much time as it took, and is then tried again. */
-function whyDrainBlocked({ state }: QueuedNode, { rollout, budget }: SlotFacts): string | undefined {
-  const { at, drainBlockedBy } = state.entry?.missed ?? {};
+/** Stands for a move and the settings of its drain. */
+export function drainKeyOf({ bundle, attempt }: Assignment, { drain }: Pick<Budget, 'drain'>): string {
+  return digest([bundle, bundle && attempt, drain], 10);
+}
+
+/** A node whose drain timed out leaves the others as much time as it took. An edit or a retry ends that wait. */
+function whyDrainBlocked({ state, pending: { to } }: QueuedNode, { rollout, budget }: SlotFacts): string | undefined {
+  const { at, drainBlockedBy, drainFor } = state.entry?.missed ?? {};
   if (at === undefined || drainBlockedBy === undefined || !state.ready) return undefined;
+  if (drainFor !== drainKeyOf(to === 'nothing' ? {} : to, budget)) return undefined;
   const againAt = Date.parse(at) + 1000 + budget.drain.timeoutMs;
   return rollout.clock.hasCome(againAt)
     ? undefined

@@ -1,6 +1,6 @@
 /** The limits that span streams, the order of changes, and drains, on the planner alone. */
 import { describe, expect, it } from 'vitest';
-import { PIN_ANNOTATION } from '../../src/api/names.ts';
+import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../src/api/names.ts';
 import { budgetOutcomes } from '../../src/plan/status/disruption-budget.ts';
 import { streamReadiness } from '../../src/plan/status/stream.ts';
 import { ephemeral, moved } from './scenes.ts';
@@ -278,6 +278,19 @@ describe('a drain', () => {
     site.blocked.clear();
     site.rest();
     expect(app.count('v2 drain')).toBe(3);
+  });
+
+  it.for([
+    ['an edit of the drain', (app) => app.setStream({ drain: { force: true } })],
+    ['a retry', (app) => app.edit('main', {}, { [RETRY_ANNOTATION]: '1' })],
+    ['another release', (app) => app.release('v3 drain')],
+  ])('that has timed out is tried again at once after %s', ([, act]) => {
+    const [site, app] = siteOf('a', { app: DRAINS });
+    site.blocked.add('n01');
+    app.release('v2 drain');
+    expect(gatesOf(site.rest(16 * MINUTE).app)).toEqual(['DrainBlocked']);
+    act(app);
+    expect(gatesOf(site.settle().app)).toEqual(['Draining']);
   });
 
   it("keeps the cordon of a node that the change has broken, until it is Ready on its earlier files", () => {

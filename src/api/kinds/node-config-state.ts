@@ -102,6 +102,7 @@ const streamEntry = z.object({
       frozen: flag(
         'Set if a rollback was taken back because it would drain or reboot the node during a freeze.',
       ),
+      drainFor: text('Stands for the move and the drain settings that timed out. Any other need not wait.'),
       drainBlockedBy: text('If the move was taken back because its drain timed out: the pod, and the cause.'),
     })
     .optional()

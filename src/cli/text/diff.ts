@@ -48,7 +48,7 @@ function waitingText({ stream, nodes, reason, actions, drains, diff }: Waiting, 
   ];
 }
 
-function summaryOf({ groups, held, waiting }: Comparison): string {
+function summaryOf({ groups, held, waiting, delays }: Comparison): string {
   const count = (lists: readonly { nodes: string[] }[]): number =>
     new Set(lists.flatMap(({ nodes }) => nodes)).size;
   const { changed, restarted, drained, rebooted } = costOf(groups);
@@ -60,7 +60,12 @@ function summaryOf({ groups, held, waiting }: Comparison): string {
     waiting.length > 0 && `${count(waiting)} would wait`,
     held.length > 0 && `${count(held)} would be held`,
   ];
-  return `${parts.filter(Boolean).join(', ')}.`;
+  const waits = delays.map(({ budget, opensAt, nodes }) =>
+    opensAt
+      ? `The next window of NodeDisruptionBudget/${budget} opens at ${opensAt}, for ${countOf(nodes.length)}.`
+      : `NodeDisruptionBudget/${budget} is paused, which stops ${countOf(nodes.length)}.`,
+  );
+  return [`${parts.filter(Boolean).join(', ')}.`, ...waits].join(' ');
 }
 
 export function comparisonText(comparison: Comparison): string[] {

@@ -11,7 +11,7 @@ import type { Clearance, StreamEntry } from '../../api/kinds/node-config-state.t
 import { clip } from '../../api/limits.ts';
 import { exactTime, timestamp } from '../../api/object.ts';
 import { budgetFrom } from '../budget.ts';
-import { DRAIN_NOT_ALLOWED, firstGate, type Gate, type MoveFacts } from '../gates.ts';
+import { DRAIN_NOT_ALLOWED, drainKeyOf, firstGate, type Gate, type MoveFacts } from '../gates.ts';
 import { hasOldFiles } from '../node/states.ts';
 import { takenBack } from '../schedule/entries.ts';
 import type { GoalNode, Move } from '../types.ts';
@@ -85,11 +85,12 @@ class Request {
   }
 
   #drain(clearance: Clearance): Answer {
-    const { name, clock, input } = this.facts.rollout;
+    const { clock, input } = this.facts.rollout;
     const result = input.snapshot.history?.drainOf?.(this.plan.state.name, this.entry);
     if (!this.#needsDrain || result?.empty)
       return this.#noting({ since: clearance.since, grantedAt: exactTime(clock.now) });
-    const { timeoutMs } = budgetFrom(input.snapshot.configStreams.get(name)?.spec).drain;
+    const { drain } = budgetFrom(input.configStream?.spec);
+    const { timeoutMs } = drain;
     const blockedBy = result
       ? result.blockedBy && clip(result.blockedBy, MAX_MESSAGE_LENGTH)
       : clearance.blockedBy;
@@ -98,7 +99,7 @@ class Request {
     if (givesUp && clock.hasLasted(clearance.since, timeoutMs)) {
       const drainBlockedBy = cause ?? 'its pods have yet to end';
       const message = `its drain gave up after ${formatDuration(timeoutMs)}: ${drainBlockedBy}`;
-      return this.#takeBack({ reason: 'DrainBlocked', message }, { drainBlockedBy });
+      return this.#takeBack({ reason: 'DrainBlocked', message }, { drainBlockedBy, drainFor: drainKeyOf(this.entry, { drain }) });
     }
     const until = givesUp
       ? `, until ${timestamp(Date.parse(clearance.since) + timeoutMs)} at the latest`

@@ -15,6 +15,7 @@ import type { Gate } from '../../rollout/gates.ts';
 import { heldNodes, invalidObjects, type Finding, type Held } from '../findings.ts';
 import { nodesByName } from '../render.ts';
 import { bundleChange, type BundleChange } from './bundle-change.ts';
+import { delaysOf, type Delay } from './delays.ts';
 
 /** Its diff is that of its first node. On the others, the same lines change in the same places. */
 export interface Group extends BundleChange {
@@ -45,6 +46,7 @@ export interface Comparison {
   groups: Group[];
   held: Held[];
   waiting: Waiting[];
+  delays: Delay[];
   /** The new and changed targets that win no node. */
   unmatched: (ObjectRef & { reason: string })[];
 }
@@ -158,6 +160,7 @@ export async function compare(before: FleetPlan, after: FleetPlan, fleet: Fleet)
     groups: groups.flat(),
     held: each(heldIn),
     waiting: waiting.flat(),
+    delays: delaysOf(groups.flat(), after, fleet.now),
     unmatched: each(unmatchedIn),
   };
 }
