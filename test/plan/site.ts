@@ -172,6 +172,7 @@ export class Site {
     const asked = this.allowDrain ? drainsAskedOf(this.stateOf(name)) : [];
     const [node, object, pods] = [this.nodes.get(name), this.objects.get(name), this.pods.get(name)];
     if (asked.length === 0) {
+      for (const key of this.drains.keys()) if (key.startsWith(`${name} `)) this.drains.delete(key);
       if (node.drained && !keepsCordon(this.all[0].snapshot(), node)) this.patchObject(name, uncordonPatch(object));
       return;
     }

@@ -80,12 +80,13 @@ export class SiteHistory {
     );
   }
 
-  /** The entries of a node, stored or being written, that its agent has yet to finish. */
-  #unfinished(node) {
+  /** The entries of a node, stored or being written, that its agent has yet to finish, or else the controller to pass. */
+  #unfinished(node, untilPassed = false) {
     const { site } = this;
     return site.all.flatMap((one) => {
       const [report] = one.states.get(node)?.status?.streams ?? [];
-      const isDone = ({ bundle, attempt }) =>
+      const isDone = ({ bundle, attempt, watch }) =>
+        !(untilPassed && report?.phase === 'Ready' && watch && !watch.result && !watch.notReadySince) &&
         report?.bundle === bundle && report.attempt === attempt && report.phase !== 'Applying';
       const entries = [one.entry(node), site.underWay.get(one)?.nodes.get(node)?.move?.entry];
       return entries.filter((entry) => entry?.slot && !isDone(entry));
@@ -99,7 +100,7 @@ export class SiteHistory {
     const isOut = (name) => {
       const { ready, cordoned } = site.nodes.get(name);
       const isDelivered = site.all.some((one) => one.states.get(name)?.status?.streams[0]?.loadedHash);
-      const isChanging = this.#unfinished(name).some((entry) => this.#applies(spec, entry.name, name));
+      const isChanging = this.#unfinished(name, true).some((entry) => this.#applies(spec, entry.name, name));
       return isChanging || (isDelivered && (!ready || cordoned));
     };
     const own = [...site.nodes.keys()].filter((name) => this.#applies(spec, stream, name));
