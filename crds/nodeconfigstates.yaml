@@ -335,6 +335,26 @@ spec:
                             type: string
                         required:
                           - since
+                      restart:
+                        description: Unless it is NotNeeded, the agent runs the actions even if no file changes.
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: A hash of the annotations that ask for it.
+                          how:
+                            type: string
+                            enum:
+                              - Alone
+                              - WithChange
+                              - NotNeeded
+                            description: Whether this move is the restart, is a change that serves as one, or comes after it.
+                          ignoresWhen:
+                            description: Whether the actions and the drain that have a `when` apply too.
+                            type: boolean
+                        required:
+                          - id
+                          - how
                       missed:
                         description: Set when a move was taken back before the agent had begun it.
                         type: object

@@ -24,8 +24,8 @@ const IS_USED = new Map<string, (bundle: Contents) => boolean>([
   ['reboot', (bundle) => actionsOf(bundle).some(({ reboot }) => reboot)],
 ]);
 
-/** The features of this version's agent. */
-export const FEATURES = [...IS_USED.keys()];
+/** The features of this version's agent. `restart` is needed by an entry, and by no bundle. */
+export const FEATURES = [...IS_USED.keys(), 'restart'];
 
 export function needsOf(bundle: Contents): string[] {
   return [...IS_USED].filter(([, isUsed]) => isUsed(bundle)).map(([feature]) => feature);

@@ -51,6 +51,12 @@ export const CHANGE_CAUSE_ANNOTATION = 'kubernetes.io/change-cause';
 export const PIN_ANNOTATION = `${GROUP}/pin-revision`;
 /** Any new value ends a halt, and gives the failed nodes another attempt. */
 export const RETRY_ANNOTATION = `${GROUP}/retry`;
+/** On a ConfigStream. Each new value of `token` asks for one restart. */
+export const RESTART_ANNOTATIONS = {
+  token: `${GROUP}/restart`,
+  nodes: `${GROUP}/restart-nodes`,
+  ignoresWhen: `${GROUP}/restart-ignore-when`,
+};
 
 /** On a Node that kcc drains. It says what to put back afterwards. */
 export const CORDON_ANNOTATION = `${GROUP}/cordon`;

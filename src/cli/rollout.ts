@@ -7,6 +7,7 @@ import { withCluster } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
 import * as edits from '../operations/rollout.ts';
 import { findTarget, type TargetFlags } from '../fleet/find-target.ts';
+import { defineRestart, followRestart, streamIn } from './restart.ts';
 import { table } from './text/layout.ts';
 import { follow } from './text/progress.ts';
 import { historyOf, revisionFor, type RevisionRow } from '../views/history.ts';
@@ -41,8 +42,13 @@ async function edit({ client }: Reader, found: Found, change: edits.Edit): Promi
 const editing = (editor: edits.Editor): Run<string[]> =>
   onTarget((reader, found, { toRevision }) => edit(reader, found, editor(found, toRevision)));
 
+function status(reader: Reader, words: string[], flags: Flags): Promise<void> {
+  const stream = streamIn(words);
+  return stream === undefined ? onTarget(follow)(reader, words, flags) : followRestart(reader, stream, flags);
+}
+
 async function retry(reader: Reader, words: string[], flags: Flags): Promise<void> {
-  let stream = /^configstreams?\/(.+)$/i.exec(words.join('/'))?.[1];
+  let stream = streamIn(words);
   if (stream === undefined) {
     const found = await findTarget(reader, words, flags);
     await edit(reader, found, edits.retry(found));
@@ -85,7 +91,7 @@ async function history(_: Reader, found: Found, flags: Flags): Promise<void> {
 
 export function define(command: Command): void {
   command
-    .description("Follow, undo, pin, pause or retry a target's rollout.")
+    .description("Follow, undo, pin, pause or retry a target's rollout, or restart a stream.")
     .addHelpText('after', '\nExample:\n  kcc rollout status fileset/containerd-gpu');
   const add = (name: string, description: string, run: Run<string[]>, example = ''): Command =>
     addClusterFlags(
@@ -101,8 +107,8 @@ export function define(command: Command): void {
 
   add(
     'status',
-    'Follow the rollout to its end, and exit with 1 if it fails.',
-    onTarget(follow),
+    'Follow the rollout to its end, and exit with 1 if it fails. configstream/NAME follows a restart.',
+    status,
     ' --timeout 10m',
   )
     .option('--timeout <duration>', 'when to give up and exit with 1 (default: never)', timeoutFlag)
@@ -128,4 +134,5 @@ export function define(command: Command): void {
     'End a halt, and let the failed nodes try again. configstream/NAME retries failed removals.',
     retry,
   );
+  defineRestart(command.command('restart'));
 }

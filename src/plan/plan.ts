@@ -50,7 +50,7 @@ function planOf(rollout: Rollout, schedule?: StreamSchedule): StreamPlan {
     const phase = schedule
       ? phaseOf(plan, move, queuedAt !== undefined, budget !== undefined)
       : endPhaseOf(plan);
-    const gate = plan.gate ?? queuedAt;
+    const gate = queuedAt?.restart ? queuedAt : (plan.gate ?? queuedAt);
     nodes.set(state.name, {
       node,
       candidates,

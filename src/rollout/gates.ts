@@ -46,6 +46,8 @@ export interface Gate {
     | 'Draining'
     | 'DrainBlocked';
   message: string;
+  /** Set if what waits is a restart. */
+  restart?: true;
 }
 
 export const DRAIN_NOT_ALLOWED =
@@ -275,9 +277,9 @@ const GATES: { [At in keyof Checkpoints]: Rule<At>[] } = {
     {
       reason: 'SlowStart',
       why: onCohort(
-        (cohort, { rollout, taken }) =>
+        (cohort, { rollout, taken }, { cause }) =>
           taken.inFlight(cohort) >= Math.max(1, rollout.health.get(cohort)?.proofs ?? 0) &&
-          'more nodes must load the release first',
+          `more nodes must ${cause === 'restart' ? 'restart' : 'load the release'} first`,
       ),
     },
     {

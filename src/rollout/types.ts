@@ -16,6 +16,7 @@ import type { Query } from './node/queries.ts';
 import type { NodeState } from './node/states.ts';
 import type { PodTest } from './node/verify.ts';
 import type { ReleaseHealth } from './release/health.ts';
+import type { RestartRequest } from './restart/request.ts';
 
 export interface ObservedNode extends DesiredNode {
   state: NodeState;
@@ -45,6 +46,8 @@ export interface GoalNode extends ObservedNode {
 /** A stream with all decided but which nodes move now. */
 export interface Rollout extends DesiredStream<GoalNode> {
   budget?: Budget;
+  /** The restart that is asked for. Only a stream with a budget has anything to restart. */
+  restart?: RestartRequest;
   /** By `cohortOf`. */
   health: ReadonlyMap<string, ReleaseHealth>;
   /** The test pods that should exist now. */
@@ -59,9 +62,9 @@ export interface PendingMove {
   to: Assignment | 'nothing';
   /**
    * A joining node needs no slot, and nor does a retraction, which takes back a change that restarted nothing. A
-   * rollback needs one, but ignores pauses and slow start.
+   * rollback needs one, but ignores pauses and slow start. A restart leaves the files as they are.
    */
-  cause?: 'join' | 'retraction' | 'rollback';
+  cause?: 'join' | 'retraction' | 'rollback' | 'restart';
   /** Whether `to` is a way back: a rollback, an undo, a pin, or a spec put back as it was. */
   goesBack?: boolean;
   /** Whether the release of `to` is stable already. */

@@ -51,6 +51,24 @@ it('waits for clearance, is proved by the boot id, and is not repeated', async (
   expect(node.runs()).toEqual(['reboot']);
 });
 
+it('is made once more for a restart on the same files', async () => {
+  const { node, options, comeBack } = await rebootingNode();
+  const bundle = placedBundle('1', REBOOT);
+  node.offer(bundle, CLEARED);
+  await comeBack();
+  await node.reaches({ phase: 'Ready' });
+  const restart = { attempt: 2, restart: { id: 'restart-1', how: 'Alone' } } as const;
+  expect(await node.give(bundle, restart)).toMatchObject({
+    reason: 'AwaitingClearance',
+    disruption: ['Reboot'],
+  });
+  node.offer(bundle, { ...restart, ...CLEARED });
+  await comeBack();
+  await node.reaches({ phase: 'Ready', attempt: 2 });
+  await node.restart(options);
+  expect(node.runs()).toEqual(['reboot', 'reboot']);
+});
+
 it('goes on from a stored reboot, in the format that an older agent refuses', async () => {
   const { node, options } = await rebootingNode();
   const fixture = join(import.meta.dirname, 'fixtures/state-2-rebooting');

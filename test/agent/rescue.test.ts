@@ -69,6 +69,21 @@ describeIf(REAL_SYSTEMD, 'the rescue, by a real systemd', () => {
     ]);
   });
 
+  it('is called off after a restart on the same files, which the unit loads once more', async () => {
+    const { node, options, bundle, leftovers } = await running();
+    node.open();
+    await node.start(options());
+    await node.load(bundle('good'));
+    const report = await node.give(bundle('good'), {
+      attempt: 2,
+      restart: { id: 'restart-1', how: 'Alone' },
+    });
+    expect([report?.phase, report?.attempt, report?.reason]).toEqual(['Ready', 2, undefined]);
+    await eventually(async () =>
+      expect([node.runs(), await leftovers()]).toEqual([['shipped', 'good', 'good'], []]),
+    );
+  });
+
   it('survives a reboot, and goes back to the loaded bundle without its bad drop-in', async () => {
     const { node, conf, units, options, bundle, reboot, rescued, systemctl } = await running();
     node.open();

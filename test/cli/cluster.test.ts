@@ -6,6 +6,7 @@ import { describeCluster, useCluster } from '../support/suites.ts';
 import { agreementSuite } from './agreement.suite.ts';
 import { LiveFleet, PROXY_TYPE, proxyConfig } from './live-fleet.ts';
 import { overrideSuite } from './override.suite.ts';
+import { restartSuite } from './restart.suite.ts';
 import { rolloutSuite } from './rollout.suite.ts';
 import { viewsSuite } from './views.suite.ts';
 
@@ -40,5 +41,6 @@ describeCluster('the commands on a cluster', () => {
     describe('override', () => overrideSuite(fleet));
     describe('status, explain and diff', () => viewsSuite(fleet));
     describe('over random fleets', () => agreementSuite(fleet));
+    describe('rollout restart', () => restartSuite(fleet));
   });
 });

@@ -21,10 +21,10 @@ class Stream extends World {
   }
 
   /** A text with `drain` or `reboot` in it stands for a field that a `when` names, in a change to it or from it. */
-  #disruptionOf({ working: { bundle }, content = '', loaded }) {
+  #disruptionOf({ working: { bundle, entry }, content = '', loaded }) {
     const texts = `${content} ${bundle?.files[0].content ?? ''}`;
     const needs = ['Drain', 'Reboot'].filter((word) => texts.includes(word.toLowerCase()));
-    return bundle?.hash === loaded ? [] : needs;
+    return bundle?.hash === loaded && !entry.restart?.ignoresWhen ? [] : needs;
   }
 
   #holdsUp(name, agent, entry) {

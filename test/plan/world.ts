@@ -1,6 +1,8 @@
 /** One stream's objects in memory, with a controller and agents that step on command. It drives the pure planner. */
 import { FEATURES } from '../../src/api/features.ts';
 import { jsonEqual } from '../../src/api/json.ts';
+import { isRestart } from '../../src/api/kinds/node-config-state.ts';
+import { RESTART_ANNOTATIONS } from '../../src/api/names.ts';
 import { timestamp } from '../../src/api/object.ts';
 import { fail } from '../../src/api/result.ts';
 import { Memo } from '../../src/desired/memo.ts';
@@ -143,7 +145,22 @@ export class World {
   }
 
   setStream(spec) {
-    this.configStream = { apiVersion, kind: 'ConfigStream', metadata: { name: this.stream }, spec };
+    this.configStream = {
+      apiVersion,
+      kind: 'ConfigStream',
+      metadata: { ...this.configStream?.metadata, name: this.stream },
+      spec,
+    };
+  }
+
+  /** As `kcc rollout restart` does. */
+  restart(nodes = undefined, ignoresWhen = undefined) {
+    const annotations = {
+      [RESTART_ANNOTATIONS.token]: `token${++this.#uids}`,
+      [RESTART_ANNOTATIONS.nodes]: nodes?.join(),
+      [RESTART_ANNOTATIONS.ignoresWhen]: ignoresWhen,
+    };
+    this.configStream = { ...this.configStream, metadata: { ...this.configStream.metadata, annotations } };
   }
 
   setPolicy(name, spec) {
@@ -352,7 +369,7 @@ export class World {
   #finish(name, agent) {
     const { entry, bundle } = agent.working;
     const content = bundle?.files[0].content.toString();
-    const changes = !entry.keep && bundle?.hash !== agent.loaded;
+    const changes = !entry.keep && (bundle?.hash !== agent.loaded || isRestart(entry));
     if (changes && agent.diskFull) {
       agent.report = {
         ...agent.report,

@@ -1,8 +1,8 @@
 /** Steps 1 to 4 of an apply (see transaction.ts), in which nothing live changes. */
 import { makeBundle, type Bundle, type BundleFile } from '../../api/bundle.ts';
-import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import type { Restart, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
-import { applies } from '../../api/when.ts';
+import { applies, pathsIn } from '../../api/when.ts';
 import { refuseHandling } from '../actions/permissions.ts';
 import { withTimeout } from '../actions/step.ts';
 import { fileOf } from '../disk/durable.ts';
@@ -14,6 +14,7 @@ import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import {
   dueActions,
+  handlingsIn,
   isObserving,
   layoutOf,
   type Layout,
@@ -31,6 +32,7 @@ export const SOURCE_TIMEOUT_MS = 10_000;
 export interface BeginOptions {
   request: Request;
   entry?: Pick<StreamEntry, 'keep' | 'undo'>;
+  restart?: Restart;
   /** Aborts when the request no longer stands. `begin` then throws, unless it has recorded its intent. */
   signal: AbortSignal;
   acknowledge(): Promise<Fallible>;
@@ -48,12 +50,14 @@ type Begun = { stage?: Stage; awaits?: Disruption } | undefined;
 
 /** Leaves the transaction in the stream's state. */
 export async function begin(stream: LocalStream, options: BeginOptions): Promise<Fallible<Begun>> {
-  const { request, entry = {}, signal } = options;
+  const { request, restart, signal } = options;
+  // A restart's entry still tells how the node came by its files, but it is no rollback itself.
+  const entry = restart?.how === 'Alone' ? {} : (options.entry ?? {});
   const fetched = request.bundle ? await fetchBundle(stream, request.bundle, signal) : ok(undefined);
   if (!fetched.ok) return fetched;
   const bundle = fetched.value;
   stream.context.claims.waitFor(stream);
-  const untouched = await findUntouched(stream, bundle);
+  const untouched = restart?.ignoresWhen ? undefined : await findUntouched(stream, bundle);
   const plan = planApply(stream.state, bundle, { ...entry, untouched });
   const placements = plan ? admit(stream, plan) : ok<Placements>(new Map());
   if (!placements.ok) return placements;
@@ -66,6 +70,7 @@ export async function begin(stream: LocalStream, options: BeginOptions): Promise
     stream,
     { ...plan, attempt: request.attempt, undo: entry.undo, untouched },
     placements.value,
+    restart,
   );
   const disruption = disruptionOf(tx);
   if (disruption.includes('Reboot')) {
@@ -145,7 +150,12 @@ function admit(stream: LocalStream, plan: ApplyPlan): Fallible<Placements> {
   return failed(refusal.reason, refusal.message + also);
 }
 
-function newTransaction(stream: LocalStream, goal: ApplyPlan, placements: Placements): Transaction {
+function newTransaction(
+  stream: LocalStream,
+  goal: ApplyPlan,
+  placements: Placements,
+  restart?: Restart,
+): Transaction {
   const { loaded, tx: replaced, actedHash, unfinished } = stream.state;
   const known = loaded && !isObserving(loaded.bundle.handling);
   const found = replaced ? replaced.found : known ? undefined : stream.read();
@@ -154,15 +164,20 @@ function newTransaction(stream: LocalStream, goal: ApplyPlan, placements: Placem
     bundle &&
     !restores &&
     (actedHash === undefined ? isInUse(stream, bundle, placements, found) : actedHash === bundle.hash);
-  const quiet = isLoaded || isObserving(handling) || mergesToNoEffect(stream, goal, placements) || undefined;
-  const owed = quiet ? [] : dueActions(goal);
+  const isIdle = isLoaded || mergesToNoEffect(stream, goal, placements);
+  const quiet = (isIdle && !restart) || isObserving(handling) || undefined;
+  // Where only a restart makes the actions run, no `when` applies, whatever the fragments say.
+  const paths =
+    isIdle && restart && goal.untouched && [handling, ...handlingsIn(stream.state)].flatMap(pathsIn);
+  const untouched = paths ? { apply: paths, revert: paths } : goal.untouched;
+  const owed = quiet ? [] : dueActions({ handling, untouched });
   const unchanged =
     known && (!replaced || replaced.keepsDrift) && isLoaded && loaded.bundle.hash === bundle.hash;
   const keepsDrift = (unchanged && handling.driftPolicy === 'Report') || undefined;
   const { disturbed = false } = replaced ?? {};
   const units = disturbed ? replaced?.units : (unfinished?.units ?? (goal.undo ? loaded?.units : undefined));
   const bootId = disturbed ? replaced?.bootId : undefined;
-  return { ...goal, keepsDrift, step: 'write', owed, disturbed, found, units, quiet, bootId };
+  return { ...goal, untouched, keepsDrift, step: 'write', owed, disturbed, found, units, quiet, bootId };
 }
 
 /** Whether only merged or absent files differ from what the programs have loaded, and that changes no byte on this node. */

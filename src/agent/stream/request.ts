@@ -1,5 +1,5 @@
 /** What a stream's entry asks of the node, and whether the node should act on that. */
-import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import type { Restart, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import type { LocalStream } from './local-stream.ts';
 import { isSameRequest, requestOf, type Request } from './state.ts';
 
@@ -47,6 +47,12 @@ export class RequestTracker {
     return this.entry?.clearance?.grantedAt !== undefined;
   }
 
+  /** Set if the actions must run even though no file changes. An entry that has been answered restarts nothing again. */
+  get restart(): Restart | undefined {
+    const { restart } = this.entry ?? {};
+    return restart?.how === 'NotNeeded' || this.answer ? undefined : restart;
+  }
+
   /** The agent should start on the request. */
   get open(): boolean {
     return this.unmet && !this.stale;
@@ -74,6 +80,7 @@ export class RequestTracker {
     if (!request || isSameRequest(request, failed)) return false;
     if (tx) return !isSameRequest(request, requestOf(tx));
     if (request.bundle === undefined) return !this.stream.isBlank;
+    if (this.restart?.how === 'Alone' && request.attempt !== loaded?.attempt) return true;
     // After a revert whose actions failed, the loaded bundle's files are there, and its actions are still owed.
     return request.bundle !== loaded?.bundle.name || (revertFailure !== undefined && !answer);
   }

@@ -204,7 +204,14 @@ export class StreamWorker {
     const { signal } = this.start('begin');
     const acknowledge = (): Promise<Fallible> => this.acknowledge(signal);
     const isCleared = (disruption: Disruption): boolean => this.isCleared(disruption);
-    const options = { request, entry: this.tracker.entry, signal, acknowledge, isCleared };
+    const options = {
+      request,
+      entry: this.tracker.entry,
+      restart: this.tracker.restart,
+      signal,
+      acknowledge,
+      isCleared,
+    };
     this.tracker.awaits = undefined;
     const begun = await begin(stream, options).catch(failedWrite);
     this.activity = undefined;
@@ -309,7 +316,9 @@ export class StreamWorker {
     const { stream } = this;
     const { request } = this.tracker;
     const { loaded } = stream.state;
-    if (loaded && request?.bundle === loaded.bundle.name && request.attempt !== loaded.attempt) {
+    // The attempt is what tells a restart that is done from one that has yet to begin.
+    const isMet = loaded && request?.bundle === loaded.bundle.name && this.tracker.restart?.how !== 'Alone';
+    if (isMet && request.attempt !== loaded.attempt) {
       await stream.note({ loaded: { ...loaded, attempt: request.attempt }, fromFolder: stream.fromFolder });
     }
     // The next removal counts its attempts from 1 again, and must not be mistaken for the one that failed.

@@ -64,6 +64,14 @@ const clearance = z.object({
   grantedAt: text('When the controller let the agent go on.'),
 });
 
+const restart = z.object({
+  id: z.string().describe('A hash of the annotations that ask for it.'),
+  how: z
+    .enum(['Alone', 'WithChange', 'NotNeeded'])
+    .describe('Whether this move is the restart, is a change that serves as one, or comes after it.'),
+  ignoresWhen: flag('Whether the actions and the drain that have a `when` apply too.'),
+});
+
 /** An entry with neither `bundle` nor `remove` asks nothing of the agent. */
 const streamEntry = z.object({
   name: z.string().describe('The stream.'),
@@ -95,6 +103,9 @@ const streamEntry = z.object({
   watch: watch.optional().describe('Set when the Node was Ready as it got the bundle, under a budget.'),
   sentBack: sentBack.optional().describe('Set when the controller has sent the node back to what it had.'),
   clearance: clearance.optional().describe('The answer to an agent that asks for a drain or a reboot.'),
+  restart: restart
+    .optional()
+    .describe('Unless it is NotNeeded, the agent runs the actions even if no file changes.'),
   missed: z
     .object({
       at: z.string().describe("When, by the controller's clock."),
@@ -175,6 +186,7 @@ export type QueryNote = z.infer<typeof queryNote>;
 export type Watch = z.infer<typeof watch>;
 export type SentBack = z.infer<typeof sentBack>;
 export type Clearance = z.infer<typeof clearance>;
+export type Restart = z.infer<typeof restart>;
 export type StreamEntry = z.infer<typeof streamEntry>;
 export type StreamReport = z.infer<typeof streamReport>;
 export type PastChange = z.infer<typeof pastChange>;
@@ -191,4 +203,9 @@ export function entryOf(state: NodeConfigState | undefined, stream: string): Str
 
 export function reportOf(state: NodeConfigState | undefined, stream: string): StreamReport | undefined {
   return state?.status?.streams?.find(({ name }) => name === stream);
+}
+
+/** Whether the entry only has the actions run again. Its `previous` is still that of the last change. */
+export function isRestart(entry: StreamEntry | undefined): boolean {
+  return entry?.restart?.how === 'Alone';
 }

@@ -35,7 +35,7 @@ function frameOf(target: TargetPlan, { counts, message }: Progress): string[] {
   return [colors.bold(oneLine(titleOf(target))), barOf(counts), ...wrap(message)];
 }
 
-function giveUp(message: string): void {
+export function giveUp(message: string): void {
   complain('error', message);
   process.exitCode = 1;
 }

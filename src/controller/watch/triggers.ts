@@ -1,7 +1,7 @@
 /** Which change wakes which reconciler. */
 import { jsonEqual } from '../../api/json.ts';
 import { entryOf, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
-import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
+import { PIN_ANNOTATION, RESTART_ANNOTATIONS, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { decodeRecord } from '../../desired/releases/record.ts';
 import { storedStream, streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
@@ -31,6 +31,7 @@ function isEdit(previous: Specced | undefined, next: Specced | undefined): boole
   const gist = ({ metadata: { uid, labels, annotations, deletionTimestamp } }: Specced): unknown => [
     [uid, labels, deletionTimestamp],
     [annotations?.[PIN_ANNOTATION], annotations?.[RETRY_ANNOTATION]],
+    Object.values(RESTART_ANNOTATIONS).map((key) => annotations?.[key]),
   ];
   return !previous || !next || previous.spec !== next.spec || !jsonEqual(gist(previous), gist(next));
 }

@@ -2,6 +2,7 @@
 import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
+import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { clip, listExamples } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef } from '../../api/object.ts';
@@ -87,7 +88,9 @@ function failedReadiness(failed: readonly NodePlan[], { name }: StreamPlan): Rea
   if (!first) return undefined;
   const wayOut = hasFailedRemoval(first.state)
     ? `. To try the removal again, run \`kcc rollout retry configstream/${name}\``
-    : '';
+    : isRestart(first.state.entry)
+      ? '. That was a restart. To try it again, run `kcc rollout retry` on its target'
+      : '';
   const message = `failed on ${text}: ${clip(failureOf(first.state), 1024)}${wayOut}`;
   return { state: 'stalled', reason: 'NodesFailed', message };
 }
@@ -162,6 +165,12 @@ function waitsOf(nodes: readonly NodePlan[]): { reason: string; detail: string }
   });
 }
 
+/** Whether these nodes have their files, and only a restart is left. */
+function isRestarting(moving: readonly NodePlan[], waiting: readonly NodePlan[]): boolean {
+  const restarts = moving.every(({ move, state }) => isRestart((move ?? state).entry));
+  return moving.length + waiting.length > 0 && restarts && waiting.every(({ gate }) => gate?.restart);
+}
+
 function progressReadiness(nodes: (phase: Phase) => NodePlan[]): Readiness {
   const [ready, moving, waiting] = [nodes('ready'), nodes('moving'), nodes('waiting')];
   const silent = nodes('down').filter(({ state }) => state.ready);
@@ -170,7 +179,7 @@ function progressReadiness(nodes: (phase: Phase) => NodePlan[]): Readiness {
   const reconciling = (reason: string, detail: string): Readiness => ({
     state: 'reconciling',
     reason,
-    message: `${loaded}; ${detail}`,
+    message: `${isRestarting(moving, waiting) ? `${countOf(moving.length + waiting.length)} still to restart` : loaded}; ${detail}`,
   });
 
   const blocked = sample(moving.filter(({ state }) => state.pods?.state === 'blocked'));

@@ -7,7 +7,7 @@
  * 3. Once the node is empty, `clearance.grantedAt` lets the agent go on. After the timeout, the move is taken back.
  */
 import { formatDuration } from '../../api/duration.ts';
-import type { Clearance, StreamEntry } from '../../api/kinds/node-config-state.ts';
+import { isRestart, type Clearance, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { clip } from '../../api/limits.ts';
 import { exactTime, timestamp } from '../../api/object.ts';
 import { budgetFrom } from '../budget.ts';
@@ -26,8 +26,9 @@ export interface Answer {
 }
 
 /** Whether the entry is a rollback, an undo, a pin or an override. */
-export function isWayBack({ slot, undo, sentBack }: StreamEntry): boolean {
-  return Boolean(slot?.back ?? slot?.ephemeral ?? undo ?? sentBack);
+export function isWayBack(entry: StreamEntry): boolean {
+  const { slot, undo, sentBack } = entry;
+  return !isRestart(entry) && Boolean(slot?.back ?? slot?.ephemeral ?? undo ?? sentBack);
 }
 
 class Request {
@@ -65,9 +66,13 @@ class Request {
     return !this.entry.sentBack && !this.entry.joining && hasOldFiles(this.plan.state);
   }
 
-  /** A release that has halted spreads to no node that hasn't begun it. */
+  /** A release that has halted, or a restart that has stopped or was cancelled, spreads to no node that hasn't begun it. */
   get #isHalted(): boolean {
-    const { source, release } = this.entry;
+    const { source, release, restart } = this.entry;
+    if (isRestart(this.entry)) {
+      const health = this.facts.rollout.health.get(restart?.id ?? '');
+      return !health || health.whyStopped !== undefined;
+    }
     const { halt, current } = this.facts.rollout.targets.find(({ uid }) => uid === source?.uid)?.record ?? {};
     return halt !== undefined && release === current?.id && !source?.ephemeral;
   }
@@ -111,7 +116,11 @@ class Request {
   answer(): Answer {
     const { entry, plan, facts } = this;
     const { rollout, limits } = facts;
-    if (this.#canWait && this.#isHalted) return this.#takeBack({ reason: 'Halted', message: 'the release is halted' });
+    if (this.#canWait && this.#isHalted)
+      return this.#takeBack({
+        reason: 'Halted',
+        message: `the ${isRestart(entry) ? 'restart' : 'release'} is halted`,
+      });
     if (entry.clearance) return this.#drain(entry.clearance);
     const late = this.#canWait && this.#lateGate();
     if (late) return this.#takeBack(late, { frozen: entry.undo });

@@ -1,6 +1,7 @@
 /** Chooses where each node is headed: its winner's current release, unless a canary, a pause or a halt says no. */
 import { compareUtf8 } from '../../api/go-json.ts';
 import type { CncEntry } from '../../api/kinds/katalyst.ts';
+import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { keyOf } from '../../api/object.ts';
 import { overriddenAbove, wonBy } from '../../desired/desired.ts';
@@ -117,7 +118,7 @@ class GoalChooser {
   #mustRollBack(plan: ObservedNode, target: ServingTarget): boolean {
     const { halt, current } = target.record;
     const { entry, progress } = plan.state;
-    if (!halt || !this.#budget?.autoRollback || progress === 'reverted') return false;
+    if (!halt || !this.#budget?.autoRollback || (progress === 'reverted' && !isRestart(entry))) return false;
     if (this.#hasBlamedRevision(plan, target)) return true;
     if (!tookCurrent(plan, target)) return false;
     return entry?.release === current?.id || halt.examples.some(({ bundle }) => bundle === entry?.bundle);

@@ -106,6 +106,7 @@ export function pendingMoveOf(plan: GoalNode, stream: Stream): PendingMove | und
 }
 
 /** Whether the move is onto an override, or off one. */
-export function isEphemeral({ state, pending: { to } }: QueuedNode): boolean {
+export function isEphemeral({ state, pending: { to, cause } }: QueuedNode): boolean {
+  if (cause === 'restart') return false;
   return Boolean(state.entry?.source?.ephemeral || (to !== 'nothing' && to.source?.ephemeral));
 }

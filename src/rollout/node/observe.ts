@@ -1,4 +1,5 @@
 /** Works out each node's state in a stream, and advances the watch of those that were changed lately. */
+import { isRestart } from '../../api/kinds/node-config-state.ts';
 import type { DesiredStream } from '../../desired/types.ts';
 import { budgetFrom, type Budget } from '../budget.ts';
 import type { Clock } from '../clock.ts';
@@ -32,7 +33,9 @@ function isOutage(fleet: readonly ObservedNode[]): boolean {
 function soakingNodes(fleet: readonly ObservedNode[], { waves }: Budget, clock: Clock): Set<string> {
   if (!waves?.soakMs) return new Set();
   const isOnTrial = ({ winner, state: { entry, progress } }: ObservedNode): boolean =>
-    progress === 'loaded' && entry?.watch !== undefined && entry.release !== winner?.serving.stable?.id;
+    progress === 'loaded' &&
+    entry?.watch !== undefined &&
+    (isRestart(entry) || entry.release !== winner?.serving.stable?.id);
   const soaking = byWave(waves, fleet).flatMap(([, nodes]) => {
     const since = lastLoadOf(nodes);
     if (clock.hasCome(since + waves.soakMs)) return [];

@@ -22,6 +22,7 @@
 import { featuresOf } from '../../api/features.ts';
 import {
   entryOf,
+  isRestart,
   reportOf,
   type Assignment,
   type NodeConfigState,
@@ -112,22 +113,45 @@ export function progressOf({ entry, files, pods }: Pick<NodeState, 'entry' | 'fi
 /**
  * A node that the controller sends back is planned like one that reverted by itself: its entry goes on naming the
  * change that failed. But an agent does what its entry names, so the stored entry names the way back, and keeps the
- * change in `sentBack.from`. These two functions turn one form into the other.
+ * change in `sentBack.from`. These two functions turn one form into the other. A restart has no way back.
  */
 function asPlanned(stored: StreamEntry): StreamEntry {
-  const { name, slot, previous, watch, sentBack, clearance } = stored;
-  return sentBack ? { name, ...sentBack.from, slot, previous, watch, sentBack, clearance } : stored;
+  const { name, slot, previous, watch, sentBack, clearance, restart } = stored;
+  if (!sentBack || isRestart(stored)) return stored;
+  return { name, ...sentBack.from, slot, previous, watch, sentBack, clearance, restart };
 }
 
 export function asStored(planned: StreamEntry): StreamEntry {
-  const { name, slot, previous, watch, sentBack, clearance, hash, bundle, attempt, source, release } =
-    planned;
-  if (!sentBack) return planned;
+  const {
+    name,
+    slot,
+    previous,
+    watch,
+    sentBack,
+    clearance,
+    restart,
+    hash,
+    bundle,
+    attempt,
+    source,
+    release,
+  } = planned;
+  if (!sentBack || isRestart(planned)) return planned;
   const back = previous?.bundle
     ? { ...previous, attempt: Math.max(previous.attempt ?? 1, attempt ?? 1) }
     : { remove: true, attempt: 1 };
   const from = { hash, bundle, attempt, source, release };
-  return { name, ...back, undo: true, slot, previous, watch, clearance, sentBack: { ...sentBack, from } };
+  return {
+    name,
+    ...back,
+    undo: true,
+    slot,
+    previous,
+    watch,
+    clearance,
+    restart,
+    sentBack: { ...sentBack, from },
+  };
 }
 
 /** The entry of a node that the controller no longer waits for. */
@@ -197,7 +221,7 @@ export function isUnderWay(node: NodeState): boolean {
 
 /** Whether the node still has the files that it had before its move. Only then can the move be taken back. */
 export function hasOldFiles({ entry, report }: NodeState): boolean {
-  return (report?.writtenHash || undefined) === entry?.previous?.hash;
+  return (report?.writtenHash || undefined) === (isRestart(entry) ? entry : entry?.previous)?.hash;
 }
 
 /** Whether a move was taken back from the agent, which hasn't been heard from since. */
@@ -240,6 +264,8 @@ const NONE: Assignment = {};
 /** What the node last had in working order. It is empty when the node had nothing. */
 export function lastWorking({ entry, report, progress }: NodeState): Assignment {
   if (entry && progress === 'loaded') return entry.remove ? NONE : assignmentOf(entry);
+  // With an attempt of its own, the agent's answer can't be mistaken for that to the restart.
+  if (entry && isRestart(entry)) return { ...assignmentOf(entry), attempt: (entry.attempt ?? 1) + 1 };
   if (entry?.previous?.bundle || report?.phase !== 'Ready' || !report.bundle) return entry?.previous ?? NONE;
   // The NodeConfigState is newer than the node's files, so only the agent knows of them.
   const own = report.bundle === entry?.bundle;

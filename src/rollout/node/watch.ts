@@ -12,7 +12,13 @@
 import { formatDuration } from '../../api/duration.ts';
 import { jsonEqual } from '../../api/json.ts';
 import type { Verification } from '../../api/kinds/config-stream.ts';
-import type { QueryNote, SentBack, StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
+import {
+  isRestart,
+  type QueryNote,
+  type SentBack,
+  type StreamEntry,
+  type Watch,
+} from '../../api/kinds/node-config-state.ts';
 import { clip } from '../../api/limits.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
@@ -75,11 +81,14 @@ class NodeWatch {
   }
 
   #sendBack(watch: Watch, cause: Pick<SentBack, 'reason' | 'message' | 'podTest'>): Step {
+    const message = clip(cause.message, MAX_MESSAGE_LENGTH);
+    const sentBack = { from: assignmentOf(this.entry), ...cause, message, at: this.#now };
+    // A restart has changed no file, so there are no earlier ones to try.
+    if (isRestart(this.entry))
+      return { entry: { ...this.entry, watch, sentBack: { ...sentBack, failed: true } } };
     const back = this.entry.previous?.bundle;
     if (back !== undefined && !this.context.hasBundle(back))
       return this.#noting(watch, `${cause.message}, and the files that it had are no longer stored`);
-    const message = clip(cause.message, MAX_MESSAGE_LENGTH);
-    const sentBack = { from: assignmentOf(this.entry), ...cause, message, at: this.#now };
     return {
       entry: { ...this.entry, watch, sentBack, clearance: undefined },
       awaits: `${message}, so it is being sent back`,
@@ -281,7 +290,8 @@ export function watchNode(node: FleetNode, state: NodeState, context: WatchConte
   if (!before?.watch) return state;
   // Most watched nodes are well, and have nothing left to show.
   const isCalm = state.ready && !state.rebooting && !before.watch.rebootingSince;
-  if (before.watch.result && isCalm && !context.budget.verify.some((test) => test.nodeCondition)) return state;
+  if (before.watch.result && isCalm && !context.budget.verify.some((test) => test.nodeCondition))
+    return state;
   const step = new NodeWatch(node, state, before, context).step(before.watch);
   if (jsonEqual(step.entry, before)) return { ...state, awaits: step.awaits };
   const { entry, awaits } = step;

@@ -115,13 +115,13 @@ export class Waves {
     if (waiting.length === 0) return;
     const loaded = new Set(
       members.map(({ goal, state }) =>
-        goal.kind === 'bundle' &&
-        isProof(state) &&
-        state.entry?.bundle === goal.rendered.bundle.name
+        goal.kind === 'bundle' && isProof(state) && state.entry?.bundle === goal.rendered.bundle.name
           ? goal.release.id
           : undefined,
       ),
     );
+    for (const { state } of members)
+      if (state.entry?.restart?.how !== 'NotNeeded' && isProof(state)) loaded.add(state.entry?.restart?.id);
     for (const { to, late } of waiting.map(({ queued }) => queued.pending)) {
       const release = to === 'nothing' || late ? undefined : to.release;
       if (release && !loaded.has(release) && !this.#untried.has(release)) this.#untried.set(release, wave);

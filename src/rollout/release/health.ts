@@ -1,4 +1,5 @@
 /** What the nodes that took a release say of it: whether it may spread, stalls or halts. */
+import { isRestart, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { timestamp } from '../../api/object.ts';
 import type { Halt } from '../../desired/releases/halt.ts';
@@ -41,6 +42,11 @@ export interface Cohort {
 /** Names the nodes that are judged together. Those that get a release once it is stable are a cohort of their own. */
 export function cohortOf(release: string | undefined, late: boolean | undefined): string {
   return late ? `${release} late` : `${release}`;
+}
+
+/** The cohort of the move that an entry makes. */
+export function cohortOfMove(entry: StreamEntry): string {
+  return isRestart(entry) ? cohortOf(entry.restart?.id, false) : cohortOf(entry.release, entry.slot?.late);
 }
 
 export function isProof({ progress, ready, entry }: NodeState): boolean {

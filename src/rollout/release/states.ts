@@ -11,6 +11,7 @@
  * | watched | stable  | The last watch has ended. From then on it never rolls back.                  | `reviewStable`    |
  */
 import { jsonEqual } from '../../api/json.ts';
+import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { listExamples, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { isServing, wonBy } from '../../desired/desired.ts';
@@ -165,7 +166,10 @@ export function judgeReleases(
   const health = new Map<string, ReleaseHealth>();
   if (!budget) return { changed: [], health };
   const context = { stream, budget, clock };
-  const bySource = groupBy(stream.nodes, ({ state }) => state.entry?.source?.uid);
+  // Trouble with a restart isn't held against the release that the node had loaded before.
+  const bySource = groupBy(stream.nodes, ({ state: { entry, progress } }) =>
+    progress !== 'loaded' && isRestart(entry) ? undefined : entry?.source?.uid,
+  );
   const changed = stream.targets.filter(isServing).flatMap((before) => {
     const own = bySource.get(before.uid) ?? [];
     const target = reviewStable(before, own, context);

@@ -1,6 +1,6 @@
 /** Builds the entries that move a node. */
 import { jsonEqual } from '../../api/json.ts';
-import type { Assignment, StreamEntry } from '../../api/kinds/node-config-state.ts';
+import { isRestart, type Assignment, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { RETRY_ANNOTATION } from '../../api/names.ts';
 import { timestamp } from '../../api/object.ts';
@@ -79,7 +79,9 @@ export function takenBack(
   const previous = node.entry?.previous ?? {};
   // If we know the earlier files only from the agent's report, their bundle may not be stored. Then the entry asks for
   // nothing, which leaves them alone as well.
-  const asked = previous.source && previous;
+  const asked = isRestart(node.entry)
+    ? { ...lastWorking(node), undo: node.entry?.undo }
+    : previous.source && previous;
   return {
     name: stream,
     ...asked,

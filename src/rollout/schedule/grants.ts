@@ -1,5 +1,5 @@
 /** Hands out the slots of a stream that has a budget, and takes back those that go unused. */
-import type { StreamEntry, Watch } from '../../api/kinds/node-config-state.ts';
+import { isRestart, type StreamEntry, type Watch } from '../../api/kinds/node-config-state.ts';
 import { timestamp } from '../../api/object.ts';
 import { ACKNOWLEDGE_MS, OFFER_AGAIN_MS, STUCK_MS, type Budget } from '../budget.ts';
 import { firstGate, type Gate, type MoveFacts, type SlotFacts } from '../gates.ts';
@@ -16,7 +16,8 @@ import {
 } from '../node/states.ts';
 import { unmetConditions } from '../node/verify.ts';
 import { Waves } from '../order/waves.ts';
-import { cohortOf } from '../release/health.ts';
+import { cohortOf, cohortOfMove } from '../release/health.ts';
+import { restartEntry } from '../restart/moves.ts';
 import type { GoalNode, QueuedNode, StreamSchedule } from '../types.ts';
 import {
   entryFor,
@@ -106,7 +107,9 @@ export class Grants {
       return !gate || TURNS.has(gate.reason);
     };
     const waiting = queued
-      .filter((one) => !one.pending.goesBack && !isEphemeral(one) && one.pending.cause === undefined)
+      .filter(
+        (one) => !one.pending.goesBack && !isEphemeral(one) && (one.pending.cause ?? 'restart') === 'restart',
+      )
       .map((one) => ({ queued: one, isFree: isFree(one) }));
     const stalled = new Set(this.#schedule.overdue);
     facts.waves = new Waves(facts.budget.waves, nodes, { waiting, stalled, clock: facts.rollout.clock });
@@ -131,7 +134,7 @@ export class Grants {
     }
     const since = entry.sentBack?.at ?? entry.slot.since;
     const lapsed = files === 'given' && clock.hasSurelyLasted(since, ACKNOWLEDGE_MS);
-    const cohort = cohortOf(entry.release, entry.slot.late);
+    const cohort = cohortOfMove(entry);
     const byChance = wentDown(state) && health.get(cohort)?.downByChance;
     const isStuck = progress === 'retrying' && clock.hasSurelyLasted(since, STUCK_MS);
     const givesWay = isStuck && hasOldFiles(state);
@@ -150,14 +153,15 @@ export class Grants {
         ? undefined
         : void this.#schedule.moves.set(state.name, { entry: withoutSlot(state, entry) });
     this.#schedule.overdue.push(state);
-    if (entry.release && isUnderWay(state)) facts.stalled.set(cohort, state.name);
+    if ((entry.release ?? isRestart(entry)) && isUnderWay(state)) facts.stalled.set(cohort, state.name);
   }
 
   #watchOf({ node, state, pending }: QueuedNode, to: Destination, late?: boolean): Watch | undefined {
     const had = lastWorking(state);
-    if (!state.ready || to === 'nothing' || pending.cause === 'rollback' || to.bundle === had.bundle)
-      return undefined;
-    const restarts = to.hash !== had.hash || state.report?.reason === 'Observing';
+    if (!state.ready || to === 'nothing' || pending.cause === 'rollback') return undefined;
+    if (to.bundle === had.bundle && pending.cause !== 'restart') return undefined;
+    const restarts =
+      to.hash !== had.hash || pending.cause === 'restart' || state.report?.reason === 'Observing';
     const survived = this.#facts.rollout.health.get(cohortOf(to.release, late))?.survived;
     const unmet = unmetConditions(this.#facts.budget.verify, node);
     return {
@@ -177,19 +181,25 @@ export class Grants {
     const { state, pending } = queued;
     const to = (gated && pending.stable) || pending.to;
     const late = (to !== pending.to || pending.late) && !undoes(pending);
-    const entry = entryFor(this.#context, state, to, {
-      slot: { ...slot, late: late || undefined, back: (to === pending.to && pending.goesBack) || undefined },
-      undo: undoes(pending),
-      watch: this.#watchOf(queued, to, late),
-    });
-    if (entry.watch?.first) this.#facts.firstNodes.set(cohortOf(entry.release, late), state.name);
+    const [watch, { restart }] = [this.#watchOf(queued, to, late), this.#facts.rollout];
+    const back = (to === pending.to && pending.goesBack) || undefined;
+    const entry =
+      pending.cause === 'restart' && restart && state.entry && to !== 'nothing'
+        ? restartEntry(restart, state.entry, { attempt: to.attempt, since: slot.since, watch })
+        : entryFor(this.#context, state, to, {
+            slot: { ...slot, late: late || undefined, back },
+            undo: undoes(pending),
+            watch,
+          });
+    if (watch?.first) this.#facts.firstNodes.set(cohortOfMove(entry), state.name);
     this.#schedule.moves.set(state.name, { entry });
     return entry;
   }
 
   /**
    * Gives a node that holds a slot its new goal at once. A slot that it got for an override came from another budget,
-   * so that one serves only for another override or a repair. Nor does a slot let a node pass the waves before its own.
+   * so that one serves only for another override or a repair. Nor does a slot let a node pass the waves before its own,
+   * and that of a restart doesn't let it skip a release's slow start.
    */
   redirect(queued: QueuedNode, slot: Slot): void {
     const { state, pending } = queued;
@@ -197,12 +207,18 @@ export class Grants {
     const gate = this.#releaseGate(queued);
     if (!isEphemeral(queued) && !isRepair && !this.#schedule.overdue.includes(state)) {
       const leaving: Gate = { reason: 'Budget', message: 'it is still leaving an override' };
-      const wait = slot.ephemeral ? leaving : gate?.reason === 'Wave' && gate;
+      const restarting: Gate = { reason: 'Budget', message: 'it is still restarting' };
+      const wait = slot.ephemeral
+        ? leaving
+        : isRestart(state.entry) && !pending.goesBack
+          ? restarting
+          : gate?.reason === 'Wave' && gate;
       if (wait) return void this.#schedule.gates.set(state.name, wait);
     }
     const since = isUntouched(state) ? slot.since : timestamp(this.#facts.rollout.clock.now);
     const entry = this.#give(queued, gate !== undefined && gate.reason !== 'SlowStart', { ...slot, since });
-    if (entry.release !== state.entry?.release) this.#facts.taken.countInFlight(entry);
+    if (entry.release !== state.entry?.release || isRestart(state.entry))
+      this.#facts.taken.countInFlight(entry);
   }
 
   /** Gives the node a slot, or the gate at which it waits for one. */
@@ -217,7 +233,8 @@ export class Grants {
       firstGate('slot', queued, facts);
     const isNext = TURNS.has(gate?.reason);
     // A shared budget or a wave may be waiting for the very node that isn't Ready, so that one doesn't wait for them.
-    if (state.ready && (!gate || gate.reason === 'Budget' || gate.reason === 'SlowStart')) facts.readyNodesLeft = true;
+    if (state.ready && (!gate || gate.reason === 'Budget' || gate.reason === 'SlowStart'))
+      facts.readyNodesLeft = true;
     const { missed } = state.entry ?? {};
     if (isNext && (!missed || facts.rollout.clock.hasSurelyLasted(missed.at, OFFER_AGAIN_MS)))
       this.#hasQueue = true;

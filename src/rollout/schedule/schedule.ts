@@ -1,6 +1,6 @@
 /** The last stage of a plan: which nodes move now, in all streams. */
 import { digest } from '../../api/go-json.ts';
-import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
+import { isRestart, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { answerClearance, isWayBack } from '../disruption/clearance.ts';
@@ -9,6 +9,8 @@ import { firstGate, type Gate, type MoveFacts } from '../gates.ts';
 import { isEphemeral, pendingMoveOf } from '../goals/pending.ts';
 import { asStored, hasDiverged, hasFailed, holdsSlot, whyDown, type NodeState } from '../node/states.ts';
 import type { OtherStreams } from '../order/dependencies.ts';
+import { gateOfWatch, pendingRestartOf } from '../restart/moves.ts';
+import { withRestartNote } from '../restart/request.ts';
 import type { GoalNode, PendingMove, QueuedNode, Rollout, StreamSchedule } from '../types.ts';
 import {
   adopted,
@@ -76,6 +78,8 @@ class StreamScheduler {
   /** The nodes that have a new goal while they hold a slot. */
   readonly #redirected: [QueuedNode, NonNullable<StreamEntry['slot']>][] = [];
   readonly #gated: QueuedNode[] = [];
+  /** The nodes whose next move is a restart. */
+  readonly #restarting: string[] = [];
 
   constructor(facts: MoveFacts) {
     const { rollout } = facts;
@@ -103,11 +107,16 @@ class StreamScheduler {
       return state.files === 'applying' ? move({ name: stream }) : undefined;
     }
     const pending = pendingMoveOf(plan, this.#facts.rollout);
+    // A retry of a failed restart is a restart again, and no change.
+    const stays = isRestart(entry) && pending?.to !== 'nothing' && pending?.to.bundle === entry?.bundle;
+    if (stays && this.#queueRestart(plan)) return;
     if (!pending || asksFor(state, pending.to, this.#context)) {
       const to = pending?.to;
       const renamed =
         entry && to && to !== 'nothing' ? withNewSource(entry, to, hasFailed(state)) : undefined;
-      return renamed || (entry && canDropEntry(state, pending)) ? move(renamed) : undefined;
+      return renamed || (entry && canDropEntry(state, pending))
+        ? move(renamed)
+        : void this.#queueRestart(plan);
     }
     const adoption = adopted(stream, state, pending.to);
     if (adoption) return move(adoption);
@@ -127,6 +136,33 @@ class StreamScheduler {
       );
     } else if (entry?.slot && holdsSlot(state)) this.#redirected.push([queued, entry.slot]);
     else this.queue.push(queued);
+  }
+
+  /** Tells whether the node's next move is a restart. */
+  #queueRestart(plan: GoalNode): boolean {
+    const { node, state } = plan;
+    const pending = pendingRestartOf(plan, this.#facts.rollout);
+    if (!pending) return false;
+    const queued = { node, state, pending };
+    const gate = gateBeforeSlot(queued, this.#facts).gate ?? gateOfWatch(plan, this.#facts.rollout);
+    if (gate) this.schedule.gates.set(state.name, gate);
+    (gate ? this.#gated : this.queue).push(queued);
+    this.#restarting.push(state.name);
+    return true;
+  }
+
+  /** Marks the gates at which a restart waits, and notes in each new entry whether its node still owes one. */
+  #noteRestart(): void {
+    const [{ moves, gates }, { restart }] = [this.schedule, this.#facts.rollout];
+    if (!restart) return;
+    for (const name of this.#restarting) {
+      const gate = gates.get(name);
+      if (gate) gates.set(name, { reason: gate.reason, message: gate.message, restart: true });
+    }
+    for (const { state } of this.#nodes) {
+      const move = moves.get(state.name);
+      if (move?.entry) move.entry = withRestartNote(restart, state, move.entry);
+    }
   }
 
   /** The agents that wait for clearance, unless they have just been given another move. */
@@ -159,6 +195,7 @@ class StreamScheduler {
       const isNote = state.entry && asStored(state.entry).bundle === state.stored?.bundle;
       moves.set(state.name, { entry: state.entry, isNote });
     }
+    this.#noteRestart();
     for (const move of moves.values()) move.entry &&= asStored(move.entry);
     return this.schedule;
   }

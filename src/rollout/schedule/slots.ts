@@ -1,10 +1,10 @@
 /** Counts the slots that a stream's nodes hold, while slots are granted. */
-import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
+import { isRestart, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { increment } from '../../api/maps.ts';
 import { amountOf, type Budget } from '../budget.ts';
 import { isEphemeral } from '../goals/pending.ts';
 import { lastWorking } from '../node/states.ts';
-import { cohortOf } from '../release/health.ts';
+import { cohortOfMove } from '../release/health.ts';
 import type { GoalNode, QueuedNode } from '../types.ts';
 
 export interface FleetCounts {
@@ -46,13 +46,14 @@ export class Slots {
   take(entry: StreamEntry, inFlight = true): void {
     this.#all++;
     if (entry.slot?.ephemeral) this.#ephemeral++;
-    for (const uid of targetsOf(entry)) increment(this.#byTarget, uid);
+    for (const uid of targetsOf(isRestart(entry) ? { source: entry.source } : entry))
+      increment(this.#byTarget, uid);
     if (inFlight) this.countInFlight(entry);
   }
 
   /** Counts a node for the slow start of its release. */
-  countInFlight({ release, slot }: StreamEntry): void {
-    increment(this.#byCohort, cohortOf(release, slot?.late));
+  countInFlight(entry: StreamEntry): void {
+    increment(this.#byCohort, cohortOfMove(entry));
   }
 
   /** Moves onto and off overrides have a budget of their own, so that a fleet's rollout can't hold up debugging. */

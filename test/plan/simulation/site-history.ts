@@ -3,6 +3,7 @@
  * counted from the objects and the machines, with none of the planner's rules.
  */
 import { RETRY_ANNOTATION } from '../../../src/api/names.ts';
+import { restartProgressOf } from '../../../src/views/restart.ts';
 import { seededRandom } from '../../support/random.ts';
 import { Site, ZONE } from '../site.ts';
 import { must } from './invariants.ts';
@@ -22,6 +23,7 @@ export const newSiteTally = () => ({
   backDespiteStop: 0,
   othersCordonKept: 0,
   killsInDrain: 0,
+  restarts: 0,
 });
 
 export class SiteHistory {
@@ -40,10 +42,30 @@ export class SiteHistory {
         waves: random.pick([undefined, { byLabel: ZONE, order: ['b'], soak: random.pick(['0s', '4m']) }]),
       },
     });
-    this.specs = { runtime: specOf(), kubelet: specOf(random.pick([undefined, ['runtime']])), sysctl: specOf() };
+    this.specs = {
+      runtime: specOf(),
+      kubelet: specOf(random.pick([undefined, ['runtime']])),
+      sysctl: specOf(),
+    };
     const site = (this.site = new Site(random.pick(['aab', 'abab', 'aabb-']), this.specs));
     site.patchObject('n01', { metadata: { annotations: { [KEEP]: 'false' } } });
     this.setBudget();
+    for (const one of site.all) {
+      const restarted = new Set();
+      one.onRestart = (name, { restart }, { loaded }) => {
+        if (restart?.how !== 'Alone') return;
+        // A restart that has failed is made again after a retry, or on other files.
+        const key = [
+          name,
+          restart.id,
+          one.targets.get('main').metadata.annotations[RETRY_ANNOTATION],
+          loaded,
+        ].join();
+        must(!restarted.has(key), `${name} restarted ${one.stream} twice for one request`);
+        if (!one.fails(one.agents.get(name).content, name)) restarted.add(key);
+        seen.restarts++;
+      };
+    }
     site.onPlan = (plan) => this.check(plan);
     site.onDisruption = (name, entry, disruption) => {
       const isEmpty = site.pods.get(name) === 0 || this.wasDown.has(name);
@@ -64,7 +86,10 @@ export class SiteHistory {
       streams: random.pick([undefined, ['*'], ['runtime', 'kubelet']]),
       maxUnavailable: random.pick([undefined, 1, 1, 2]),
       // Kolkata is five and a half hours ahead, so this is open in the first 40 minutes of each hour of UTC.
-      windows: random.pick([undefined, [{ schedule: '30 * * * *', duration: '40m', timeZone: 'Asia/Kolkata' }]]),
+      windows: random.pick([
+        undefined,
+        [{ schedule: '30 * * * *', duration: '40m', timeZone: 'Asia/Kolkata' }],
+      ]),
     });
   }
 
@@ -113,9 +138,14 @@ export class SiteHistory {
   /** These fleets are small, so a tenth is one node. */
   #checkTenth(stream, begun) {
     const isBare = (name) =>
- ![...this.site.budgets.values()].some((spec) => spec.maxUnavailable && this.#applies(spec, stream, name));
+      ![...this.site.budgets.values()].some(
+        (spec) => spec.maxUnavailable && this.#applies(spec, stream, name),
+      );
     const isOut = (name) => this.#unfinished(name).some(({ clearance }) => clearance);
-    const added = begun.filter((name) => isBare(name) && !isOut(name) && this.site.nodes.get(name).ready && !this.site.nodes.get(name).drained);
+    const added = begun.filter(
+      (name) =>
+        isBare(name) && !isOut(name) && this.site.nodes.get(name).ready && !this.site.nodes.get(name).drained,
+    );
     const out = [...this.site.nodes.keys()].filter((name) => isBare(name) && isOut(name));
     must(added.length === 0 || added.length + out.length === 1, `${added} and ${out} are drained at once`);
   }
@@ -126,7 +156,10 @@ export class SiteHistory {
     for (const other of (dependsOn ?? []).map((one) => site.streams.get(one))) {
       const wanted = other.targets.get('main').spec.config.files['app.conf'].content;
       const reported = other.bundles.get(other.states.get(name).status.streams[0].bundle);
-      must(reported?.files[0].content.toString() === wanted, `${name} took ${plan.name} before ${other.stream}`);
+      must(
+        reported?.files[0].content.toString() === wanted,
+        `${name} took ${plan.name} before ${other.stream}`,
+      );
       seen.afterDependency++;
     }
     if (!rollout.waves) return;
@@ -134,10 +167,18 @@ export class SiteHistory {
     const isLate = (node) => plan.overdue.some((state) => state.name === node);
     const beside = [...site.nodes.keys()].filter((node) =>
       this.#unfinished(node).some(
-        (entry) => entry.name === plan.name && !entry.slot.back && !isLate(node) && site.nodes.get(node).ready && !entry.sentBack,
+        (entry) =>
+          entry.name === plan.name &&
+          !entry.slot.back &&
+          !isLate(node) &&
+          site.nodes.get(node).ready &&
+          !entry.sentBack,
       ),
     );
-    must(beside.every((node) => zoneOf(node) === zoneOf(name)), `${name} changed beside ${beside}, of another wave`);
+    must(
+      beside.every((node) => zoneOf(node) === zoneOf(name)),
+      `${name} changed beside ${beside}, of another wave`,
+    );
     seen.inWave++;
   }
 
@@ -147,17 +188,22 @@ export class SiteHistory {
     for (const [name, { move, state }] of plan.nodes) {
       const [entry, before] = [move?.entry, state.stored];
       if (entry?.missed?.drainBlockedBy && !before.missed) seen.drainsBlocked++;
-      if (entry?.clearance?.grantedAt && !before.clearance?.grantedAt) this.wasDown[state.ready ? 'delete' : 'add'](name);
+      if (entry?.clearance?.grantedAt && !before.clearance?.grantedAt)
+        this.wasDown[state.ready ? 'delete' : 'add'](name);
       if (!entry?.slot || entry.sentBack) continue;
-      const isNew = !(before?.sentBack && entry.bundle === before.sentBack.from.bundle) && (entry.bundle !== before?.bundle || entry.attempt !== before.attempt);
+      const isNew =
+        !(before?.sentBack && entry.bundle === before.sentBack.from.bundle) &&
+        (entry.bundle !== before?.bundle || entry.attempt !== before.attempt);
       const begins = entry.clearance && !before.clearance;
       if (!isNew && !begins) continue;
       // A change that has begun is finished.
-      const hasBegun = !isNew && state.report.writtenHash !== entry.previous.hash;
+      const hasBegun =
+        !isNew && entry.restart?.how !== 'Alone' && state.report.writtenHash !== entry.previous.hash;
       const stopped = !hasBegun && this.#isStopped(plan.name, name);
       const text = plan.nodes.get(name).goal.rendered?.bundle.files[0].content.toString();
       if (entry.slot.back) {
-        const isOld = entry.undo || !isNew || site.streams.get(plan.name).agents.get(name).restarts.includes(text);
+        const isOld =
+          entry.undo || !isNew || site.streams.get(plan.name).agents.get(name).restarts.includes(text);
         must(isOld || this.restored.has(text), `${name} was given the new ${text} as a way back`);
         if (stopped) seen.backDespiteStop++;
         continue;
@@ -166,12 +212,18 @@ export class SiteHistory {
       if (site.budgets.get('shared')?.windows) seen.inWindow++;
       if (begins) begun.push(name);
       if (isNew) granted.push(name);
-      if (isNew && state.ready && !['suspect', 'reverted'].includes(state.progress) && !plan.overdue.includes(state))
+      if (
+        isNew &&
+        state.ready &&
+        !['suspect', 'reverted'].includes(state.progress) &&
+        !plan.overdue.includes(state)
+      )
         this.#checkOrder(plan, name);
     }
     this.#checkBudget(plan.name, granted);
     this.#checkTenth(plan.name, begun);
-    for (const name of this.theirs) must(site.nodes.get(name).cordoned, `someone else's cordon of ${name} was lifted`);
+    for (const name of this.theirs)
+      must(site.nodes.get(name).cordoned, `someone else's cordon of ${name} was lifted`);
   }
 
   /** The texts that a target has been put back to. */
@@ -179,7 +231,8 @@ export class SiteHistory {
 
   events() {
     const { site, random } = this;
-    const text = () => `v${++this.version} ${random.pick(['', 'drain', 'drain', 'reboot', 'drain reboot'])} ${random.pick(['', '', '', 'bad', 'kills', 'bad unchecked'])}`;
+    const text = () =>
+      `v${++this.version} ${random.pick(['', 'drain', 'drain', 'reboot', 'drain reboot'])} ${random.pick(['', '', '', 'bad', 'kills', 'bad unchecked'])}`;
     const cordon = (name) => {
       if (site.nodes.get(name).cordoned && !this.theirs.has(name)) return;
       const lifts = this.theirs.delete(name);
@@ -191,8 +244,11 @@ export class SiteHistory {
       () => site.all.forEach((one) => one.release(text())),
       () => this.stream().release('v1'),
       () => this.stream().edit('main', {}, { [RETRY_ANNOTATION]: String(++this.version) }),
+      () => this.stream().restart(random.pick([undefined, [this.node()]]), random.pick([undefined, 'true'])),
       () => this.setBudget(),
-      () => site.budgets.delete('freeze') || (random.chance(0.6) && site.budgets.set('freeze', { streams: ['*'], paused: true })),
+      () =>
+        site.budgets.delete('freeze') ||
+        (random.chance(0.6) && site.budgets.set('freeze', { streams: ['*'], paused: true })),
       () => cordon(this.node()),
       () => site.blocked[random.pick(['add', 'delete'])](this.node()),
       () => site.setReady(this.node(), random.chance(0.6)),
@@ -231,15 +287,24 @@ export class SiteHistory {
     const paused = random.chance(0.5);
     site.blocked.clear();
     site.budgets.delete('freeze');
-    site.budgets.set('stop', { streams: ['*'], maxUnavailable: 1, paused, windows: [{ schedule: '0 0 1 12 *', duration: '1s' }] });
+    site.budgets.set('stop', {
+      streams: ['*'],
+      maxUnavailable: 1,
+      paused,
+      windows: [{ schedule: '0 0 1 12 *', duration: '1s' }],
+    });
     const plans = site.rest(2 * HOUR);
     for (const one of site.all) {
       if (!one.record('main').halt) continue;
       const halted = one.targets.get('main').spec.config.files['app.conf'].content;
       for (const [name, { content }] of one.agents) {
         const { gate, state } = plans[one.stream].nodes.get(name);
-        const mayStay = state.progress === 'reverted' || (paused && state.ready && state.entry.missed?.frozen);
-        must(content !== halted || mayStay, `${name} was left on the halted ${halted} of ${one.stream}: ${gate?.message}`);
+        const mayStay =
+          state.progress === 'reverted' || (paused && state.ready && state.entry.missed?.frozen);
+        must(
+          content !== halted || mayStay,
+          `${name} was left on the halted ${halted} of ${one.stream}: ${gate?.message}`,
+        );
       }
     }
     site.budgets.delete('stop');
@@ -247,7 +312,8 @@ export class SiteHistory {
 
   converge() {
     const { site, seen } = this;
-    const isAtRest = () => site.all.every((one) => one.count(`${one.stream} final drain`) === site.nodes.size);
+    const isAtRest = () =>
+      site.all.every((one) => one.count(`${one.stream} final drain`) === site.nodes.size);
     for (const name of site.nodes.keys()) site.setReady(name, true);
     // One cordon of someone else's may stay, where the budget has room beside it.
     const mayStay = site.budgets.get('shared').maxUnavailable === 1 ? 0 : 1;
@@ -258,9 +324,18 @@ export class SiteHistory {
     for (const one of site.all) one.release(`${one.stream} final drain`);
     const plans = site.rest(48 * HOUR, { isDone: isAtRest });
     const waits = Object.values(plans).flatMap(({ name, nodes }) =>
-      [...nodes].map(([node, { gate, state }]) => `${name} on ${node} is ${state.progress}: ${gate?.message}`),
+      [...nodes].map(
+        ([node, { gate, state }]) => `${name} on ${node} is ${state.progress}: ${gate?.message}`,
+      ),
     );
     must(isAtRest(), `it didn't converge: ${waits.join('; ')}`);
+    site.rest(48 * HOUR, {
+      isDone: () => site.all.every((one) => (restartProgressOf(one.plan()) ?? { end: 'done' }).end),
+    });
+    for (const one of site.all) {
+      const { end = '', message } = restartProgressOf(one.plan()) ?? { end: 'done' };
+      must(end === 'done', `the restart of ${one.stream} didn't end: ${message}`);
+    }
     for (const [name, { metadata, spec }] of site.objects) {
       must((spec.unschedulable === true) === this.theirs.has(name), `the cordon of ${name} isn't as it was`);
       const before = JSON.stringify(name === 'n01' ? { [KEEP]: 'false' } : {});
