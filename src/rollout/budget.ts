@@ -57,7 +57,9 @@ export function budgetFrom({ rollout = {}, onChange = [], mode, drain }: ConfigS
     movable: parseSelector(rollout.nodeLabelSelector ?? ''),
     minReadyMs,
     awaitsFirstNode:
-      rollout.minReady === undefined && mode !== 'Observe' && onChange.some(({ systemd, reboot }) => systemd ?? reboot),
+      rollout.minReady === undefined &&
+      mode !== 'Observe' &&
+      onChange.some(({ systemd, reboot }) => systemd ?? reboot),
     watchForMs: Math.max(minReadyMs, durationOr(rollout.watchFor, 120_000)),
     notReadyTimeoutMs: durationOr(rollout.notReadyTimeout, 30_000),
     verify: mode === 'Observe' ? [] : (rollout.verify ?? []),

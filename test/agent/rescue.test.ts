@@ -47,7 +47,10 @@ describeIf(REAL_SYSTEMD, 'the rescue, by a real systemd', () => {
   it("puts the files back and loads them once, with users' text as text", async () => {
     const words = ['%n', '$HOME ${X}', '"it\'s"', ';', '', 'a\\b\nc é'];
     const exec = sh('out="$KCC_DIR/../../../words"; printf "%s|" "$KCC_HASH" "$@" > "$out"', ...words);
-    const { node, conf, options, systemctl, leftovers, leaveDuring, rescued } = await running([{ exec }]);
+    const { node, conf, options, systemctl, leftovers, leaveDuring, rescued } = await running([
+      { exec, when: ['files.extra'] },
+      { exec: sh('echo unmet >> "$KCC_DIR/../../../words"'), when: ['files.other'] },
+    ]);
     chmodSync(conf, 0o600);
     const extra = join(node.dir, 'etc/new/extra');
     await leaveDuring('bad', { extra: { content: 'x', path: extra } });

@@ -100,6 +100,12 @@ export async function stateOf(rig, node, { metadata }) {
 export const runOf = (node, unit) =>
   node.run('systemctl', 'show', '--property=InvocationID', '--value', unit);
 
+/** The files and the running units of rescues. */
+export async function rescuesOn(node) {
+  const files = await node.run('find', '/etc/systemd', '/run/systemd/system', '-name', 'kcc-rescue-*');
+  return files + (await node.run('systemctl', 'list-units', '--no-legend', 'kcc-rescue-*'));
+}
+
 /** The settings that the running containerd's CRI plugin logged when it started, as `Name:value` words. */
 export async function criSettingsOf(node) {
   const run = `_SYSTEMD_INVOCATION_ID=${(await runOf(node, 'containerd')).trim()}`;

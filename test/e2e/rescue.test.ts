@@ -10,6 +10,7 @@ import {
   expectWorking,
   install,
   recipe,
+  rescuesOn,
   rollOut,
   stateOf,
 } from './printed.ts';
@@ -47,12 +48,6 @@ const killAgent = async (node) =>
 async function actionsEnded(node, agent) {
   const metrics = await node.run('busybox', 'wget', '-qO-', `http://${agent.status.podIP}:9746/metrics`);
   return Number(/^kcc_agent_actions_total{kind="systemd",result="success"} (\d+)$/m.exec(metrics)[1]);
-}
-
-/** The files and the running units of rescues. */
-async function rescuesOn(node) {
-  const files = await node.run('find', '/etc/systemd', '/run/systemd/system', '-name', 'kcc-rescue-*');
-  return files + (await node.run('systemctl', 'list-units', '--no-legend', 'kcc-rescue-*'));
 }
 
 describeNodes('in the middle of a change', () => {

@@ -115,6 +115,7 @@ describe('a change that turns its Node not Ready', () => {
 describe('a good change', () => {
   it.each([
     ['a kubelet holds the Lease', {}, SYSTEMD, true, 1],
+    ['the node is rebooted', {}, { onChange: [{ reboot: {} }] }, true, 1],
     ['no kubelet does', {}, SYSTEMD, false, 4],
     ['minReady is 0s', { minReady: '0s' }, SYSTEMD, true, 4],
     ['a pod test has passed', { verify: [{ pod: {} }] }, SYSTEMD, true, 4],
