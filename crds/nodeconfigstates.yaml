@@ -476,6 +476,9 @@ spec:
                       retrying:
                         description: The failure lies with the disk or the network, so the agent keeps trying.
                         type: boolean
+                      revertFailed:
+                        description: "With the phase Failed: an action to load the previous files failed too."
+                        type: boolean
                       disruption:
                         description: "With the reason AwaitingClearance: what the change needs. The agent waits for `clearance.grantedAt`."
                         type: array

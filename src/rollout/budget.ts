@@ -79,6 +79,11 @@ export function namesStream({ streams = [] }: DisruptionBudgetSpec, stream: stri
   return streams.includes('*') || streams.includes(stream);
 }
 
+/** Whether a freeze or a window may hold the stream's changes up, even if it has no budget. */
+export function isNamedByBudget({ snapshot, name }: { snapshot: Snapshot; name: string }): boolean {
+  return snapshot.disruptionBudgets.some(({ spec = {} }) => namesStream(spec, name));
+}
+
 /** A NodeDisruptionBudget counts slots. So one that limits a stream by name, or by `*`, gives that stream a budget too. */
 export function budgetIn(snapshot: Snapshot, stream: string): Budget | undefined {
   const { spec } = snapshot.configStreams.get(stream) ?? {};

@@ -202,7 +202,10 @@ describe('a revert', () => {
     const handling = { onChange: [node.noting('[ "$(wc -l < "$1")" = 1 ]')] };
     const one = placedBundle('one', handling);
     const answer = (await node.give(one))!;
-    await node.give(placedBundle('two', handling));
+    expect(await node.give(placedBundle('two', handling))).toMatchObject({
+      phase: 'Failed',
+      revertFailed: true,
+    });
     await node.tell({ streams: [{ name: 'app', bundle: one.name, attempt: 1 }], reports: [answer] });
     expect([node.report()?.reason, node.runs()]).toEqual(['RevertFailed', ['one', 'two', 'one']]);
   });

@@ -52,6 +52,7 @@ export class World {
   /** Whether a text fails on a node. */
   fails = (content) => content.includes('bad');
   failsRemoval = false;
+  failsRevert = false;
   /** Whether a text passes the probe, and then turns the Node not Ready, or keeps pods from starting. */
   kills = (content) => content.includes('kills');
   breaksPods = (content) => content.includes('no pods');
@@ -385,7 +386,12 @@ export class World {
     if (changes) agent.restarts.push(content);
     if (changes && !failed) [agent.loaded, agent.content] = [bundle?.hash, content];
     const outcome = failed
-      ? { phase: 'Failed', reason: 'Unhealthy', message: 'no answer' }
+      ? {
+          phase: 'Failed',
+          reason: 'Unhealthy',
+          message: 'no answer',
+          ...(this.failsRevert && { revertFailed: true }),
+        }
       : { phase: 'Ready' };
     const { name: stream, bundle: echoed, attempt } = agent.report;
     agent.report = {

@@ -48,7 +48,10 @@ export function streamReport(input: ReportInput): StreamReport | undefined {
   return { name, ...subject, writtenHash, loadedHash, ...progressOf(input) };
 }
 
-type Progress = Pick<StreamReport, 'phase' | 'reason' | 'message' | 'retrying' | 'paths' | 'disruption'>;
+type Progress = Pick<
+  StreamReport,
+  'phase' | 'reason' | 'message' | 'retrying' | 'revertFailed' | 'paths' | 'disruption'
+>;
 
 function progressOf({ stream, tracker, retried, held, drift }: ReportInput): Progress {
   const { tx, loaded, failed, revertFailure } = stream.state;
@@ -69,7 +72,8 @@ function progressOf({ stream, tracker, retried, held, drift }: ReportInput): Pro
   }
   const exposed = noticeOf('NoRescue', (tx ?? loaded)?.unguarded);
   if (tx || tracker.open) return withNotice('Applying', hold ?? (tx && exposed));
-  if (failed && isSameRequest(tracker.request, failed)) return failing(failed.failure);
+  if (failed && isSameRequest(tracker.request, failed))
+    return { ...failing(failed.failure), revertFailed: revertFailure ? true : undefined };
   return withNotice('Ready', hold ?? noticeOf('RevertFailed', revertFailure) ?? (loaded && drift) ?? exposed);
 }
 

@@ -131,6 +131,7 @@ const streamReport = z.object({
   reason: text('The cause of a failure, or of anything else worth knowing, in one word.'),
   message: text('The cause in full.'),
   retrying: flag('The failure lies with the disk or the network, so the agent keeps trying.'),
+  revertFailed: flag('With the phase Failed: an action to load the previous files failed too.'),
   disruption: z
     .array(z.enum(['Drain', 'Reboot']))
     .optional()

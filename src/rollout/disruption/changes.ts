@@ -52,7 +52,10 @@ export function isJoining(state: NodeConfigState | undefined): boolean {
 
 /** Whether pods may return to the node. */
 export function isHealthy(node: FleetNode, state: NodeConfigState | undefined): boolean {
-  return node.ready && !state?.status?.streams?.some(({ reason }) => reason === 'RevertFailed');
+  return (
+    node.ready &&
+    !state?.status?.streams?.some(({ reason, revertFailed }) => revertFailed ?? reason === 'RevertFailed')
+  );
 }
 
 /** Whether kcc's cordon is to stay: the node isn't well, or a stream that drains is changing it. */

@@ -12,7 +12,9 @@ import { clip } from '../../api/limits.ts';
 import { exactTime, timestamp } from '../../api/object.ts';
 import { budgetFrom } from '../budget.ts';
 import { DRAIN_NOT_ALLOWED, drainKeyOf, firstGate, type Gate, type MoveFacts } from '../gates.ts';
+import { isLimited } from '../goals/canary.ts';
 import { hasOldFiles } from '../node/states.ts';
+import { whyDependencyHalted } from '../order/dependencies.ts';
 import { takenBack } from '../schedule/entries.ts';
 import type { GoalNode, Move } from '../types.ts';
 
@@ -25,6 +27,9 @@ export interface Answer {
   gate?: Gate;
 }
 
+/** Gives the gate at which the move's release or removal has stopped spreading, if it has. */
+type StopGate = () => Gate | undefined;
+
 /** Whether the entry is a rollback, an undo, a pin or an override. */
 export function isWayBack(entry: StreamEntry): boolean {
   const { slot, undo, sentBack } = entry;
@@ -36,6 +41,7 @@ class Request {
     readonly plan: GoalNode,
     readonly entry: StreamEntry,
     readonly facts: MoveFacts,
+    readonly stopGate: StopGate,
   ) {}
 
   #noting(clearance: Clearance, gate?: Gate): Answer {
@@ -85,8 +91,17 @@ class Request {
       const message = entry.undo && plan.state.ready && limits.whyFrozen(rollout.name, plan.node);
       return message ? { reason: 'Frozen', message } : undefined;
     }
-    if (rollout.budget?.paused) return { reason: 'Paused', message: "the stream's rollout is paused" };
-    return firstGate('begin', plan, facts);
+    const { winner, node } = plan;
+    if (
+      winner?.serving.spec.paused &&
+      isLimited(winner) &&
+      entry.release !== winner.serving.stable?.id &&
+      entry.source?.uid === winner.uid
+    )
+      return { reason: 'Paused', message: 'the target is paused' };
+    const message = whyDependencyHalted(node, rollout, facts.others);
+    if (message) return { reason: 'DependsOn', message };
+    return this.stopGate() ?? firstGate('begin', plan, facts);
   }
 
   #drain(clearance: Clearance): Answer {
@@ -104,7 +119,10 @@ class Request {
     if (givesUp && clock.hasLasted(clearance.since, timeoutMs)) {
       const drainBlockedBy = cause ?? 'its pods have yet to end';
       const message = `its drain gave up after ${formatDuration(timeoutMs)}: ${drainBlockedBy}`;
-      return this.#takeBack({ reason: 'DrainBlocked', message }, { drainBlockedBy, drainFor: drainKeyOf(this.entry, { drain }) });
+      return this.#takeBack(
+        { reason: 'DrainBlocked', message },
+        { drainBlockedBy, drainFor: drainKeyOf(this.entry, { drain }) },
+      );
     }
     const until = givesUp
       ? `, until ${timestamp(Date.parse(clearance.since) + timeoutMs)} at the latest`
@@ -126,13 +144,25 @@ class Request {
     if (late) return this.#takeBack(late, { frozen: entry.undo });
     if (this.#needsDrain && !rollout.input.snapshot.allowDrain)
       return { gate: { reason: 'DrainNotAllowed', message: DRAIN_NOT_ALLOWED } };
-    const message = !entry.joining && limits.whyTooManyDrains(rollout.name, plan.node, isWayBack(entry));
+    const clearance = { since: exactTime(rollout.clock.now) };
+    if (entry.joining) return this.#drain(clearance);
+    const goesBack = isWayBack(entry);
+    const full = limits.whyFull(rollout.name, plan.node, goesBack, true);
+    // Its slot would count against the budget that it waits for, and keep a way back waiting too.
+    if (full && this.#canWait && !goesBack)
+      return this.#takeBack({ reason: 'DisruptionBudget', message: full });
+    const message = full ?? limits.whyTooManyDrains(rollout.name, plan.node, goesBack);
     if (message) return { gate: { reason: 'DisruptionBudget', message } };
-    if (!entry.joining) limits.takeDrain(plan.node);
-    return this.#drain({ since: exactTime(rollout.clock.now) });
+    limits.takeDrain(rollout.name, plan.node);
+    return this.#drain(clearance);
   }
 }
 
-export function answerClearance(plan: GoalNode, entry: StreamEntry, facts: MoveFacts): Answer {
-  return new Request(plan, entry, facts).answer();
+export function answerClearance(
+  plan: GoalNode,
+  entry: StreamEntry,
+  facts: MoveFacts,
+  stopGate: StopGate,
+): Answer {
+  return new Request(plan, entry, facts, stopGate).answer();
 }

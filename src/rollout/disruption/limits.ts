@@ -54,20 +54,28 @@ export class FleetLimits {
     schedules.length > 0 ? openingOf(schedules, this.clock.now) : undefined,
   );
 
-  readonly usageOf = byIdentity((budget: DisruptionBudget): Usage => {
+  readonly usageOf = byIdentity((budget: DisruptionBudget) => this.#measure(budget, () => true));
+
+  /** The same without the nodes that only wait for their turn to be drained or rebooted. */
+  readonly #begunOf = byIdentity((budget: DisruptionBudget) =>
+    this.#measure(budget, ({ entry, files }) => files !== 'draining' || entry.clearance !== undefined),
+  );
+
+  #measure(budget: DisruptionBudget, counts: (change: Change) => boolean): Usage {
     const usage = new Usage();
     for (const node of this.#snapshot.nodes.values()) {
       if (!budget.selects(node)) continue;
       const { name } = node.facts;
       const changes = changesOn(this.#snapshot, name).filter(
-        ({ entry }) => !entry.joining && this.budgetsOf(entry.name).includes(budget),
+        (change) =>
+          !change.entry.joining && this.budgetsOf(change.entry.name).includes(budget) && counts(change),
       );
       const isOut = (!node.ready || node.cordoned) && !isJoining(this.#snapshot.history?.stateOf(name));
       this.#count(usage, node, changes, isOut === true);
     }
     if (budget.maxUnavailable !== undefined) usage.limit = amountOf(budget.maxUnavailable, usage.nodes);
     return usage;
-  });
+  }
 
   get budgets(): readonly DisruptionBudget[] {
     return this.#budgets;
@@ -104,9 +112,10 @@ export class FleetLimits {
     return undefined;
   }
 
-  whyFull(stream: string, node: FleetNode, goesBack: boolean): string | undefined {
+  /** A node that `hasSlot` is checked again before its drain or reboot, since a budget may be newer than the slot. */
+  whyFull(stream: string, node: FleetNode, goesBack: boolean, hasSlot = false): string | undefined {
     for (const budget of this.#limiting(stream, node)) {
-      const usage = this.usageOf(budget);
+      const usage = hasSlot ? this.#begunOf(budget) : this.usageOf(budget);
       const blockers = usage.blockers(node, goesBack);
       if (blockers)
         return (
@@ -134,7 +143,8 @@ export class FleetLimits {
   }
 
   /** Counts a node whose drain or reboot begins. */
-  takeDrain(node: FleetNode): void {
+  takeDrain(own: string, node: FleetNode): void {
+    for (const budget of this.#limiting(own, node)) this.#begunOf(budget).take(node);
     this.#cleared.add(node.facts.name);
     for (const [stream, usage] of this.#drains)
       if (this.#limiting(stream, node).length === 0) usage.take(node);

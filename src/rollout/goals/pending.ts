@@ -2,7 +2,7 @@
 import type { Assignment } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { TargetPlan } from '../../desired/types.ts';
-import { DELETION_DELAY_MS } from '../budget.ts';
+import { DELETION_DELAY_MS, isNamedByBudget } from '../budget.ts';
 import type { NodeState } from '../node/states.ts';
 import type { Goal, GoalNode, PendingMove, QueuedNode, Rollout } from '../types.ts';
 import { goalFrom } from './choose.ts';
@@ -11,13 +11,12 @@ import { goalFrom } from './choose.ts';
 const KCC_GRACE_MS = 2000;
 
 type Stream = Pick<Rollout, 'input' | 'targets' | 'budget' | 'clock'>;
+type BundleGoal = Extract<Goal, { kind: 'bundle' }>;
 
-const assignmentTo = byIdentity(
-  ({ release, rendered, target }: Extract<Goal, { kind: 'bundle' }>): Assignment => {
-    const { hash, name: bundle } = rendered.bundle;
-    return { hash, bundle, attempt: target.record.attempt, source: release.source, release: release.id };
-  },
-);
+const assignmentTo = byIdentity(({ release, rendered, target }: BundleGoal): Assignment => {
+  const { hash, name: bundle } = rendered.bundle;
+  return { hash, bundle, attempt: target.record.attempt, source: release.source, release: release.id };
+});
 
 /** A rollback that failed is tried again after a retry, so it takes the target's attempt. */
 function assignmentFor(goal: Goal | undefined, { winner }: GoalNode): Assignment | undefined {
@@ -33,6 +32,14 @@ function lackedFor(goal: Goal | undefined, { features = [] }: NodeState): string
   return lacked.length > 0 ? lacked : undefined;
 }
 
+/** A restored release is no way back for a node that comes from another target, or that has it and has changed itself. */
+function awaitsRestore({ source, release, bundle }: Assignment, goal: BundleGoal): boolean {
+  if (!source || source.ephemeral) return true;
+  return (
+    source.uid === goal.target.uid && (release !== goal.release.id || bundle === goal.rendered.bundle.name)
+  );
+}
+
 /** Whether the node is headed back: by a rollback, an undo, a pin, or a spec that was put back as it was. */
 export function goesBack({ goal, state: { entry }, undoing }: GoalNode): boolean {
   if (goal.kind === 'previous' || undoing === 'rollback') return true;
@@ -41,7 +48,9 @@ export function goesBack({ goal, state: { entry }, undoing }: GoalNode): boolean
   const { serving, record } = goal.target;
   const restores =
     goal.release === serving.current && (serving.pinned !== undefined || record.current?.restores);
-  return restores === true || goal.rendered.bundle.hash === entry.previous?.hash;
+  if (restores && awaitsRestore(entry, goal)) return true;
+  // What a node was rolled back from is no way back, when a retry offers it again.
+  return !entry.undo && goal.rendered.bundle.hash === entry.previous?.hash;
 }
 
 function stableGoal(plan: GoalNode): Goal | undefined {
@@ -78,7 +87,8 @@ function deletionTime({ state }: GoalNode, { input, targets, clock }: Stream): n
 export function pendingMoveOf(plan: GoalNode, stream: Stream): PendingMove | undefined {
   const { goal, state } = plan;
   const { budget, input } = stream;
-  const joinsAt = budget && isJoining(plan, stream) ? stableGoal(plan) : undefined;
+  const mayWait = budget !== undefined || isNamedByBudget(input);
+  const joinsAt = mayWait && isJoining(plan, stream) ? stableGoal(plan) : undefined;
   if (joinsAt?.kind === 'bundle')
     return { to: assignmentTo(joinsAt), cause: 'join', lacks: lackedFor(joinsAt, state) };
 

@@ -13,12 +13,14 @@ export type OtherStreams = (
 
 type Wanted = NonNullable<ReturnType<OtherStreams>>;
 
+const describeHalt = (stream: string): string => `it waits for ${stream}, whose release is halted`;
+
 function whyBehind(
   stream: string,
   { winner, rendered }: Wanted,
   { entry, progress }: NodeState,
 ): string | false {
-  if (winner?.record.halt) return `it waits for ${stream}, whose release is halted`;
+  if (winner?.record.halt) return describeHalt(stream);
   const isLoaded = progress === 'loaded' && rendered?.ok && rendered.bundle.name === entry?.bundle;
   return !isLoaded && `it has yet to load the current release of ${stream}`;
 }
@@ -27,6 +29,17 @@ function whyBehind(
 function whyJoinWaits(stream: string, { winner }: Wanted, { entry, files }: NodeState): string | false {
   const waits = entry?.bundle ? files !== 'loaded' : winner?.serving.stable !== undefined;
   return waits && `it has yet to load the stable release of ${stream}`;
+}
+
+export function whyDependencyHalted(
+  node: FleetNode,
+  { name, input }: Rollout,
+  others: OtherStreams,
+): string | undefined {
+  const halted = dependenciesOf(input.snapshot, name).find(
+    (stream) => others(stream, node)?.winner?.record.halt,
+  );
+  return halted && describeHalt(halted);
 }
 
 export function whyDependent(

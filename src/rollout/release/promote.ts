@@ -3,7 +3,7 @@ import { groupBy } from '../../api/maps.ts';
 import { isServing, overriddenAbove, wonBy, type Nodes } from '../../desired/desired.ts';
 import type { StableRelease, TargetRecord } from '../../desired/releases/record.ts';
 import type { DesiredNode, ServingTarget } from '../../desired/types.ts';
-import { ACKNOWLEDGE_MS } from '../budget.ts';
+import { ACKNOWLEDGE_MS, isNamedByBudget } from '../budget.ts';
 import { isLimited } from '../goals/canary.ts';
 import { hasDiverged, hasFailed, isUnderWay, wentDown, whyDown } from '../node/states.ts';
 import type { GoalNode, Rollout } from '../types.ts';
@@ -12,11 +12,12 @@ import { hasRelease, tookCurrent, whyNodesLost } from './states.ts';
 /** A release that lasted less than this was only a step within one `kubectl apply`, so nothing goes back to it. */
 const SAME_APPLY_MS = 300;
 
-/** Without a budget, every node is given its goal at once, and that is enough. */
-function hasArrived(plan: GoalNode, target: ServingTarget, budgeted: boolean): boolean {
+/** Without a budget, every node is given its goal at once, unless a freeze or a window holds it up. That is enough. */
+function hasArrived(plan: GoalNode, target: ServingTarget, { budget, input }: Rollout): boolean {
   const { goal, state } = plan;
   if (goal.kind !== 'bundle' || goal.release !== target.serving.current) return false;
-  return !budgeted || (state.progress === 'loaded' && state.entry?.bundle === goal.rendered.bundle.name);
+  const isGiven = state.entry?.bundle === goal.rendered.bundle.name;
+  return budget ? isGiven && state.progress === 'loaded' : isGiven || !isNamedByBudget(input);
 }
 
 /**
@@ -78,7 +79,7 @@ export function promoteReleases(rollout: Rollout): ServingTarget[] {
   const { budget, clock } = rollout;
   // In mid-rollout the first node that is waited for settles it, without a look at the others.
   const isAwaited = (plan: GoalNode, target: ServingTarget): boolean =>
-    !hasArrived(plan, target, budget !== undefined) && ignorableFrom(plan, target, rollout) === Infinity;
+    !hasArrived(plan, target, rollout) && ignorableFrom(plan, target, rollout) === Infinity;
   const unproven = rollout.targets
     .filter(isServing)
     .filter((target) => mayBecomeStable(target, rollout))
@@ -88,7 +89,7 @@ export function promoteReleases(rollout: Rollout): ServingTarget[] {
   return unproven.flatMap((target) => {
     const { current, stable } = target.serving;
     const concerned = [...wonBy(rollout, target), ...(byGoal.get(current) ?? [])];
-    const open = concerned.filter((plan) => !hasArrived(plan, target, budget !== undefined));
+    const open = concerned.filter((plan) => !hasArrived(plan, target, rollout));
     const isTried = concerned.some(
       (plan) => plan.state.progress === 'loaded' && hasRelease(plan, current) && !hasRelease(plan, stable),
     );

@@ -2,6 +2,7 @@
 import { isRestart, type StreamEntry, type Watch } from '../../api/kinds/node-config-state.ts';
 import { timestamp } from '../../api/object.ts';
 import { ACKNOWLEDGE_MS, OFFER_AGAIN_MS, STUCK_MS, type Budget } from '../budget.ts';
+import { isWayBack } from '../disruption/clearance.ts';
 import { firstGate, type Gate, type MoveFacts, type SlotFacts } from '../gates.ts';
 import { isEphemeral } from '../goals/pending.ts';
 import {
@@ -145,6 +146,8 @@ export class Grants {
     if (state.ready && !lapsed && progress !== 'retrying') facts.readyNodesLeft = true;
 
     if (lapsed && isUntouched(state)) return this.#takeBack(state);
+    // The agent goes ahead as soon as it can, which must not be in a freeze or after the window.
+    if (givesWay && !isWayBack(entry) && firstGate('begin', { node }, facts)) return this.#takeBack(state);
     if (givesWay) this.#stuck.push(state);
     // On a Ready node, bound pods have a deadline of their own, which doesn't run while an eviction is refused.
     if ((state.pods && state.ready) || !isPastDeadline(state, entry.slot, facts)) return;
@@ -174,6 +177,13 @@ export class Grants {
     const { to, cause } = queued.pending;
     const skips = cause === 'rollback' || (to !== 'nothing' && to.source?.ephemeral);
     return skips ? undefined : firstGate('release', queued, this.#facts);
+  }
+
+  /** For a move that has its slot and hasn't begun: the gate at which it would now get none, other than its turn. */
+  stopGate({ node, state }: GoalNode, entry: StreamEntry): Gate | undefined {
+    const to = entry.remove ? 'nothing' : entry;
+    const gate = this.#releaseGate({ node, state, pending: { to, late: entry.slot?.late } });
+    return TURNS.has(gate?.reason) ? undefined : gate;
   }
 
   /** A node that leaves an override can't wait at a gate, so it goes to the stable release if it is `gated`. */

@@ -174,7 +174,9 @@ class StreamScheduler {
         const { name, entry } = plan.state;
         if (!entry) return [];
         const answer = (): void => {
-          const { move, gate } = answerClearance(plan, entry, this.#facts);
+          const { move, gate } = answerClearance(plan, entry, this.#facts, () =>
+            this.grants?.stopGate(plan, entry),
+          );
           if (move) moves.set(name, move);
           if (gate) gates.set(name, gate);
         };

@@ -202,8 +202,7 @@ export class SiteHistory {
       const stopped = !hasBegun && this.#isStopped(plan.name, name);
       const text = plan.nodes.get(name).goal.rendered?.bundle.files[0].content.toString();
       if (entry.slot.back) {
-        const isOld =
-          entry.undo || !isNew || site.streams.get(plan.name).agents.get(name).restarts.includes(text);
+        const isOld = entry.undo || !isNew;
         must(isOld || this.restored.has(text), `${name} was given the new ${text} as a way back`);
         if (stopped) seen.backDespiteStop++;
         continue;
