@@ -338,11 +338,11 @@ describe('a drain', () => {
     const [site, app] = siteOf('aa', { app: DRAINS });
     app.release('v2 drain');
     site.rest();
-    site.addNode('new', 'a');
+    site.addNode('new', 'b');
     site.blocked.add('new');
     site.rest(MINUTE);
     expect(site.nodes.get('new').cordoned).toBe(true);
-    app.release('v3 drain');
+    app.edit('pool', { nodeLabelSelector: `${ZONE}=a`, config: files('v3 drain') });
     site.rest(10 * MINUTE);
     expect(app.count('v3 drain')).toBe(2);
   });
@@ -473,7 +473,9 @@ describe('the nodes that wait for their turn to be drained', () => {
   });
 
   it('stop when the release stalls', () => {
-    const [site, app] = midway({ app: { drain: { timeout: '1h' }, rollout: { maxUnavailable: '100%', progressDeadline: '1m' } } });
+    const [site, app] = midway({
+      app: { drain: { timeout: '1h' }, rollout: { maxUnavailable: '100%', progressDeadline: '1m' } },
+    });
     const [first] = nodesWhere(site, (name) => site.nodes.get(name).cordoned);
     app.agents.get(first).alive = false;
     expect(gatesOf(site.rest(5 * MINUTE).app).filter((reason) => reason === 'Stalled')).toHaveLength(7);

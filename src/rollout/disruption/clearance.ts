@@ -83,6 +83,13 @@ class Request {
     return halt !== undefined && release === current?.id && !source?.ephemeral;
   }
 
+  /** A target's pause stops neither its stable release nor a restart. */
+  get #isPaused(): boolean {
+    const [{ winner }, { entry }] = [this.plan, this];
+    if (!winner?.serving.spec.paused || !isLimited(winner) || isRestart(entry)) return false;
+    return entry.source?.uid === winner.uid && entry.release !== winner.serving.stable?.id;
+  }
+
   /** Why the move, though it was granted, may not begin. */
   #lateGate(): Gate | undefined {
     const { entry, plan, facts } = this;
@@ -91,15 +98,8 @@ class Request {
       const message = entry.undo && plan.state.ready && limits.whyFrozen(rollout.name, plan.node);
       return message ? { reason: 'Frozen', message } : undefined;
     }
-    const { winner, node } = plan;
-    if (
-      winner?.serving.spec.paused &&
-      isLimited(winner) &&
-      entry.release !== winner.serving.stable?.id &&
-      entry.source?.uid === winner.uid
-    )
-      return { reason: 'Paused', message: 'the target is paused' };
-    const message = whyDependencyHalted(node, rollout, facts.others);
+    if (this.#isPaused) return { reason: 'Paused', message: 'the target is paused' };
+    const message = whyDependencyHalted(plan.node, rollout, facts.others);
     if (message) return { reason: 'DependsOn', message };
     return this.stopGate() ?? firstGate('begin', plan, facts);
   }

@@ -177,10 +177,9 @@ export class FleetLimits {
     for (const node of this.#snapshot.nodes.values()) {
       if (this.#limiting(stream, node).length > 0) continue;
       const { name } = node.facts;
-      const changes = changesOn(this.#snapshot, name).filter(
-        ({ entry }) => entry.clearance && !entry.joining,
-      );
-      this.#count(usage, node, changes, this.isStillDrained(node));
+      const cleared = changesOn(this.#snapshot, name).filter(({ entry }) => entry.clearance);
+      const changes = cleared.filter(({ entry }) => !entry.joining);
+      this.#count(usage, node, changes, cleared.length === 0 && this.isStillDrained(node));
       if (this.#cleared.has(name)) usage.take(node);
     }
     usage.limit = amountOf(DEFAULT_SHARE, usage.nodes);

@@ -181,8 +181,10 @@ export class Grants {
 
   /** For a move that has its slot and hasn't begun: the gate at which it would now get none, other than its turn. */
   stopGate({ node, state }: GoalNode, entry: StreamEntry): Gate | undefined {
-    const to = entry.remove ? 'nothing' : entry;
-    const gate = this.#releaseGate({ node, state, pending: { to, late: entry.slot?.late } });
+    const pending: QueuedNode['pending'] = isRestart(entry)
+      ? { to: { release: entry.restart?.id }, cause: 'restart' }
+      : { to: entry.remove ? 'nothing' : entry, late: entry.slot?.late };
+    const gate = this.#releaseGate({ node, state, pending });
     return TURNS.has(gate?.reason) ? undefined : gate;
   }
 
