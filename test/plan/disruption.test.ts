@@ -420,6 +420,23 @@ describe('a drain', () => {
     ]);
   });
 
+  it('that keeps a node from being sent back stalls the release, and names the pod', () => {
+    const verify = [{ nodeCondition: { type: 'Well', status: 'True' }, timeout: '1s' }];
+    const [site, app] = siteOf('a', { app: { drain: {}, rollout: { verify } } });
+    app.patchNode('n01', { conditions: { Well: 'True' } });
+    app.release('v2 drain');
+    site.rest(MINUTE);
+    site.blocked.add('n01');
+    app.patchNode('n01', { conditions: { Well: 'False' } });
+    expect(streamReadiness(site.rest(20 * MINUTE).app)).toMatchObject({
+      state: 'stalled',
+      message: expect.stringMatching(/not sent back yet: .*pod shop.db refuses/),
+    });
+    site.blocked.clear();
+    site.rest();
+    expect(app.contents()).toEqual(['v1']);
+  });
+
   it("that the install doesn't permit holds the nodes, and names the flag", () => {
     const [site, app] = siteOf('aa', { app: DRAINS });
     site.allowDrain = false;

@@ -24,6 +24,12 @@ describe('a window', () => {
     ['after the repeated start would have ended', '2030-10-27T03:45:00Z', undefined, '10-28T01:30'],
   ])('is right %s', ([, at, ...expected]) => expect(opening(nightly, at)).toEqual(expected));
 
+  it('with several starts in a day follows the clock', () => {
+    const often = { ...nightly, schedule: '0,45 2 * * *', duration: '10m' };
+    expect(opening(often, '2030-03-31T00:00:00Z')).toEqual([undefined, '04-01T00:00']);
+    expect(opening(often, '2030-10-27T00:50:00Z')).toEqual(['10-27T00:55', '10-27T01:00']);
+  });
+
   it('is in UTC by default, and may last into the next day', () => {
     const weekend = { schedule: '0 22 * * fri', duration: '50h' };
     expect(opening(weekend, '2030-01-06T23:00:00Z')).toEqual(['01-07T00:00', '01-11T22:00']);

@@ -53,7 +53,9 @@ function isPastDeadline(
   slot: Slot,
   { budget, rollout: { clock } }: SlotFacts,
 ): boolean {
-  if (files === 'draining') return false;
+  // Any other drain that times out is given up, and its move taken back.
+  if (files === 'draining')
+    return entry?.sentBack !== undefined && clock.hasLasted(entry.sentBack.at, budget.drain.timeoutMs);
   const { loadedAt, notReadySince, recoveredAt, unmetSince } = entry?.watch ?? {};
   const clearedAt = entry?.clearance?.grantedAt;
   const since = entry?.sentBack
