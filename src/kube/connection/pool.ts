@@ -37,7 +37,7 @@ export function connectionPool(route: Route): (certificates: Certificates) => Pr
 async function agentFor(route: Route, certificates: Certificates): Promise<http.Agent> {
   const server = new URL(route.server);
   const secure = server.protocol === 'https:';
-  const options = { keepAlive: true, ...(secure && (await tlsOptions(route, certificates))) };
+  const options = { keepAlive: true, ...(secure && tlsOptions(route, certificates)) };
   const proxy = proxyFor(server, route.proxyUrl, route.env);
   if (!proxy) return secure ? new https.Agent(options) : new http.Agent(options);
   if (proxy.protocol.startsWith('socks')) {
@@ -46,15 +46,14 @@ async function agentFor(route: Route, certificates: Certificates): Promise<http.
     return new SocksProxyAgent(proxy.href.replace(/^socks5:/, 'socks5h:'), options);
   }
   const { HttpProxyAgent, HttpsProxyAgent } = (await import('hpagent')).default;
-  const ca =
-    proxy.protocol === 'https:' ? [certificates.ca ?? [], await systemRoots(route.env)].flat() : undefined;
+  const ca = proxy.protocol === 'https:' ? [certificates.ca ?? [], systemRoots(route.env)].flat() : undefined;
   const proxyRequestOptions = { ca, rejectUnauthorized: !route.insecure };
   return new (secure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy, proxyRequestOptions });
 }
 
-async function tlsOptions(route: Route, { ca, cert, key }: Certificates): Promise<https.AgentOptions> {
+function tlsOptions(route: Route, { ca, cert, key }: Certificates): https.AgentOptions {
   const name = route.serverName ?? urlToHttpOptions(new URL(route.server)).hostname ?? '';
-  const trusted = ca ?? (route.insecure ? [] : await systemRoots(route.env));
+  const trusted = ca ?? (route.insecure ? [] : systemRoots(route.env));
   return {
     // A cluster's authority is often an intermediate. Go trusts it as it stands, and OpenSSL must be told to.
     secureContext: createSecureContext({ ca: trusted, cert, key, allowPartialTrustChain: true }),
