@@ -8,6 +8,7 @@ import { typeOf, type Found } from '../fleet/model/fleet.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { trackedBy } from '../resolve/gitops.ts';
+import { configIn, hashedSpec } from '../resolve/katalyst-status.ts';
 import { hasFailedRemoval } from '../rollout/node/states.ts';
 import { rootSchemaOf } from '../schema/config-schema.ts';
 import { prune } from '../schema/check/stored.ts';
@@ -39,16 +40,19 @@ export const undo: Editor = (found, toRevision) => {
   if (pinOf(found))
     throw new Error(`${describeRef(ref)} is pinned, so its spec.config doesn't count: unpin it first`);
   const revision = revisionFor(found, toRevision);
-  if (revision.configHash === configHash(object.spec?.config ?? {})) {
+  if (revision.configHash === configHash(hashedSpec(object).config)) {
     return { outcome: `is at revision ${revision.number} already` };
   }
+  const config = configIn(revision.config(), object);
+  if (jsonEqual(config, object.spec?.config ?? {}))
+    throw new Error(`revision ${revision.number} differs only in the status, which undo doesn't write`);
   const tool = trackedBy(object.metadata);
   const pin = `kcc rollout pin ${describeRef(ref)} --to-revision ${revision.configHash}`;
   return {
     // A merge patch would keep the fields that the revision lacks.
     patch: [
       { op: 'test', path: '/metadata/uid', value: uid },
-      { op: 'add', path: '/spec/config', value: revision.config() },
+      { op: 'add', path: '/spec/config', value: config },
     ],
     outcome: `rolled back to revision ${revision.number} (${revision.configHash})`,
     warnings: [

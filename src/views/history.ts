@@ -5,6 +5,7 @@ import { describeRef } from '../api/object.ts';
 import type { Found } from '../fleet/model/fleet.ts';
 import type { Revision } from '../desired/targets/revisions.ts';
 import { given } from '../plan/delivery.ts';
+import { hashedSpec } from '../resolve/katalyst-status.ts';
 
 export interface RevisionRow {
   revision: number;
@@ -45,7 +46,7 @@ export function historyOf({ stream, target }: Found): RevisionRow[] {
  * After a halt that may be an earlier failure, so then it is the stable one.
  */
 export function revisionFor({ stream, target }: Found, asked = '0'): Revision {
-  const inSpec = configHash(target.object.spec?.config ?? {});
+  const inSpec = configHash(hashedSpec(target.object).config);
   const newest = target.revisions.toSorted((a, b) => b.number - a.number);
   const stable = target.record?.halt && target.record.stable?.configHash;
   const wanted = asked === '0' && stable && stable !== inSpec ? stable : asked;

@@ -24,6 +24,7 @@ import {
 import { disruptionWarnings } from './warnings/disruption.ts';
 import { meaningWarnings } from './warnings/meaning.ts';
 import { pathClashes } from './warnings/path-clashes.ts';
+import { takeoverWarnings } from './warnings/takeover.ts';
 
 export interface ObjectVerdict extends ObjectRef {
   file?: string;
@@ -69,6 +70,7 @@ function warningsOf(fleet: Fleet, { snapshot, streams }: FleetPlan): Finding[] {
     ]),
     ...pathClashes(streams),
     ...disruptionWarnings({ snapshot, streams }),
+    ...takeoverWarnings(fleet.objects, snapshot),
     ...meaningWarnings(fleet, streams),
     ...refusedBindings(fleet).filter(({ isCertain }) => !isCertain),
     ...policies.flatMap(({ policy, readiness }) =>

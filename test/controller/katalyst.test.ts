@@ -1,3 +1,4 @@
+import { hash as hashOf } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
@@ -204,5 +205,61 @@ describeIf([CONTROL_PLANE, SHARED_FOLDER], "Katalyst's own CRDs and manifests", 
     expect((await cluster.client.get(CNCS, { name: 'old-1' })).status.serviceProfileConfigList).toEqual(
       profiles,
     );
+  });
+
+  it("keep the hash that covers a StrategyGroup's status, and follow that status", async () => {
+    await controller.stop();
+    const groups = { ...typeOf(), plural: 'strategygroups', kind: 'StrategyGroup', namespaced: false };
+    const apiVersion = `${KATALYST_GROUP}/v1alpha1`;
+    const group = { apiVersion, kind: groups.kind, metadata: { name: 'all' }, spec: {} };
+    await cluster.apply(readFileSync(join(SHARED, 'katalyst', 'strategygroups-crd.yaml'), 'utf8'));
+    await cluster.apply([
+      { apiVersion, kind: KCCS.kind, metadata: id('groups'), spec: { targetType: typeOf(groups.plural) } },
+      group,
+    ]);
+    const enable = (name) =>
+      cluster.client.patch(
+        groups,
+        group.metadata,
+        { status: { enabledStrategies: [{ name }] } },
+        { subresource: 'status' },
+      );
+    const entryFor = (name) => ({
+      configType: typeOf(groups.plural),
+      configName: 'all',
+      configNamespace: '',
+      hash: hashOf('sha256', `{"status/enabledStrategies":[{"name":"${name}"}]}`).slice(0, 12),
+    });
+    const profile = {
+      ...cncEntry('old-1', 'dddddddddddd'),
+      configType: { ...typeOf('nodeprofiledescriptors'), group: 'node.katalyst.kubewharf.io' },
+    };
+    await enable('a');
+    const given = [...(await cncOf('old-1')), entryFor('a'), profile];
+    const status = { katalystCustomConfigList: given };
+    await cluster.client.patch(CNCS, { name: 'old-1' }, { status }, { subresource: 'status' });
+    const { stdout, stderr } = await cluster.kcc(['validate']);
+    expect(stdout + stderr).toContain(
+      "kcc won't keep up the entries for nodeprofiledescriptors.node.katalyst.kubewharf.io of 1 node (old-1)",
+    );
+
+    start();
+    const stream = `${groups.plural}.${KATALYST_GROUP}`;
+    await eventually(async () => expect(await cncOf('old-2')).toContainEqual(entryFor('a')));
+    expect(await cncOf('old-1')).toEqual(given);
+    const { bundle } = await entryOn(cluster, 'old-1', stream);
+
+    await enable('b');
+    await eventually(async () => {
+      expect(await cncOf('old-1')).toEqual([given[0], entryFor('b'), profile]);
+      expect((await cluster.client.get(groups, group.metadata)).status).toMatchObject({
+        currentHash: entryFor('b').hash,
+        enabledStrategies: [{ name: 'b' }],
+      });
+    });
+    expect((await entryOn(cluster, 'old-1', stream)).bundle).toBe(bundle);
+    expect(await cluster.kcc(['diff', '-f', '-'], { input: JSON.stringify(group) })).toMatchObject({
+      code: 0,
+    });
   });
 });

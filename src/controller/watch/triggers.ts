@@ -2,11 +2,13 @@
 import { jsonEqual } from '../../api/json.ts';
 import { entryOf, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
 import { PIN_ANNOTATION, RESTART_ANNOTATIONS, RETRY_ANNOTATION } from '../../api/names.ts';
+import type { TargetObject } from '../../api/kinds/target.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { decodeRecord } from '../../desired/releases/record.ts';
 import { storedStream, streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { isForStream } from '../../render/policies/select.ts';
+import { hashedSpec } from '../../resolve/katalyst-status.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../../resolve/kccs.ts';
 import type { Streams } from '../deliver/streams.ts';
 import type { Statuses } from '../status/statuses.ts';
@@ -36,6 +38,11 @@ function isEdit(previous: Specced | undefined, next: Specced | undefined): boole
   return !previous || !next || previous.spec !== next.spec || !jsonEqual(gist(previous), gist(next));
 }
 
+function isTargetEdit(previous: TargetObject | undefined, next: TargetObject | undefined): boolean {
+  if (!previous || !next || isEdit(previous, next)) return true;
+  return !jsonEqual(hashedSpec(previous), hashedSpec(next));
+}
+
 function onType({ streams, statuses }: Parts, type: string): void {
   const known = streams.names.filter((name) => typeNameOf(name) === type);
   for (const name of type === FILE_SET_TYPE ? known : [type]) streams.edited(name);
@@ -50,7 +57,7 @@ export function typeListener(parts: () => Parts): TypeListener {
       for (const name of new Set(
         [previous, next].flatMap((target) => (target ? streamOfTarget(type, target) : [])),
       )) {
-        if (isEdit(previous, next)) streams.edited(name, !previous && !next?.spec?.ephemeralSelector);
+        if (isTargetEdit(previous, next)) streams.edited(name, !previous && !next?.spec?.ephemeralSelector);
         else statuses.stream(name);
       }
     },

@@ -20,6 +20,8 @@ import type {
 } from '../../render/release.ts';
 import { createRenderer, type Renderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
+import { parseSelector } from '../../resolve/selector.ts';
+import { configIn } from '../../resolve/katalyst-status.ts';
 import type { Memo } from '../memo.ts';
 import { orderProblems } from '../order-problems.ts';
 import type { StreamInput } from '../stream-input.ts';
@@ -211,7 +213,7 @@ export function releasePlanOf(
       target: target.ref,
       typed,
       schema,
-      config: revision.config(),
+      config: configIn(revision.config(), target.object),
     }),
   );
   const render = memo.get(`${key} ${partsId ?? id}`, () => renderWith(renderer, context.policies, memo));

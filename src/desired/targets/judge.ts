@@ -1,11 +1,11 @@
 /** Finds out which of a stream's targets are valid, expired or deleted. */
 import { digestOf } from '../../api/go-json.ts';
-import type { JsonObject } from '../../api/json.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
 import { groupBy } from '../../api/maps.ts';
 import { PIN_ANNOTATION } from '../../api/names.ts';
 import { createdAt, describeRef, refOf } from '../../api/object.ts';
 import { quoted } from '../../api/wording.ts';
+import { hashedSpec } from '../../resolve/katalyst-status.ts';
 import {
   expiryOf,
   readSpec,
@@ -33,8 +33,6 @@ export interface Judged {
   pinnedRelease?: number;
   pinnedContext?: ReleaseContext;
 }
-
-const NO_SPEC: JsonObject = {};
 
 function uidOf(object: TargetObject): string {
   return object.metadata.uid ?? describeRef(refOf(object));
@@ -108,7 +106,7 @@ export function judgeTargets(input: StreamInput, now: number, memo: Memo): Judge
   const read = memo.stepEach('spec', readSpec);
   const revisions = groupBy(input.revisions, ({ uid }) => uid);
   const all = input.targets.map((object) =>
-    judgeAlone(object, read(object.spec ?? NO_SPEC), revisions.get(uidOf(object)) ?? [], input, now),
+    judgeAlone(object, read(hashedSpec(object)), revisions.get(uidOf(object)) ?? [], input, now),
   );
 
   const claims = all.flatMap(({ target, spec }) =>
