@@ -1,9 +1,11 @@
 /** The agent of one node: a worker per stream, between a source and the disk. It keeps nothing outside itself. */
 import { setMaxListeners } from 'node:events';
 import type { StreamEntry, StreamReport } from '../api/kinds/node-config-state.ts';
+import { messageOf } from '../api/result.ts';
 import { openContext, type AgentContext, type AgentOptions } from './context.ts';
 import { namesIn } from './disk/durable.ts';
 import { isStreamName } from './disk/places.ts';
+import { keepTypeFile } from './files/type-file.ts';
 import type { Wanted } from './source/source.ts';
 import { LocalStream } from './stream/local-stream.ts';
 import { requestIn } from './stream/request.ts';
@@ -114,6 +116,21 @@ export class Agent {
     else this.reportSoon();
   }
 
+  private keepTypeFiles(): void {
+    const bound = this.wanted?.bound;
+    if (!bound) return;
+    for (const { stream } of this.workers.values()) {
+      try {
+        keepTypeFile(
+          stream.folder.path,
+          bound.includes(stream.name) && stream.folder.livePath() !== undefined,
+        );
+      } catch (error) {
+        stream.log.warn(`cannot keep the file "type" for its bindings: ${messageOf(error)}`);
+      }
+    }
+  }
+
   private reportSoon(): void {
     this.reportTimer ??= setTimeout(() => this.reportNow(), REPORT_DELAY_MS);
   }
@@ -121,6 +138,7 @@ export class Agent {
   reportNow(): void {
     clearTimeout(this.reportTimer);
     this.reportTimer = undefined;
+    this.keepTypeFiles();
     for (const [name, worker] of this.workers) {
       if (!worker.unneeded) continue;
       this.workers.delete(name);

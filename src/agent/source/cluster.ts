@@ -1,5 +1,6 @@
 /** The agent's side of a cluster: one watch on its own NodeConfigState, bundles by name, and status writes. */
 import { EventEmitter, once } from 'node:events';
+import { boundStreamsOf } from '../../api/bound-streams.ts';
 import { decodeBundle, type Bundle } from '../../api/bundle.ts';
 import { jsonEqual } from '../../api/json.ts';
 import type { NodeConfigState, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
@@ -53,12 +54,21 @@ class ClusterSource implements BundleSource {
   }
 
   start(onWanted: (wanted: Wanted) => void): void {
-    const asked = (o?: NodeConfigState): unknown => [o?.metadata.uid, o?.metadata.generation, o?.spec];
+    const asked = (o?: NodeConfigState): unknown => [
+      o?.metadata.uid,
+      o?.metadata.generation,
+      o?.spec,
+      o && boundStreamsOf(o),
+    ];
     this.informer.subscribe((_key, previous, next) => {
       this.status.objectChanged();
       if (!jsonEqual(asked(previous), asked(next))) {
         this.status.reports = undefined;
-        onWanted({ streams: next?.spec?.streams ?? [], reports: next?.status?.streams });
+        onWanted({
+          streams: next?.spec?.streams ?? [],
+          reports: next?.status?.streams,
+          bound: next && boundStreamsOf(next),
+        });
       }
       for (const event of this.waitingEvents.splice(0)) this.event(event);
       this.changes.emit('change');

@@ -14,6 +14,8 @@ export interface Wanted {
   complete?: boolean;
   /** The streams whose deletionPolicy is Keep by now, for those removals. */
   keeping?: ReadonlySet<string>;
+  /** The streams whose folders need a file `type`. Without this list, such files are left as they are. */
+  bound?: readonly string[];
 }
 
 export interface AgentEvent {

@@ -8,6 +8,7 @@ import { budgetFrom } from '../../rollout/budget.ts';
 import type { Context } from '../context.ts';
 import type { Consumers } from '../watch/observer.ts';
 import { Binder } from './binder.ts';
+import { BoundStreams } from './bound-streams.ts';
 import { Restarter } from './restarter.ts';
 import { Watches } from './watches.ts';
 
@@ -16,6 +17,7 @@ export class Bindings implements Consumers {
   readonly #watches: Watches;
   readonly #restarter: Restarter;
   readonly #binder: Binder;
+  readonly #bound: BoundStreams;
   /** What the restarter was last told, since telling it wakes every node. */
   #told?: unknown;
 
@@ -36,6 +38,7 @@ export class Bindings implements Consumers {
       onBlocked: (namespace) => this.#requeue(namespace),
     });
     this.#binder = new Binder(context, this.#watches, this.#restarter.evictor);
+    this.#bound = new BoundStreams(context);
     void this.#start();
   }
 
@@ -51,7 +54,7 @@ export class Bindings implements Consumers {
     this.#restarter.podsOn(stream, node);
 
   async stop(): Promise<void> {
-    await Promise.all([this.#binder.queue.stop(), this.#restarter.queue.stop()]);
+    await Promise.all([this.#binder, this.#restarter, this.#bound].map(({ queue }) => queue.stop()));
     this.#watches.follow([], []);
   }
 
@@ -73,11 +76,13 @@ export class Bindings implements Consumers {
       this.#requeue();
     });
     states.subscribe((_, previous, next) => next && this.#restarter.onState(previous, next));
+    states.subscribe((node) => this.#bound.onState(node));
     nodes.subscribe((name, previous, next) => this.#restarter.onNode(name, previous?.uid !== next?.uid));
     this.#refresh();
     this.#requeue();
     this.#binder.queue.start();
     this.#restarter.queue.start();
+    this.#bound.queue.start();
   }
 
   #requeue(namespace?: string): void {
@@ -98,6 +103,7 @@ export class Bindings implements Consumers {
       return restartsOn(binding, stream, caches.configStreams.get(stream));
     });
     this.#watches.follow(live, restarting);
+    this.#bound.follow(live);
 
     const byStream = groupBy(restarting, ({ spec }) => spec.binding.stream ?? '');
     const streams = [...byStream].map(([stream, bindings]) => {

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { NodeConfigState } from '../../../src/api/kinds/node-config-state.ts';
-import { CONFIG_BINDINGS, NAMESPACES, NODE_CONFIG_STATES } from '../../../src/api/names.ts';
+import { CONFIG_BINDINGS, NAMESPACES, NODE_CONFIG_STATES, NODE_FILE_SETS } from '../../../src/api/names.ts';
 import { printManifests } from '../../../src/install/manifest.ts';
 import { bindNamespaceRbac } from '../../../src/install/rbac.ts';
 import type { Service } from '../../../src/sandbox/service.ts';
@@ -330,6 +330,34 @@ describeCluster('ConfigBindings', () => {
       await t.write('three', 'a');
       await t.reap(pod);
       expect((await t.get('DaemonSet')).metadata.generation).toBe(1);
+    });
+
+    it('keeps a file "type" beneath SERVICE_BINDING_ROOT, unless the stream has one, and restarts no pod for it', async () => {
+      const t = tenant('typed');
+      await t.run(['a']);
+      const folder = join(cluster.dir, 'nodes/a/kcc/config', t.name);
+      const type = () =>
+        existsSync(join(folder, 'type')) ? readFileSync(join(folder, 'type'), 'utf8') : null;
+      const typeBecomes = (text: string | null) => eventually(() => expect(type()).toBe(text));
+      await typeBecomes('kcc');
+      const version = readlinkSync(join(folder, '..data'));
+      await cluster.apply(binding(t.name, { mountPath: '/etc/app' }));
+      await typeBecomes(null);
+      await cluster.apply(binding(t.name));
+      await typeBecomes('kcc');
+      await t.streamShows('Loaded');
+      expect([readlinkSync(join(folder, '..data')), t.removals()]).toEqual([version, []]);
+
+      const own = fileSet(t.name, 'one', 'a');
+      Object.assign(own.spec.config.files, { type: { content: 'redis' } });
+      await cluster.apply([binding(t.name, { restart: 'Never' })]);
+      await t.bound();
+      await cluster.apply(own);
+      await typeBecomes('redis');
+      await t.write('two', 'a');
+      await typeBecomes('kcc');
+      await cluster.client.delete(NODE_FILE_SETS, own.metadata);
+      await eventually(() => expect(readdirSync(folder)).toEqual([]));
     });
 
     it('restarts a pod that started before the first delivery', async () => {
