@@ -20,7 +20,6 @@ import type {
 } from '../../render/release.ts';
 import { createRenderer, type Renderer } from '../../render/renderer.ts';
 import { streamProblems } from '../../render/stream-problems.ts';
-import { parseSelector } from '../../resolve/selector.ts';
 import { configIn } from '../../resolve/katalyst-status.ts';
 import type { Memo } from '../memo.ts';
 import { orderProblems } from '../order-problems.ts';
