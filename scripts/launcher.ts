@@ -17,5 +17,14 @@ const caches = XDG_CACHE_HOME || (HOME && join(HOME, '.cache'));
 if (caches && !UNCACHED.includes(process.argv[2] ?? ''))
   enableCompileCache?.(join(caches, 'kcc', 'compiled'));
 
+// An agent spends its time in system calls, and its memory is paid on every node. V8's compilers take 4 MiB once they
+// have run, and loading our modules is work enough to start them, so they go off first. With -f it plans, and keeps them.
+if (process.argv[2] === 'agent' && !process.argv.some((word) => /^(-f|--filename)/.test(word))) {
+  const { setFlagsFromString } = process.getBuiltinModule('node:v8');
+  setFlagsFromString('--max-optimized-bytecode-size=0');
+  setFlagsFromString('--no-maglev');
+  setFlagsFromString('--no-sparkplug');
+}
+
 // eslint-disable-next-line @typescript-eslint/no-require-imports
 require('./main.js');

@@ -154,16 +154,13 @@ async function openSource(
 }
 
 /**
- * An agent's memory is paid on every node, and it spends its time in system calls. Left alone, V8 lets the heap
- * grow by tens of MiB before it collects, and pages in its compilers. This sets the whole process, and needs no
- * flag on the command line.
+ * An agent's memory is paid on every node. Left alone, V8 lets the heap grow by tens of MiB before it collects.
+ * This sets the whole process, and needs no flag on the command line. scripts/launcher.ts turns the compilers off.
  */
 function keepHeapSmall(): void {
   setFlagsFromString('--optimize-for-size');
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--heap-growing-percent=20');
-  setFlagsFromString('--max-optimized-bytecode-size=0');
-  setFlagsFromString('--no-sparkplug');
 }
 
 function conclude(reports: readonly StreamReport[]): void {

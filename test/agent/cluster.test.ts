@@ -11,7 +11,8 @@ import { pack } from '../../src/api/packed.ts';
 import { VERSION } from '../../src/api/version.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
 import type { KubeEvent } from '../../src/kube/event-recorder.ts';
-import { httpGet, runCli } from '../support/cli.ts';
+import { httpGet, runCli, runProgram } from '../support/cli.ts';
+import { cliPath } from '../support/environment.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
 import { tempDir } from '../support/temp-dir.ts';
@@ -297,6 +298,14 @@ describeCluster('the agent in a cluster', () => {
     }
     expect(await editorsFor({ content: '', path: '/etc/app.conf', absent: true })).toEqual([]);
     expect(await editorsFor(fragment('a = 1'))).toEqual(['editor-for', 'toml']);
+  });
+
+  it("never starts V8's optimizing compiler, which would cost 4 MiB on every node", async () => {
+    await give('n10', bundleOf({ a: { content: '1' } }));
+    const args = ['agent', '--once', '--node-name', 'n10', '--root', tempDir()];
+    const env = { KUBECONFIG: cluster.kubeconfig };
+    const { code, stdout } = await runProgram(process.execPath, ['--trace-opt', cliPath(), ...args], { env });
+    expect([code, stdout]).toEqual([0, expect.not.stringMatching(/completed (compiling|optimizing)/)]);
   });
 
   it('exits with 1 from --once when a stream fails, and with 2 for an unknown node', async () => {

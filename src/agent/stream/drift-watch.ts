@@ -1,9 +1,8 @@
 /**
- * Notices changes to a stream's files, and to its hold file. It watches their folders and takes chokidar's raw
- * events, since the digested ones leave out a chmod and a write that keeps the mtime.
+ * Notices changes to a stream's files, and to its hold file. It takes the kernel's raw events for their folders, which
+ * include a chmod and a write that keeps the mtime.
  */
-import type { FSWatcher } from 'chokidar';
-import fs from 'node:fs';
+import fs, { type FSWatcher } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../../api/result.ts';
 import { ifPresent } from '../disk/durable.ts';
@@ -15,7 +14,7 @@ const SETTLE_MS = 50;
 
 export class DriftWatch {
   /** One per folder, so a new version reopens only its own. */
-  private readonly watchers = new Map<string, { identity: string; watcher: FSWatcher }>();
+  private readonly watchers = new Map<string, { identity: string; watcher?: FSWatcher }>();
   private files = new Set<string>();
   private timer?: NodeJS.Timeout;
   private closed = false;
@@ -26,7 +25,7 @@ export class DriftWatch {
   ) {}
 
   /** Follows the stream's folder and these paths on the node, from now on. */
-  async follow(paths: Iterable<string>): Promise<void> {
+  follow(paths: Iterable<string>): void {
     const { folder, host, holdPath } = this.stream;
     this.files = new Set([holdPath, ...[...paths].map((path) => host.onHost(path))]);
     const folders = new Set([
@@ -37,9 +36,9 @@ export class DriftWatch {
     for (const [path, { identity, watcher }] of this.watchers) {
       if (folders.has(path) && identityOf(path) === identity) continue;
       this.watchers.delete(path);
-      await watcher.close();
+      watcher?.close();
     }
-    for (const path of folders) if (!this.watchers.has(path)) await this.open(path);
+    for (const path of folders) if (!this.watchers.has(path)) this.open(path);
   }
 
   soon(): void {
@@ -50,28 +49,30 @@ export class DriftWatch {
     }, SETTLE_MS);
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.closed = true;
     clearTimeout(this.timer);
-    for (const { watcher } of this.watchers.values()) await watcher.close();
+    for (const { watcher } of this.watchers.values()) watcher?.close();
   }
 
-  private async open(folder: string): Promise<void> {
-    const { watch } = await import('chokidar');
+  private open(folder: string): void {
     const identity = identityOf(folder);
     if (identity === undefined || this.closed) return;
     const whole = isWithin(this.stream.folder.path, folder);
-    const watcher = watch(folder, { depth: 0, ignoreInitial: true, ignored: (path) => path !== folder })
-      .on('raw', (_event, name) => {
-        // An event about the folder itself carries the folder's name.
-        if (whole || this.files.has(join(folder, `${name}`)) || name === basename(folder)) this.soon();
-      })
-      // For what changed before the watcher was open.
-      .on('ready', () => this.soon())
-      .on('error', (error) => {
-        this.stream.log.warn(`cannot watch, so drift waits for --verify-interval: ${messageOf(error)}`);
-      });
-    this.watchers.set(folder, { identity, watcher });
+    const onEvent = (_event: string, name: string | null): void => {
+      // An event about the folder itself carries the folder's name.
+      if (whole || this.files.has(join(folder, `${name}`)) || name === basename(folder)) this.soon();
+    };
+    const onError = (error: unknown): void =>
+      this.stream.log.warn(`cannot watch, so drift waits for --verify-interval: ${messageOf(error)}`);
+    try {
+      this.watchers.set(folder, { identity, watcher: fs.watch(folder, onEvent).on('error', onError) });
+    } catch (error) {
+      this.watchers.set(folder, { identity });
+      onError(error);
+    }
+    // For what changed before the watcher was open.
+    this.soon();
   }
 }
 

@@ -129,7 +129,7 @@ export class StreamWorker {
     await this.running;
     await this.stream.rescue.leave();
     for (const timed of [this.beginRetry, this.transactionRetry, this.drift]) timed.reset();
-    await this.watch?.close();
+    this.watch?.close();
   }
 
   private get hasNewerBundle(): boolean {
@@ -189,7 +189,7 @@ export class StreamWorker {
     if (await this.stream.rescue.disarm()) await this.stream.rescue.clear();
     this.away = true;
     this.verifyDue = true;
-    await this.watch?.follow([]);
+    this.watch?.follow([]);
   }
 
   private async forgetRefusal(): Promise<void> {
@@ -329,7 +329,7 @@ export class StreamWorker {
     stream.folder.sweep();
     if (loaded) await this.drift.verify(loaded.bundle);
     await stream.catchUp();
-    await this.watch?.follow(loaded ? this.drift.placements.keys() : []);
+    this.watch?.follow(loaded ? this.drift.placements.keys() : []);
     return false;
   }
 }
