@@ -38,3 +38,34 @@ controllerArgs: []
 
 # More flags for the agents.
 agentArgs: []
+
+# The controller's pods.
+controller:
+  resources:
+    requests:
+      cpu: 100m
+      memory: 192Mi
+  tolerations: []
+  nodeSelector: {}
+  priorityClassName: system-cluster-critical
+  podLabels: {}
+  podAnnotations: {}
+
+# The agents' pods. A node that they don't run on gets no files.
+agent:
+  resources:
+    requests:
+      cpu: 10m
+      memory: 96Mi
+  tolerations:
+    - operator: Exists
+  nodeSelector: {}
+  priorityClassName: system-node-critical
+  podLabels: {}
+  podAnnotations: {}
+
+# A PodMonitor for both, which needs the Prometheus Operator's CRDs.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s

@@ -6,5 +6,6 @@ resources:
   - namespace.yaml
   - admission.yaml
   - rbac.yaml
+  - quota.yaml
   - controller.yaml
   - agent.yaml

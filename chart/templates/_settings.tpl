@@ -11,12 +11,8 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
 {{- $signals := has "signal" $kinds }}
 
 {{- $flags := list }}
-{{- $tolerations := list }}
 {{- range uniq .Values.bindNamespaces }}{{ $flags = append $flags (print "--bind-namespace=" .) }}{{ end }}
-{{- with .Values.startupTaint }}
-  {{- $flags = append $flags (print "--startup-taint=" .) }}
-  {{- $tolerations = list (dict "key" . "operator" "Exists") }}
-{{- end }}
+{{- with .Values.startupTaint }}{{ $flags = append $flags (print "--startup-taint=" .) }}{{ end }}
 {{- if .Values.verifyPods }}{{ $flags = append $flags "--verify-pods" }}{{ end }}
 {{- with .Values.prometheusUrl }}{{ $flags = append $flags (print "--prometheus-url=" .) }}{{ end }}
 {{- if .Values.allowDrain }}{{ $flags = append $flags "--allow-drain" }}{{ end }}
@@ -65,11 +61,40 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
 {{- $secrets := list }}
 {{- range .Values.imagePullSecrets }}{{ $secrets = append $secrets (dict "name" .) }}{{ end }}
 
+{{- /* The defaults stand here too, since `helm upgrade --reuse-values` leaves out those of values.yaml. */}}
+{{- $all := list (dict "operator" "Exists") }}
+{{- $defaults := dict
+  "controller" (dict "requests" (dict "cpu" "100m" "memory" "192Mi") "tolerations" list "priority" "system-cluster-critical")
+  "agent" (dict "requests" (dict "cpu" "10m" "memory" "96Mi") "tolerations" $all "priority" "system-node-critical")
+}}
+{{- $workloads := dict }}
+{{- range $name, $default := $defaults }}
+  {{- $given := get $.Values $name | default dict }}
+  {{- $ours := dict "app.kubernetes.io/name" "kcc" "nodeconfig.dev/component" $name }}
+  {{- $metadata := dict "labels" (merge $ours (dig "podLabels" dict $given)) }}
+  {{- with $given.podAnnotations }}{{ $_ := set $metadata "annotations" . }}{{ end }}
+  {{- $tolerations := dig "tolerations" $default.tolerations $given }}
+  {{- if and $.Values.startupTaint (not (and (eq $name "agent") (deepEqual $tolerations $all))) }}
+    {{- $tolerations = append $tolerations (dict "key" $.Values.startupTaint "operator" "Exists") }}
+  {{- end }}
+  {{- $_ := set $workloads $name (dict
+    "metadata" $metadata
+    "resources" (dig "resources" (dict "requests" $default.requests) $given)
+    "tolerations" $tolerations
+    "nodeSelector" (merge (dict "kubernetes.io/os" "linux") (dig "nodeSelector" dict $given))
+    "priorityClassName" (dig "priorityClassName" $default.priority $given)
+  ) }}
+{{- end }}
+{{- $monitor := .Values.podMonitor | default dict }}
+
 {{- toJson (dict
   "image" .Values.image
   "imagePullSecrets" $secrets
   "controllerArgs" $controllerArgs
-  "controllerTolerations" $tolerations
+  "controller" $workloads.controller
+  "agent" $workloads.agent
+  "monitorLabels" (merge (dict "app.kubernetes.io/name" "kcc" "nodeconfig.dev/component" "shared") (dig "labels" dict $monitor))
+  "monitorInterval" (dig "interval" "30s" $monitor)
   "agentArgs" $agentArgs
   "hostPID" (or $entersHost $signals)
   "hostNetwork" (has "http" $kinds)

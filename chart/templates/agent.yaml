@@ -18,17 +18,12 @@ spec:
       maxUnavailable: 10%
       maxSurge: 0
   template:
-    metadata:
-      labels:
-        app.kubernetes.io/name: kcc
-        nodeconfig.dev/component: agent
+    metadata: {{ toJson $settings.agent.metadata }}
     spec:
       serviceAccountName: kcc-agent
-      priorityClassName: system-node-critical
-      nodeSelector:
-        kubernetes.io/os: linux
-      tolerations:
-        - operator: Exists
+      priorityClassName: {{ toJson $settings.agent.priorityClassName }}
+      nodeSelector: {{ toJson $settings.agent.nodeSelector }}
+      tolerations: {{ toJson $settings.agent.tolerations }}
       hostPID: {{ toJson $settings.hostPID }}
       hostNetwork: {{ toJson $settings.hostNetwork }}
       securityContext:
@@ -72,10 +67,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 3
-          resources:
-            requests:
-              cpu: 10m
-              memory: 96Mi
+          resources: {{ toJson $settings.agent.resources }}
           securityContext: {{ toJson $settings.agentSecurity }}
           volumeMounts: {{ toJson $settings.agentMounts }}
       volumes: {{ toJson $settings.agentVolumes }}

@@ -14,16 +14,12 @@ spec:
     matchLabels:
       nodeconfig.dev/component: controller
   template:
-    metadata:
-      labels:
-        app.kubernetes.io/name: kcc
-        nodeconfig.dev/component: controller
+    metadata: {{ toJson $settings.controller.metadata }}
     spec:
       serviceAccountName: kcc-controller
-      priorityClassName: system-cluster-critical
-      nodeSelector:
-        kubernetes.io/os: linux
-      tolerations: {{ toJson $settings.controllerTolerations }}
+      priorityClassName: {{ toJson $settings.controller.priorityClassName }}
+      nodeSelector: {{ toJson $settings.controller.nodeSelector }}
+      tolerations: {{ toJson $settings.controller.tolerations }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -71,10 +67,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 3
-          resources:
-            requests:
-              cpu: 100m
-              memory: 192Mi
+          resources: {{ toJson $settings.controller.resources }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -1,12 +1,16 @@
+import { readFileSync } from 'node:fs';
 import { InvalidArgumentError, type Command } from 'commander';
 import type * as z from 'zod';
 import { installManifests } from '../install/install.ts';
 import { printManifests } from '../install/manifest.ts';
 import * as options from '../install/options.ts';
+import { valuesFrom } from '../install/values-file.ts';
+import { parseYamlValue } from '../manifests/yaml/document.ts';
 import { namespaceOption } from './input/flags.ts';
 
 interface Flags {
   namespace: string;
+  values?: string;
   image?: string;
   imagePullSecret?: string[];
   allowPath?: string[];
@@ -44,25 +48,34 @@ const each =
   (schema: z.ZodType<string>) =>
   (text: string, earlier: string[] = []): string[] => [...earlier, one(schema)(text)];
 
+function readValues(file: string): options.InstallValues {
+  const given = parseYamlValue(readFileSync(file === '-' ? 0 : file, 'utf8'));
+  const values = given.ok ? valuesFrom(given.value) : given;
+  if (!values.ok) throw new Error(`${file}: ${values.error}`);
+  return values.value;
+}
+
 function run(flags: Flags): void {
+  const base = flags.values === undefined ? options.DEFAULT_VALUES : readValues(flags.values);
   const manifests = installManifests({
+    ...base,
     namespace: flags.namespace,
-    image: flags.image ?? options.PLACEHOLDER_IMAGE,
-    imagePullSecrets: flags.imagePullSecret ?? [],
-    allowPaths: flags.allowPath ?? [],
-    allowActions: flags.allowAction ?? [],
-    bindNamespaces: flags.bindNamespace ?? [],
-    startupTaint: flags.startupTaint ?? '',
-    verifyPods: flags.verifyPods ?? false,
-    prometheusUrl: flags.prometheusUrl ?? '',
-    allowDrain: flags.allowDrain ?? false,
-    rescue: flags.rescue,
-    skipKatalystCrds: flags.skipKatalystCrds ?? false,
-    controllerArgs: flags.controllerArg ?? [],
-    agentArgs: flags.agentArg ?? [],
+    image: flags.image ?? base.image,
+    imagePullSecrets: flags.imagePullSecret ?? base.imagePullSecrets,
+    allowPaths: flags.allowPath ?? base.allowPaths,
+    allowActions: flags.allowAction ?? base.allowActions,
+    bindNamespaces: flags.bindNamespace ?? base.bindNamespaces,
+    startupTaint: flags.startupTaint ?? base.startupTaint,
+    verifyPods: flags.verifyPods ?? base.verifyPods,
+    prometheusUrl: flags.prometheusUrl ?? base.prometheusUrl,
+    allowDrain: flags.allowDrain ?? base.allowDrain,
+    rescue: flags.rescue && base.rescue,
+    skipKatalystCrds: flags.skipKatalystCrds ?? base.skipKatalystCrds,
+    controllerArgs: flags.controllerArg ?? base.controllerArgs,
+    agentArgs: flags.agentArg ?? base.agentArgs,
   });
   process.stdout.write(printManifests(manifests));
-  if (flags.image === undefined) console.error(NO_IMAGE);
+  if (flags.image === undefined && base.image === options.PLACEHOLDER_IMAGE) console.error(NO_IMAGE);
 }
 
 export function define(command: Command): void {
@@ -70,6 +83,7 @@ export function define(command: Command): void {
   command
     .description('Print the whole install, for kubectl apply.')
     .addOption(namespaceOption('where the controller and agents run', one(namespaceName)))
+    .option('--values <file>', "the chart's values, which the other flags override")
     .option('--image <name>', "the image, built from kcc's Dockerfile", one(imageName))
     .option('--image-pull-secret <name>', 'a Secret for pulling it (repeatable)', each(secretName))
     .option('--allow-path <folder>', 'let agents write beneath this folder (repeatable)', each(allowedPath))

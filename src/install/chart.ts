@@ -10,15 +10,22 @@ import { installParts, isKatalysts, verifyPodsManifests } from './install.ts';
 import { GENERATED } from './kustomize.ts';
 import { printManifests } from './manifest.ts';
 import { DEFAULT_VALUES, installValues, type InstallValues } from './options.ts';
-import { POD_SETTINGS, type PodSettings } from './pod-settings.ts';
+import { POD_SETTINGS, WORKLOAD_SETTINGS, type PodSettings } from './pod-settings.ts';
 import { bindNamespaceRbac, drainRbac, startupTaintRbac } from './rbac.ts';
+import { podMonitor } from './workloads.ts';
 
 /** The chart's files that aren't generated. */
 export const HANDWRITTEN = ['templates/_settings.tpl', 'templates/NOTES.txt'];
 
 const marker = (expression: string): string => `HELM(${expression})`;
 const NAMESPACE = marker('$.Release.Namespace');
-const SETTINGS = Object.fromEntries(POD_SETTINGS.map((key) => [key, marker(`$settings.${key}`)]));
+const markers = (parent: string, keys: readonly string[]): object =>
+  Object.fromEntries(keys.map((key) => [key, marker(`${parent}.${key}`)]));
+const SETTINGS = {
+  ...markers('$settings', POD_SETTINGS),
+  controller: markers('$settings.controller', WORKLOAD_SETTINGS),
+  agent: markers('$settings.agent', WORKLOAD_SETTINGS),
+} as PodSettings;
 
 /** JSON is YAML, so a value stays one value whatever it holds. `block` is an `if` or a `range` around it all. */
 function template(objects: readonly object[], block?: string): string {
@@ -49,6 +56,7 @@ function valuesSchema(): string {
   // `helm upgrade --reuse-values` leaves out the values that the installed chart didn't have.
   const values = installValues
     .partial({ verifyPods: true, prometheusUrl: true, allowDrain: true, rescue: true })
+    .partial({ controller: true, agent: true, podMonitor: true })
     .extend({ global: z.unknown().optional(), enabled: z.boolean().optional() });
   return `${JSON.stringify(z.toJSONSchema(values, { target: 'draft-7' }), null, 2)}\n`;
 }
@@ -63,7 +71,7 @@ export function chartFiles(): Map<string, string> {
     kubeVersion: '>=1.30.0-0',
   };
   const crds = builtInCrds().map(kept);
-  const parts = [...installParts(NAMESPACE, SETTINGS as PodSettings)];
+  const parts = [...installParts(NAMESPACE, SETTINGS)];
   return new Map([
     ['Chart.yaml', `# ${GENERATED}\n${printManifests([chart])}`],
     ['values.yaml', valuesFile()],
@@ -73,6 +81,10 @@ export function chartFiles(): Map<string, string> {
     ...parts.map(([file, objects]): [string, string] => [`templates/${file}`, template(objects)]),
     ['templates/verify-pods.yaml', template(verifyPodsManifests(NAMESPACE), 'if .Values.verifyPods')],
     ['templates/drain.yaml', template(drainRbac(NAMESPACE), 'if .Values.allowDrain')],
+    [
+      'templates/pod-monitor.yaml',
+      template([podMonitor(NAMESPACE, SETTINGS)], 'if (.Values.podMonitor).enabled'),
+    ],
     ['templates/startup-taint.yaml', template(startupTaintRbac(NAMESPACE), 'if .Values.startupTaint')],
     [
       'templates/bind-namespaces.yaml',

@@ -16,7 +16,7 @@ import {
   userRbac,
   verifyPodsRbac,
 } from './rbac.ts';
-import { agentWorkload, controllerWorkload } from './workloads.ts';
+import { agentWorkload, controllerWorkload, criticalPodsQuota, podMonitor } from './workloads.ts';
 
 export function isKatalysts(crd: Crd): boolean {
   return crd.spec.group === KATALYST_GROUP;
@@ -53,6 +53,7 @@ export function installParts(namespace: string, settings: PodSettings): Map<stri
   return new Map([
     ['admission.yaml', admissionPolicies()],
     ['rbac.yaml', [...controllerRbac(namespace), ...agentRbac(namespace), ...userRbac()]],
+    ['quota.yaml', [criticalPodsQuota(namespace)]],
     ['controller.yaml', controllerWorkload(namespace, settings)],
     ['agent.yaml', [agentWorkload(namespace, settings)]],
   ]);
@@ -64,13 +65,15 @@ export function installManifests(options: InstallOptions): KubeObject[] {
   if (options.verifyPods && namespace === VERIFY) {
     throw new Error(`the namespace ${VERIFY} is for test pods alone: install kcc in another`);
   }
+  const settings = podSettingsOf(options);
   return [
     ...builtInCrds().filter((crd) => !(options.skipKatalystCrds && isKatalysts(crd))),
     ...namespaceManifests(namespace),
-    ...[...installParts(namespace, podSettingsOf(options)).values()].flat(),
+    ...[...installParts(namespace, settings).values()].flat(),
     ...(options.verifyPods ? verifyPodsManifests(namespace) : []),
     ...(options.allowDrain ? drainRbac(namespace) : []),
     ...(options.startupTaint === '' ? [] : startupTaintRbac(namespace)),
     ...[...new Set(options.bindNamespaces)].map((bound) => bindNamespaceRbac(namespace, bound)),
+    ...(options.podMonitor.enabled ? [podMonitor(namespace, settings)] : []),
   ];
 }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { DEFAULT_NAMESPACE } from '../api/names.ts';
 import { PROMETHEUS_URL, PROMETHEUS_URL_FORM } from '../api/prometheus-url.ts';
 import { VERSION } from '../api/version.ts';
+import { AGENT_POD, CONTROLLER_POD, POD_MONITOR, podMonitorValues, podValues } from './pod-values.ts';
 
 /** No image is published. This name matches a local build, and nobody can claim it in a public registry. */
 export const PLACEHOLDER_IMAGE = `kcc:${VERSION}`;
@@ -52,6 +53,9 @@ export const installValues = z.strictObject({
   skipKatalystCrds: z.boolean().describe("Leaves out Katalyst's two CRDs, for a cluster that has them."),
   controllerArgs: z.array(extraFlag).describe('More flags for the controller.'),
   agentArgs: z.array(extraFlag).describe('More flags for the agents.'),
+  controller: podValues.describe("The controller's pods."),
+  agent: podValues.describe("The agents' pods. A node that they don't run on gets no files."),
+  podMonitor: podMonitorValues.describe("A PodMonitor for both, which needs the Prometheus Operator's CRDs."),
 });
 
 export type InstallValues = z.infer<typeof installValues>;
@@ -71,6 +75,9 @@ export const DEFAULT_VALUES: InstallValues = {
   skipKatalystCrds: false,
   controllerArgs: [],
   agentArgs: [],
+  controller: CONTROLLER_POD,
+  agent: AGENT_POD,
+  podMonitor: POD_MONITOR,
 };
 
 export const DEFAULT_OPTIONS: InstallOptions = { ...DEFAULT_VALUES, namespace: DEFAULT_NAMESPACE };

@@ -3,23 +3,37 @@
  * templates/_settings.tpl, and a test holds the two together.
  */
 import { posix } from 'node:path';
-import type { Json } from '../api/json.ts';
+import { jsonEqual, type Json } from '../api/json.ts';
 import { DEFAULT_ROOT } from '../api/names.ts';
+import { labelsOf, type Component } from './manifest.ts';
 import type { InstallValues } from './options.ts';
+import { AGENT_POD, CONTROLLER_POD, POD_MONITOR, type PodValues } from './pod-values.ts';
 
 export const POD_SETTINGS = [
   'image',
   'imagePullSecrets',
   'controllerArgs',
-  'controllerTolerations',
   'agentArgs',
   'hostPID',
   'hostNetwork',
   'agentSecurity',
   'agentMounts',
   'agentVolumes',
+  'monitorLabels',
+  'monitorInterval',
 ] as const;
-export type PodSettings = Record<(typeof POD_SETTINGS)[number], Json>;
+/** What each of the two workloads has. */
+export const WORKLOAD_SETTINGS = [
+  'metadata',
+  'resources',
+  'tolerations',
+  'nodeSelector',
+  'priorityClassName',
+] as const;
+
+type WorkloadSettings = Record<(typeof WORKLOAD_SETTINGS)[number], Json>;
+export type PodSettings = Record<(typeof POD_SETTINGS)[number], Json> &
+  Record<'controller' | 'agent', WorkloadSettings>;
 
 const HOST_ROOT = '/host';
 const ENTER_HOST = ['nsenter', '-t1', '-m', '-u', '-i', '-n', '-p', '--'];
@@ -71,12 +85,38 @@ function agentStorage(
   };
 }
 
+/** Our own labels come last, since the workloads select their pods by them. */
+function workloadSettings(
+  component: Component,
+  values: Required<PodValues>,
+  taints: string[] = [],
+): WorkloadSettings {
+  const {
+    podLabels,
+    podAnnotations: annotations,
+    tolerations,
+    nodeSelector,
+    resources,
+    priorityClassName,
+  } = values;
+  const labels = { ...podLabels, ...labelsOf(component) };
+  return {
+    metadata: Object.keys(annotations).length > 0 ? { labels, annotations } : { labels },
+    resources,
+    tolerations: [...tolerations, ...taints.map((key) => ({ key, operator: 'Exists' }))],
+    nodeSelector: { ...nodeSelector, 'kubernetes.io/os': 'linux' },
+    priorityClassName,
+  };
+}
+
 export function podSettingsOf(values: InstallValues): PodSettings {
   const paths = [...new Set(values.allowPaths.map((path) => posix.resolve(path)))];
   const kinds = new Set(values.allowActions.map((action) => action.split('=')[0]));
   const entersHost = kinds.has('exec') || kinds.has('systemd') || kinds.has('reboot');
   const signals = kinds.has('signal');
   const taints = values.startupTaint === '' ? [] : [values.startupTaint];
+  const agent = { ...AGENT_POD, ...values.agent };
+  const toleratesAll = jsonEqual(agent.tolerations, AGENT_POD.tolerations);
   const controllerFlags = [
     ...flags('bind-namespace', values.bindNamespaces),
     ...flags('startup-taint', taints),
@@ -97,8 +137,11 @@ export function podSettingsOf(values: InstallValues): PodSettings {
     image: values.image,
     imagePullSecrets: values.imagePullSecrets.map((name) => ({ name })),
     controllerArgs: ['controller', '--namespace=$(POD_NAMESPACE)', ...controllerFlags.map(literal)],
-    // In a new cluster every node has the taint, and only the controller takes it off.
-    controllerTolerations: taints.map((key) => ({ key, operator: 'Exists' })),
+    // In a new cluster every node has the taint, and only an agent's report makes the controller take it off.
+    controller: workloadSettings('controller', { ...CONTROLLER_POD, ...values.controller }, taints),
+    agent: workloadSettings('agent', agent, toleratesAll ? [] : taints),
+    monitorLabels: { ...values.podMonitor.labels, ...labelsOf('shared') },
+    monitorInterval: values.podMonitor.interval ?? POD_MONITOR.interval,
     agentArgs: ['agent', '--namespace=$(POD_NAMESPACE)', ...agentFlags.map(literal)],
     hostPID: entersHost || signals,
     hostNetwork: kinds.has('http'),

@@ -1,11 +1,10 @@
-/** The controller's Deployment and the agents' DaemonSet. */
+/** The controller's Deployment, the agents' DaemonSet, and the objects that their pods need. */
 import { AGENT, CONTROLLER, COMPONENT_LABEL } from '../api/names.ts';
-import { labelsOf, metadataOf } from './manifest.ts';
+import { metadataOf } from './manifest.ts';
 import type { Component, Manifest } from './manifest.ts';
 import type { PodSettings } from './pod-settings.ts';
 
 const NONROOT_ID = 65532;
-const LINUX = { 'kubernetes.io/os': 'linux' };
 
 const selectorOf = (component: Component): object => ({ matchLabels: { [COMPONENT_LABEL]: component } });
 const fromPod = (name: string, fieldPath: string): object => ({
@@ -38,7 +37,7 @@ export function controllerWorkload(namespace: string, settings: PodSettings): Ma
     args: settings.controllerArgs,
     env: [POD_NAMESPACE],
     ...servedOn(9745),
-    resources: { requests: { cpu: '100m', memory: '192Mi' } },
+    resources: settings.controller.resources,
     securityContext: {
       allowPrivilegeEscalation: false,
       readOnlyRootFilesystem: true,
@@ -47,9 +46,9 @@ export function controllerWorkload(namespace: string, settings: PodSettings): Ma
   };
   const pod = {
     serviceAccountName: CONTROLLER,
-    priorityClassName: 'system-cluster-critical',
-    nodeSelector: LINUX,
-    tolerations: settings.controllerTolerations,
+    priorityClassName: settings.controller.priorityClassName,
+    nodeSelector: settings.controller.nodeSelector,
+    tolerations: settings.controller.tolerations,
     topologySpreadConstraints: [
       {
         maxSkew: 1,
@@ -67,7 +66,7 @@ export function controllerWorkload(namespace: string, settings: PodSettings): Ma
     imagePullSecrets: settings.imagePullSecrets,
     containers: [container],
   };
-  const template = { metadata: { labels: labelsOf('controller') }, spec: pod };
+  const template = { metadata: settings.controller.metadata, spec: pod };
   return [
     { apiVersion: 'apps/v1', kind: 'Deployment', metadata, spec: { replicas: 2, selector, template } },
     {
@@ -86,16 +85,15 @@ export function agentWorkload(namespace: string, settings: PodSettings): Manifes
     args: settings.agentArgs,
     env: [POD_NAMESPACE, fromPod('NODE_NAME', 'spec.nodeName')],
     ...servedOn(9746),
-    // No limit: the commands that the agent runs count against it, and one killed halfway is an outage.
-    resources: { requests: { cpu: '10m', memory: '96Mi' } },
+    resources: settings.agent.resources,
     securityContext: settings.agentSecurity,
     volumeMounts: settings.agentMounts,
   };
   const pod = {
     serviceAccountName: AGENT,
-    priorityClassName: 'system-node-critical',
-    nodeSelector: LINUX,
-    tolerations: [{ operator: 'Exists' }],
+    priorityClassName: settings.agent.priorityClassName,
+    nodeSelector: settings.agent.nodeSelector,
+    tolerations: settings.agent.tolerations,
     hostPID: settings.hostPID,
     hostNetwork: settings.hostNetwork,
     // The node's folders belong to root.
@@ -112,7 +110,35 @@ export function agentWorkload(namespace: string, settings: PodSettings): Manifes
       selector: selectorOf('agent'),
       // No surge: two agents must never share a node's files.
       updateStrategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: '10%', maxSurge: 0 } },
-      template: { metadata: { labels: labelsOf('agent') }, spec: pod },
+      template: { metadata: settings.agent.metadata, spec: pod },
+    },
+  };
+}
+
+/**
+ * Some clusters, such as GKE's, admit a pod of a critical priority only where a quota covers that priority. This one
+ * covers it, and limits nothing.
+ */
+export function criticalPodsQuota(namespace: string): Manifest {
+  const values = ['system-cluster-critical', 'system-node-critical'];
+  return {
+    apiVersion: 'v1',
+    kind: 'ResourceQuota',
+    metadata: metadataOf('shared', 'kcc-critical-pods', namespace),
+    spec: { scopeSelector: { matchExpressions: [{ scopeName: 'PriorityClass', operator: 'In', values }] } },
+  };
+}
+
+export function podMonitor(namespace: string, settings: PodSettings): Manifest {
+  const ours = { key: COMPONENT_LABEL, operator: 'In', values: ['controller', 'agent'] };
+  const node = { action: 'replace', sourceLabels: ['__meta_kubernetes_pod_node_name'], targetLabel: 'node' };
+  return {
+    apiVersion: 'monitoring.coreos.com/v1',
+    kind: 'PodMonitor',
+    metadata: { name: 'kcc', namespace, labels: settings.monitorLabels as Record<string, string> },
+    spec: {
+      selector: { matchExpressions: [ours] },
+      podMetricsEndpoints: [{ port: 'http', interval: settings.monitorInterval, relabelings: [node] }],
     },
   };
 }

@@ -47,6 +47,21 @@ function helm(values, namespace = 'kcc-system') {
   return runProgram(programPath('helm'), args, { env: { HOME: dir } });
 }
 
+async function expectSame(...runs) {
+  const [rendered, printed] = (await Promise.all(runs)).map(byName);
+  // Helm makes the namespace itself, and must be told to keep the CRDs.
+  delete printed['Namespace//ops'];
+  for (const { kind, metadata } of Object.values(printed)) {
+    if (kind === 'CustomResourceDefinition') metadata.annotations = { 'helm.sh/resource-policy': 'keep' };
+  }
+  expect(rendered).toEqual(printed);
+  return rendered;
+}
+
+const fromValues = (values) =>
+  runCli(['manifests', '-n', 'ops', '--values', '-'], { input: JSON.stringify(values) });
+const expectSameValues = (values) => expectSame(helm(values, 'ops'), fromValues(values));
+
 describeIf('kustomize', 'daemonset/', () => {
   it('builds into what kcc manifests prints', async () => {
     const built = await runProgram(programPath('kustomize'), ['build', join(REPO, 'daemonset')]);
@@ -118,15 +133,38 @@ describeIf('helm', 'the chart', () => {
       },
     ],
   ])('renders what kcc manifests prints, for %s', async (_, values) => {
-    const [rendered, printed] = (await Promise.all([helm(values, 'ops'), manifests(values, 'ops')])).map(
-      byName,
-    );
-    // Helm makes the namespace itself, and must be told to keep the CRDs.
-    delete printed['Namespace//ops'];
-    for (const { kind, metadata } of Object.values(printed)) {
-      if (kind === 'CustomResourceDefinition') metadata.annotations = { 'helm.sh/resource-policy': 'keep' };
-    }
-    expect(rendered).toEqual(printed);
+    await expectSame(helm(values, 'ops'), manifests(values, 'ops'));
+  });
+
+  it("takes the docs' values, as kcc manifests does", async () => {
+    const [, text] = blocksOf('yaml').find(([, block]) => block.startsWith('controller:\n'));
+    const objects = await expectSameValues(parse(text));
+    expect(objects['Deployment/ops/kcc-controller'].spec.template.spec).toMatchObject({
+      containers: [{ resources: { requests: { cpu: '100m', memory: '384Mi' } } }],
+      nodeSelector: { pool: 'system', 'kubernetes.io/os': 'linux' },
+      tolerations: [{ key: 'CriticalAddonsOnly' }],
+    });
+    expect(objects['DaemonSet/ops/kcc-agent'].spec.template.metadata.labels.team).toBe('platform');
+    expect(objects['PodMonitor/ops/kcc'].metadata.labels.release).toBe('prometheus');
+  });
+
+  it("keeps the pods' own labels and the startup taint, whatever the values say", async () => {
+    const agent = {
+      podLabels: { 'nodeconfig.dev/component': 'other', empty: '' },
+      podAnnotations: { note: 'a: {{ b }}' },
+      tolerations: [],
+      priorityClassName: '',
+      resources: { requests: { cpu: null }, limits: { cpu: 1.5 } },
+    };
+    const objects = await expectSameValues({ agent, startupTaint: 'new' });
+    expect(objects['DaemonSet/ops/kcc-agent'].spec.template).toMatchObject({
+      metadata: { labels: { 'nodeconfig.dev/component': 'agent' }, annotations: agent.podAnnotations },
+      spec: { tolerations: [{ key: 'new', operator: 'Exists' }], priorityClassName: '' },
+    });
+  });
+
+  it('has the defaults where values are missing, as after --reuse-values', async () => {
+    await expectSame(helm({ controller: null, agent: null, podMonitor: null }, 'ops'), manifests({}, 'ops'));
   });
 
   it.each([
@@ -145,11 +183,15 @@ describeIf('helm', 'the chart', () => {
     });
   });
 
-  it('refuses a misspelt value', async () => {
-    expect(await helm({ allowPath: ['/etc'] })).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('allowPath'),
-    });
+  it.each([
+    ['allowPath', { allowPath: ['/etc'] }],
+    ['podLabel', { agent: { podLabel: {} } }],
+  ])('refuses the misspelt value %s, as kcc manifests does', async (key, values) => {
+    const stderr = expect.stringContaining(key);
+    expect(await Promise.all([helm(values), fromValues(values)])).toMatchObject([
+      { code: 1, stderr },
+      { code: 2, stderr },
+    ]);
   });
 });
 

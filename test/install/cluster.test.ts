@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import * as names from '../../src/api/names.ts';
 import { typedTargetManifests } from '../../src/install/typed-target.ts';
+import { criticalPodsQuota } from '../../src/install/workloads.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
 import { LeaderElection } from '../../src/kube/leader-election.ts';
 import { runProgram } from '../support/cli.ts';
 import { REPO } from '../support/environment.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, describeIf, programPath, useCluster } from '../support/suites.ts';
+import { tempDir } from '../support/temp-dir.ts';
 
 const OURS = 'nodeconfig.dev/v1alpha1';
 const NS = 'kcc-system';
@@ -20,10 +22,41 @@ const PROXIES = {
   plural: 'proxies',
   namespaced: true,
 };
+/** As on GKE, a pod of a critical priority needs a quota that covers it. */
+const LIMITED_PRIORITIES = {
+  apiVersion: 'apiserver.config.k8s.io/v1',
+  kind: 'AdmissionConfiguration',
+  plugins: [
+    {
+      name: 'ResourceQuota',
+      configuration: {
+        apiVersion: 'apiserver.config.k8s.io/v1',
+        kind: 'ResourceQuotaConfiguration',
+        limitedResources: [
+          {
+            resource: 'pods',
+            matchScopes: [
+              {
+                scopeName: 'PriorityClass',
+                operator: 'In',
+                values: ['system-node-critical', 'system-cluster-critical'],
+              },
+            ],
+          },
+        ],
+      },
+    },
+  ],
+};
 const forbidden = (text) => ({ code: 403, message: expect.stringContaining(text) });
 
 describeCluster('the install on an API server', () => {
-  const cluster = useCluster({ crds: 'none', users: { dev: [], lead: [] } });
+  const admission = join(tempDir({ admission: JSON.stringify(LIMITED_PRIORITIES) }), 'admission');
+  const cluster = useCluster({
+    crds: 'none',
+    users: { dev: [], lead: [] },
+    apiServerArgs: [`--admission-control-config-file=${admission}`],
+  });
 
   async function kubectl(args, input?) {
     const { code, stdout, stderr } = await cluster.kubectl(args, { input });
@@ -62,9 +95,28 @@ describeCluster('the install on an API server', () => {
     expect(await kubectl(['apply', '--dry-run=server', '-f', join(REPO, 'crds')])).toContain('nodefilesets');
   });
 
+  it.each(['deployment/kcc-controller', 'daemonset/kcc-agent'])(
+    'has the quota that the pods of %s need',
+    async (workload) => {
+      const { spec } = JSON.parse(await kubectl(['get', workload, '-n', NS, '-o', 'json'])).spec.template;
+      const create = (namespace) =>
+        cluster.client.request('POST', `/api/v1/namespaces/${namespace}/pods`, {
+          query: { dryRun: 'All' },
+          body: { metadata: { name: 'critical' }, spec },
+        });
+      await expect(create('default')).rejects.toMatchObject(
+        forbidden('insufficient quota to match these scopes'),
+      );
+      expect(await create(NS)).toMatchObject({
+        spec: { priorityClassName: expect.stringMatching(/-critical$/) },
+      });
+    },
+  );
+
   it("runs the controller within Pod Security's restricted level", async () => {
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } });
+    await cluster.apply(criticalPodsQuota('strict'));
     const { spec } = JSON.parse(
       await kubectl(['get', 'deployment', 'kcc-controller', '-n', NS, '-o', 'json']),
     ).spec.template;

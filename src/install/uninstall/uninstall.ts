@@ -19,9 +19,11 @@ const REMOVED_APART = [CRDS.kind, NAMESPACES.kind, 'Deployment', 'DaemonSet'];
 
 /** In the reverse of the install's order, so that the policies outlast the rights that they confine. */
 async function removeLabelled(removal: Removal): Promise<void> {
-  const manifests = installManifests({ ...DEFAULT_OPTIONS, verifyPods: true }).filter(
-    ({ kind }) => !REMOVED_APART.includes(kind),
-  );
+  const manifests = installManifests({
+    ...DEFAULT_OPTIONS,
+    verifyPods: true,
+    podMonitor: { enabled: true },
+  }).filter(({ kind }) => !REMOVED_APART.includes(kind));
   const kinds = new Map(manifests.map(({ kind, apiVersion }) => [kind, apiVersion]));
   for (const [kind, apiVersion] of [...kinds].reverse()) {
     const resource = await findResource(removal.client, apiVersion, kind);
