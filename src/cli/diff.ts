@@ -6,14 +6,16 @@ import { addPods, type PodFinder } from '../views/diff/pods.ts';
 import { planSettled } from '../views/diff/settle.ts';
 import { againstBase, againstCluster, boundPods, type Sides } from '../fleet/diff-sides.ts';
 import { comparisonText } from './text/diff.ts';
+import { comparisonMarkdown } from './text/diff-markdown.ts';
 import { readUnchecked } from '../fleet/read-files.ts';
 import { addNamespaceFlags, recursiveFlag, repeatedPath, type NamespaceFlags } from './input/flags.ts';
 import { noteEndState, withCluster } from './input/open.ts';
-import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
+import { addOutputFlag, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { deliveryWarnings } from '../views/warnings/warnings.ts';
 import { warn } from './text/terminal.ts';
 
-interface Flags extends NamespaceFlags, OutputFlags {
+interface Flags extends NamespaceFlags {
+  output?: OutputFlags['output'] | 'markdown';
   filename: string[];
   base?: string[];
   prune?: boolean;
@@ -35,7 +37,7 @@ export function define(command: Command): void {
     .option('--base <path>', 'compare with these files instead of the cluster (repeatable)', repeatedPath)
     .option('--prune', "count the cluster's other objects as deleted")
     .option('--agent-root <dir>', "the agents' --root, to find bound pods", DEFAULT_ROOT);
-  addNamespaceFlags(addOutputFlag(command))
+  addNamespaceFlags(addOutputFlag(command, 'markdown'))
     .addHelpText('after', DETAILS)
     .action(async (flags: Flags) => {
       if (flags.base !== undefined) {
@@ -56,10 +58,13 @@ async function diff({ before, after }: Sides, flags: Flags, podsOf?: PodFinder):
   const invalid = newlyInvalid(earlier, later, after);
   refuse(invalid.map(({ object, message }) => describeAt(after, object, message)));
 
-  for (const warning of deliveryWarnings(after, later.streams)) warn(warning);
+  const warnings = deliveryWarnings(after, later.streams);
+  for (const warning of warnings) warn(warning);
   const comparison = await compare(earlier, later, before);
   await addPods(comparison.groups, after, later.snapshot, podsOf);
   const result = { ...comparison, cost: costOf(comparison.groups) };
-  await printResult(flags, result, () => comparisonText(comparison));
+  const { output } = flags;
+  if (output === 'markdown') printLines(comparisonMarkdown(comparison, warnings));
+  else await printResult({ output }, result, () => comparisonText(comparison));
   if (hasEffect(comparison)) process.exitCode = 1;
 }

@@ -24,6 +24,8 @@ const COMMANDS = new Map<string, Loader>([
   ['wait', () => import('./wait.ts')],
   ['manifests', () => import('./manifests.ts')],
   ['uninstall', () => import('./uninstall.ts')],
+  ['schema', () => import('./schema.ts')],
+  ['completion', () => import('./completion.ts')],
   ['sandbox', () => import('./sandbox.ts')],
 ]);
 
@@ -37,11 +39,14 @@ const program = new Command('kcc')
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 2));
 
 async function run(): Promise<void> {
-  const asked = process.argv[2] ?? '';
+  const [first = '', ...rest] = process.argv.slice(2);
+  const completing = first === '__complete';
+  const asked = completing ? (rest[0] ?? '') : first;
   for (const [name, load] of COMMANDS) {
     if (name === asked || !COMMANDS.has(asked)) (await load()).define(program.command(name));
   }
-  await program.parseAsync();
+  if (completing) await (await import('./completion/complete.ts')).complete(program, rest);
+  else await program.parseAsync();
 }
 
 /** Node would end quietly, and with success, if a command waited for something that can't happen any more. */

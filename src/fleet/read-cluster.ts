@@ -94,7 +94,10 @@ async function readHistory(
 }
 
 /** The objects that users wrote, and those that they name. */
-async function readDeclared(reader: Reader, { stream, planned = [] }: Scope): Promise<KubeObject[]> {
+export async function readDeclared(
+  reader: Reader,
+  { stream, planned = [] }: Omit<Scope, 'namespace'>,
+): Promise<KubeObject[]> {
   const lists = await Promise.all(DECLARED.map((resource) => listIfServed(reader, resource)));
   if (lists.every((list) => list === undefined)) {
     throw new Error(

@@ -307,6 +307,12 @@ describe('kcc diff --base', () => {
     expect(code).toBe(1);
   });
 
+  it('writes the same as Markdown', async () => {
+    const { code, stdout } = await runCli(['diff', '-f', change(), '--base', base(), '-o', 'markdown']);
+    await expect(stdout).toMatchFileSnapshot('golden/diff-markdown.txt');
+    expect(code).toBe(1);
+  });
+
   it('gives scripts the groups and the held nodes', async () => {
     expect(await json(['diff', '-f', change(), '--base', base()])).toMatchObject({
       groups: [

@@ -21,6 +21,21 @@ export function viewsSuite(fleet) {
     await eventually(() => expect(watch.logs()).toMatch(/^watched +5\/5( +0){4} {2}Loaded$/m));
   });
 
+  it('completes the names of nodes, streams and targets, and offers none without the right to read', async () => {
+    await fleet.deliver('tabbed', fileSet('tabbed-gpu', 'tabbed', {}, GPU));
+    const guest = await cluster.kubeconfigFor('guest');
+    const lines = [
+      'explain n1',
+      'status tabb',
+      'rollout undo fileset/tabb',
+      `explain --kubeconfig ${guest} n`,
+    ];
+    const runs = await Promise.all(lines.map((line) => cluster.kcc(['__complete', ...line.split(' ')])));
+    expect(runs).toEqual(
+      ['n1\n', 'tabbed\n', 'fileset/tabbed-gpu\n', ''].map((stdout) => ({ code: 0, stdout, stderr: '' })),
+    );
+  });
+
   it('gives an error, and no answer, without the right to read or in the wrong namespace', async () => {
     const [forbidden, elsewhere] = await Promise.all([
       fleet.kcc('explain', 'n1', '--kubeconfig', await cluster.kubeconfigFor('guest')),

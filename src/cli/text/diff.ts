@@ -48,7 +48,7 @@ function waitingText({ stream, nodes, reason, actions, drains, diff }: Waiting, 
   ];
 }
 
-function summaryOf({ groups, held, waiting, delays }: Comparison): string {
+export function summaryOf({ groups, held, waiting, delays }: Comparison): string {
   const count = (lists: readonly { nodes: string[] }[]): number =>
     new Set(lists.flatMap(({ nodes }) => nodes)).size;
   const { changed, restarted, drained, rebooted } = costOf(groups);

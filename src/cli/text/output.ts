@@ -8,8 +8,11 @@ export interface OutputFlags {
   output?: 'json' | 'yaml';
 }
 
-export function addOutputFlag(command: Command): Command {
-  return command.addOption(new Option('-o, --output <format>', 'print data').choices(['json', 'yaml']));
+/** `more` are formats that the command prints by itself. */
+export function addOutputFlag(command: Command, ...more: string[]): Command {
+  return command.addOption(
+    new Option('-o, --output <format>', 'print data').choices(['json', 'yaml', ...more]),
+  );
 }
 
 export function printLines(lines: readonly string[]): void {
