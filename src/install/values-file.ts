@@ -12,7 +12,7 @@ function overlaid(base: Json | undefined, given: Json): Json {
 }
 
 export function valuesFrom(given: Json): Result<InstallValues> {
-  const parsed = installValues.partial().safeParse(overlaid(DEFAULT_VALUES as Json, given ?? {}));
+  const parsed = installValues.partial().safeParse(overlaid(DEFAULT_VALUES, given ?? {}));
   if (parsed.success) return ok({ ...DEFAULT_VALUES, ...parsed.data });
   const problems = parsed.error.issues.map(({ path, message }) =>
     [path.join('.'), message].filter(Boolean).join(': '),

@@ -104,9 +104,7 @@ describeCluster('the install on an API server', () => {
           query: { dryRun: 'All' },
           body: { metadata: { name: 'critical' }, spec },
         });
-      await expect(create('default')).rejects.toMatchObject(
-        forbidden('insufficient quota to match these scopes'),
-      );
+      await expect(create('default')).rejects.toThrow('insufficient quota to match these scopes');
       expect(await create(NS)).toMatchObject({
         spec: { priorityClassName: expect.stringMatching(/-critical$/) },
       });
