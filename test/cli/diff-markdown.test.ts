@@ -11,7 +11,7 @@ const group = (more) => ({
   ...more,
 });
 const markdown = (groups, warnings = []) =>
-  comparisonMarkdown({ groups, held: [], waiting: [], unmatched: [] }, warnings).join('\n');
+  comparisonMarkdown({ groups, held: [], waiting: [], unmatched: [], delays: [] }, warnings).join('\n');
 
 it("keeps users' text inside code, whatever backticks and line breaks it has", () => {
   const text = markdown([group({ diff: ' ```\n+<b>@all</b>\u001b\n', actions: ['exec `a`\n# b'] })], ['``']);
@@ -28,7 +28,7 @@ it('fits a comment on GitHub, closes every block, and says what it leaves out', 
   const shown = text.match(/<details>/g).length;
   expect(text.length).toBeLessThan(65_536);
   expect([text.match(/^<\/details>/gm).length, text.match(/^```$/gm).length]).toEqual([shown, shown]);
-  expect(text).toMatch(/^### kcc: 5000 nodes would change/);
+  expect(text).toMatch(/^### kcc diff\n\n5000 nodes would change/);
   expect(text).toContain('The diff is cut short');
   expect(text).toContain('- and 80 more');
   expect(text).toContain(`no room here for ${5000 - shown} more groups`);

@@ -34,7 +34,9 @@ describeIf('git', 'the step for a pull request', () => {
     };
     expect(await edit('pause:3.10', 'pause:3.11')).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/posted to 7:\n### kcc: \d nodes? would change[^]*\n\+.*pause:3\.11/),
+      stdout: expect.stringMatching(
+        /posted to 7:\n### kcc diff\n\n\d nodes? would change[^]*\n\+.*pause:3\.11/,
+      ),
     });
     expect(await edit('  stream:', '  straem:')).toMatchObject({
       code: 1,

@@ -86,7 +86,7 @@ export function comparisonMarkdown(comparison: Comparison, warnings: readonly st
   const fitting = all.filter((lines) => (length += lines.join('\n').length + 2) <= MAX_LENGTH);
   const omitted = all.length - fitting.length;
   return paragraphs([
-    [`### kcc: ${summaryOf(comparison)}`],
+    ['### kcc diff', '', summaryOf(comparison)],
     ...fitting,
     omitted > 0
       ? [`There is no room here for ${countOf(omitted, 'more group')}: \`kcc diff -o json\` has them all.`]
