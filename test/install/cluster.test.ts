@@ -101,7 +101,7 @@ describeCluster('the install on an API server', () => {
       const { spec } = JSON.parse(await kubectl(['get', workload, '-n', NS, '-o', 'json'])).spec.template;
       const create = (namespace) =>
         cluster.client.request('POST', `/api/v1/namespaces/${namespace}/pods`, {
-          query: { dryRun: 'All' },
+          dryRun: true,
           body: { metadata: { name: 'critical' }, spec },
         });
       await expect(create('default')).rejects.toThrow('insufficient quota to match these scopes');
