@@ -27,6 +27,19 @@ export function byIdentity<A extends object, R>(compute: (argument: A) => R): (a
   };
 }
 
+/**
+ * Like `byIdentity`, but keeps every argument for as long as the returned function lives. Use it for what one plan
+ * remembers of each node: thousands of new entries in a WeakMap make each collection of garbage slow.
+ */
+export function byKey<A, R extends object>(compute: (argument: A) => R): (argument: A) => R {
+  const results = new Map<A, R>();
+  return (argument) => {
+    let result = results.get(argument);
+    if (!result) results.set(argument, (result = compute(argument)));
+    return result;
+  };
+}
+
 const FIRST_SWEEP = 64;
 
 /** Remembers each value for as long as something else holds it, so it needs no size and evicts nothing in use. */

@@ -117,6 +117,7 @@ function whyNotMovable(queued: QueuedNode, { rollout, readyNodesLeft }: SlotFact
   const urgent = state.ready || pending.goesBack || isEphemeral(queued);
   const missed = isMissing(state) && !isOnHold(state) && !state.unwritable ? state.entry?.missed : undefined;
   if (urgent && missed && rollout.clock.hasSurelyLasted(missed.at, OFFER_AGAIN_MS)) return undefined;
+  if (state.ready) return whyDown(state);
   const mayGo = urgent || (!readyNodesLeft && !state.leaving);
   return mayGo && !whyDown({ ...state, ready: true }) ? undefined : whyDown(state);
 }

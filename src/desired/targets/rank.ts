@@ -8,7 +8,7 @@ import { NodeIndex } from '../../resolve/node-index.ts';
 import { allowedIn, compareContenders, covers } from '../../resolve/winner.ts';
 import type { Memo } from '../memo.ts';
 import { failing } from '../releases/releases.ts';
-import type { DesiredNode, ServingTarget } from '../types.ts';
+import type { DesiredNode, ReleasePlan, ServingTarget } from '../types.ts';
 import { serveTarget, type AdmittedTarget, type Setting } from './serve.ts';
 
 /** Matches a node against the targets once for as long as neither changes. Equal outcomes share one list. */
@@ -39,9 +39,19 @@ function rankerOf(
   };
 }
 
+/** Whether the release would fit even if no two nodes shared a bundle, as most do. */
+function fitsUnshared({ render }: ReleasePlan, won: readonly FleetNode[]): boolean {
+  let bytes = 0;
+  return won.every(({ facts }) => {
+    const rendered = render(facts);
+    return !rendered.ok || (bytes += rendered.bytes) <= MAX_RELEASE_BYTES;
+  });
+}
+
 /** Rendering stops at the limit, so a release that is too large costs no more memory than one that fits. */
 function withinSizeLimit(target: ServingTarget, won: readonly FleetNode[]): ServingTarget {
   const { current, stable } = target.serving;
+  if (fitsUnshared(current, won)) return target;
   const bundles = new Set<Bundle['name']>();
   let bytes = 0;
   for (const { facts } of won) {

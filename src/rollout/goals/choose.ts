@@ -2,7 +2,7 @@
 import { compareUtf8 } from '../../api/go-json.ts';
 import type { CncEntry } from '../../api/kinds/katalyst.ts';
 import { isRestart } from '../../api/kinds/node-config-state.ts';
-import { byIdentity } from '../../api/maps.ts';
+import { byIdentity, byKey } from '../../api/maps.ts';
 import { keyOf } from '../../api/object.ts';
 import { overriddenAbove, wonBy } from '../../desired/desired.ts';
 import type { StreamInput } from '../../desired/stream-input.ts';
@@ -21,10 +21,13 @@ const NOTHING: Goal = { kind: 'nothing' };
 
 /** Nodes with equal files share one goal, and so all that follows from it: a plan of 5,000 nodes stays small. */
 const goalsOf = byIdentity((target: ServingTarget) =>
-  byIdentity((release: ReleasePlan) =>
-    byIdentity((rendered: Rendered): Goal =>
-      rendered.ok ? { kind: 'bundle', target, release, rendered } : { kind: 'held', fault: rendered.fault },
-    ),
+  byKey((release: ReleasePlan) =>
+    byKey((rendered: Rendered): Goal => {
+      if (!rendered.ok) return { kind: 'held', fault: rendered.fault };
+      const { hash, name: bundle } = rendered.bundle;
+      const assignment = { hash, bundle, attempt: target.record.attempt, source: release.source, release: release.id };
+      return { kind: 'bundle', target, release, rendered, assignment };
+    }),
   ),
 );
 

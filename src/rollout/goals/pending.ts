@@ -13,14 +13,9 @@ const KCC_GRACE_MS = 2000;
 type Stream = Pick<Rollout, 'input' | 'targets' | 'budget' | 'clock'>;
 type BundleGoal = Extract<Goal, { kind: 'bundle' }>;
 
-const assignmentTo = byIdentity(({ release, rendered, target }: BundleGoal): Assignment => {
-  const { hash, name: bundle } = rendered.bundle;
-  return { hash, bundle, attempt: target.record.attempt, source: release.source, release: release.id };
-});
-
 /** A rollback that failed is tried again after a retry, so it takes the target's attempt. */
 function assignmentFor(goal: Goal | undefined, { winner }: GoalNode): Assignment | undefined {
-  if (goal?.kind === 'bundle') return assignmentTo(goal);
+  if (goal?.kind === 'bundle') return goal.assignment;
   if (goal?.kind !== 'previous') return undefined;
   return { ...goal.assignment, attempt: Math.max(goal.assignment.attempt ?? 1, winner?.record.attempt ?? 1) };
 }
@@ -90,7 +85,7 @@ export function pendingMoveOf(plan: GoalNode, stream: Stream): PendingMove | und
   const mayWait = budget !== undefined || isNamedByBudget(input);
   const joinsAt = mayWait && isJoining(plan, stream) ? stableGoal(plan) : undefined;
   if (joinsAt?.kind === 'bundle')
-    return { to: assignmentTo(joinsAt), cause: 'join', lacks: lackedFor(joinsAt, state) };
+    return { to: joinsAt.assignment, cause: 'join', lacks: lackedFor(joinsAt, state) };
 
   const asked = state.progress !== 'unasked';
   const to = goal.kind === 'nothing' && (asked || !plan.winner) ? 'nothing' : assignmentFor(goal, plan);

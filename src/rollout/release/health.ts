@@ -61,13 +61,18 @@ function hasSurvived({ progress, ready, entry }: NodeState, clock: Clock): boole
 }
 
 export function healthOf({ changed, attempt }: Cohort, budget: Budget, clock: Clock): ReleaseHealth {
-  const passed = changed.filter(
-    ({ entry }) => entry?.watch && isWatchOver(entry.watch, budget, clock),
-  ).length;
-  const isChance = (down: number): boolean =>
-    down <= changed.length * CHANCE_SHARE || (down < 2 && passed >= ENOUGH_NODES);
-  const counted = changed.filter((node) => !hasFailed(node) || (node.entry?.attempt ?? 1) >= attempt);
-  const failed = counted.filter(hasFailed);
+  let [passed, proofs, down] = [0, 0, 0];
+  const failed: NodeState[] = [];
+  for (const node of changed) {
+    const { entry } = node;
+    if (entry?.watch && isWatchOver(entry.watch, budget, clock)) passed++;
+    if (isProof(node)) proofs++;
+    if (hasFailed(node) && (entry?.attempt ?? 1) < attempt) continue;
+    if (hasFailed(node)) failed.push(node);
+    if (wentDown(node)) down++;
+  }
+  const isChance = (count: number): boolean =>
+    count <= changed.length * CHANCE_SHARE || (count < 2 && passed >= ENOUGH_NODES);
   const survived = !budget.awaitsFirstNode || changed.some((node) => hasSurvived(node, clock));
   const awaited = survived
     ? undefined
@@ -76,11 +81,11 @@ export function healthOf({ changed, attempt }: Cohort, budget: Budget, clock: Cl
           node.entry?.watch?.first && !['given', 'retrying', 'reverted', 'crashed'].includes(node.progress),
       );
   return {
-    proofs: changed.filter(isProof).length,
+    proofs,
     survived,
     firstNode: awaited?.name,
     passed,
-    downByChance: isChance(counted.filter(wentDown).length),
+    downByChance: isChance(down),
     failed: isChance(failed.filter(wentDown).length) ? failed.filter((node) => !wentDown(node)) : failed,
   };
 }

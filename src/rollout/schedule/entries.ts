@@ -1,6 +1,5 @@
 /** Builds the entries that move a node. */
-import { jsonEqual } from '../../api/json.ts';
-import { isRestart, type Assignment, type StreamEntry } from '../../api/kinds/node-config-state.ts';
+import { isRestart, type Assignment, type Source, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { RETRY_ANNOTATION } from '../../api/names.ts';
 import { timestamp } from '../../api/object.ts';
@@ -51,16 +50,18 @@ export function entryFor(
   { slot, undo, joining, watch }: Pick<StreamEntry, 'slot' | 'undo' | 'joining' | 'watch'> = {},
 ): StreamEntry {
   const { stream, keep, retryToken } = context;
-  const move = { name: stream, slot, undo, previous: lastWorking(node) };
+  const previous = lastWorking(node);
   if (to !== 'nothing')
     return slot || undo || joining
-      ? { ...move, ...to, joining, watch }
-      : plainEntries(context)(to)(move.previous);
+      ? { name: stream, slot, undo, previous, ...to, joining, watch }
+      : plainEntries(context)(to)(previous);
   // A report names the bundle that it answers. A removal has none, so only its attempt tells it from the last removal.
   const before = node.report && !node.report.bundle ? (node.report.attempt ?? 1) : 0;
   const isUndo = undo ?? (node.entry?.remove && node.entry.undo);
   return {
-    ...move,
+    name: stream,
+    slot,
+    previous,
     remove: true,
     undo: isUndo,
     keep: (keep && !isUndo) || undefined,
@@ -115,13 +116,18 @@ export function asksFor(node: NodeState, to: Destination, context: EntryContext)
   return !hasFailed(node) || (entry.attempt ?? 1) >= (to.attempt ?? 1);
 }
 
+/** A plan asks this of every node that is at its goal, so it is spelt out. A UID stands for a kind and a name too. */
+function isSameSource(a: Source | undefined, b: Source | undefined): boolean {
+  return a?.uid === b?.uid && a?.revision === b?.revision && a?.configHash === b?.configHash && a?.ephemeral === b?.ephemeral;
+}
+
 /**
  * The entry for a node that has the right bundle already, but from another source. It asks nothing of the agent.
  * If the source is another target, the entry names no release, so that target's halt won't roll the node back. But if
  * the node failed on the bundle, it names the new release, so that the failure counts against it.
  */
 export function withNewSource(entry: StreamEntry, to: Assignment, failed: boolean): StreamEntry | undefined {
-  if (jsonEqual(entry.source, to.source)) return undefined;
+  if (isSameSource(entry.source, to.source)) return undefined;
   const failedRelease = failed && entry.slot && !entry.slot.late ? to.release : undefined;
   return {
     ...entry,

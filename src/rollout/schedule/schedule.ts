@@ -94,17 +94,20 @@ class StreamScheduler {
     for (const [queued, slot] of this.#redirected) this.grants?.redirect(queued, slot);
   }
 
+  #move(node: string, entry: StreamEntry | undefined): void {
+    this.schedule.moves.set(node, { entry });
+  }
+
   /** Makes the node's move if that needs no new slot. */
   #moveOrQueue(plan: GoalNode): void {
     const { node, state } = plan;
     const { name, entry } = state;
-    const { moves, gates } = this.schedule;
+    const { gates } = this.schedule;
     const { stream } = this.#context;
-    const move = (next: StreamEntry | undefined): void => void moves.set(name, { entry: next });
     if (hasDiverged(state)) {
       // Asked for nothing, the agent reports what the node really has. From there the node moves like any other.
       gates.set(name, { reason: 'Down', message: whyDown(state) ?? '' });
-      return state.files === 'applying' ? move({ name: stream }) : undefined;
+      return state.files === 'applying' ? this.#move(name, { name: stream }) : undefined;
     }
     const pending = pendingMoveOf(plan, this.#facts.rollout);
     // A retry of a failed restart is a restart again, and no change.
@@ -115,11 +118,11 @@ class StreamScheduler {
       const renamed =
         entry && to && to !== 'nothing' ? withNewSource(entry, to, hasFailed(state)) : undefined;
       return renamed || (entry && canDropEntry(state, pending))
-        ? move(renamed)
+        ? this.#move(name, renamed)
         : void this.#queueRestart(plan);
     }
     const adoption = adopted(stream, state, pending.to);
-    if (adoption) return move(adoption);
+    if (adoption) return this.#move(name, adoption);
 
     const queued = { node, state, pending };
     const joining = pending.cause === 'join' || undefined;
@@ -129,9 +132,9 @@ class StreamScheduler {
       gates.set(name, gate);
       this.#gated.push(queued);
       // The entry remembers that the node is joining, for when it has passed the gate.
-      if (joining && !entry) move({ name: stream, joining });
+      if (joining && !entry) this.#move(name, { name: stream, joining });
     } else if (!this.grants || joining || pending.cause === 'retraction') {
-      move(
+      this.#move(name, 
         entryFor(this.#context, state, queued.pending.to, { joining, undo: this.grants && undoes(pending) }),
       );
     } else if (entry?.slot && holdsSlot(state)) this.#redirected.push([queued, entry.slot]);

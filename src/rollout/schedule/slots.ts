@@ -34,12 +34,14 @@ export class Slots {
   readonly fleet: FleetCounts;
   readonly #byTarget = new Map<string, number>();
   readonly #byCohort = new Map<string, number>();
+  readonly #limit: number;
   #all = 0;
   #ephemeral = 0;
 
   constructor({ maxUnavailable }: Budget, fleet: FleetCounts) {
     this.#maxUnavailable = maxUnavailable;
     this.fleet = fleet;
+    this.#limit = amountOf(maxUnavailable, fleet.nodes);
   }
 
   /** `inFlight` is false for a node that slow start shouldn't wait for. */
@@ -58,9 +60,8 @@ export class Slots {
 
   /** Moves onto and off overrides have a budget of their own, so that a fleet's rollout can't hold up debugging. */
   hasRoomFor(queued: QueuedNode): boolean {
-    const limit = amountOf(this.#maxUnavailable, this.fleet.nodes);
-    if (isEphemeral(queued)) return this.#ephemeral < limit;
-    if (this.#all >= limit) return false;
+    if (isEphemeral(queued)) return this.#ephemeral < this.#limit;
+    if (this.#all >= this.#limit) return false;
     const { state, pending } = queued;
     const source = pending.to === 'nothing' ? undefined : pending.to.source;
     const hasRoom = (uid: string): boolean =>
