@@ -20,6 +20,8 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** Answer with `metadata` alone. */
   metadataOnly?: boolean;
+  /** A read may be answered from the server's cache, which can lag. */
+  cached?: boolean;
   /** Go before all requests that wait for their turn. */
   urgent?: boolean;
   /** Skip both the queue and `beforeWrite`. This is for the lease, which decides who may write. */

@@ -67,7 +67,8 @@ export class KubeClient {
     id: ObjectId,
     options: CallOptions = {},
   ): Promise<T | undefined> {
-    return this.#onObject<T>('GET', resource, id, options).catch(unlessAbsent);
+    const query = options.cached ? { resourceVersion: '0' } : undefined;
+    return this.#onObject<T>('GET', resource, id, { ...options, query }).catch(unlessAbsent);
   }
 
   async list<T = KubeObject>(resource: Resource, options: ListOptions = {}): Promise<T[]> {

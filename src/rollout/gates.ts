@@ -128,7 +128,10 @@ export function drainKeyOf({ bundle, attempt }: Assignment, { drain }: Pick<Budg
 }
 
 /** A node whose drain timed out leaves the others as much time as it took. An edit or a retry ends that wait. */
-function whyDrainBlocked({ state, pending: { to } }: QueuedNode, { rollout, budget }: SlotFacts): string | undefined {
+function whyDrainBlocked(
+  { state, pending: { to } }: QueuedNode,
+  { rollout, budget }: SlotFacts,
+): string | undefined {
   const { at, drainBlockedBy, drainFor } = state.entry?.missed ?? {};
   if (at === undefined || drainBlockedBy === undefined || !state.ready) return undefined;
   if (drainFor !== drainKeyOf(to === 'nothing' ? {} : to, budget)) return undefined;

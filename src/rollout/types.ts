@@ -26,7 +26,13 @@ export interface ObservedNode extends DesiredNode {
 
 /** Where a node is headed, as far as targets, canaries and halts go. The budget decides when. */
 export type Goal =
-  | { kind: 'bundle'; target: ServingTarget; release: ReleasePlan; rendered: RenderedBundle; assignment: Assignment }
+  | {
+      kind: 'bundle';
+      target: ServingTarget;
+      release: ReleasePlan;
+      rendered: RenderedBundle;
+      assignment: Assignment;
+    }
   /** Back to what it had before a halted release. */
   | { kind: 'previous'; assignment: Assignment }
   /** It keeps what it has: it waits at a gate, or its target left its files behind. */

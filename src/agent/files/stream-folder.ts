@@ -55,8 +55,9 @@ export class StreamFolder {
     const stage = fs.mkdtempSync(join(this.path, `..${version.hash}-`));
     try {
       fs.chmodSync(stage, mode);
-      await allFinished(filesOf(version).map((file) => createFile(join(stage, file.name), imageOf(file))));
-      await syncFolder(stage);
+      const writes = filesOf(version).map((file) => createFile(join(stage, file.name), imageOf(file)));
+      // Each file has its name by now, so the folder needn't wait for their contents to reach the disk.
+      await allFinished([...writes, syncFolder(stage)]);
       return stage;
     } catch (error) {
       this.discard(stage);

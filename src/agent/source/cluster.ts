@@ -85,7 +85,10 @@ class ClusterSource implements BundleSource {
   async fetch(name: string, signal: AbortSignal): Promise<Bundle> {
     const { client, namespace } = this.options;
     const ref = { name, namespace };
-    const object = await client.get<ControllerRevision>(CONTROLLER_REVISIONS, ref, { signal });
+    const get = (cached: boolean): Promise<ControllerRevision | undefined> =>
+      client.get(CONTROLLER_REVISIONS, ref, { signal, cached });
+    // A bundle never changes, so a cache that lags can only lack it. That spares etcd one read for each node.
+    const object = (await get(true)) ?? (await get(false));
     if (!object)
       throw new Error(`there is no ${name} in ${namespace}, which should be the controller's namespace`);
     const bundle = decodeBundle(object);

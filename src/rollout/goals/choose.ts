@@ -25,7 +25,13 @@ const goalsOf = byIdentity((target: ServingTarget) =>
     byKey((rendered: Rendered): Goal => {
       if (!rendered.ok) return { kind: 'held', fault: rendered.fault };
       const { hash, name: bundle } = rendered.bundle;
-      const assignment = { hash, bundle, attempt: target.record.attempt, source: release.source, release: release.id };
+      const assignment = {
+        hash,
+        bundle,
+        attempt: target.record.attempt,
+        source: release.source,
+        release: release.id,
+      };
       return { kind: 'bundle', target, release, rendered, assignment };
     }),
   ),

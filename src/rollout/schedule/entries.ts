@@ -1,5 +1,10 @@
 /** Builds the entries that move a node. */
-import { isRestart, type Assignment, type Source, type StreamEntry } from '../../api/kinds/node-config-state.ts';
+import {
+  isRestart,
+  type Assignment,
+  type Source,
+  type StreamEntry,
+} from '../../api/kinds/node-config-state.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { RETRY_ANNOTATION } from '../../api/names.ts';
 import { timestamp } from '../../api/object.ts';
@@ -118,7 +123,12 @@ export function asksFor(node: NodeState, to: Destination, context: EntryContext)
 
 /** A plan asks this of every node that is at its goal, so it is spelt out. A UID stands for a kind and a name too. */
 function isSameSource(a: Source | undefined, b: Source | undefined): boolean {
-  return a?.uid === b?.uid && a?.revision === b?.revision && a?.configHash === b?.configHash && a?.ephemeral === b?.ephemeral;
+  return (
+    a?.uid === b?.uid &&
+    a?.revision === b?.revision &&
+    a?.configHash === b?.configHash &&
+    a?.ephemeral === b?.ephemeral
+  );
 }
 
 /**

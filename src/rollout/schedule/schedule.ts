@@ -134,7 +134,8 @@ class StreamScheduler {
       // The entry remembers that the node is joining, for when it has passed the gate.
       if (joining && !entry) this.#move(name, { name: stream, joining });
     } else if (!this.grants || joining || pending.cause === 'retraction') {
-      this.#move(name, 
+      this.#move(
+        name,
         entryFor(this.#context, state, queued.pending.to, { joining, undo: this.grants && undoes(pending) }),
       );
     } else if (entry?.slot && holdsSlot(state)) this.#redirected.push([queued, entry.slot]);
