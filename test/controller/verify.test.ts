@@ -1,13 +1,13 @@
 /** A rollout that `verify` guards, from the target to the nodes' files. The test plays the kubelet. */
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { NODE_FILE_SETS, PODS } from '../../src/api/names.ts';
+import { NODE_CONFIG_STATES, NODE_FILE_SETS, PODS } from '../../src/api/names.ts';
 import { askPrometheus } from '../../src/controller/verify/prometheus.ts';
 import { withNodeName } from '../../src/rollout/node/promql.ts';
 import { freePort } from '../../src/sandbox/control-plane/ports.ts';
 import { eventually } from '../support/eventually.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { describeCluster, describeIf, useCluster } from '../support/suites.ts';
-import { barrier, conditionBecomes, configStream, fileOn, fileSet, loaded } from './fleet.ts';
+import { barrier, conditionBecomes, configStream, entryOn, fileOn, fileSet, loaded } from './fleet.ts';
 
 const NODES = ['a', 'b'];
 
@@ -156,5 +156,26 @@ describeCluster('a stream with tests', () => {
         message: expect.stringContaining('scalar'),
       });
     });
+  });
+
+  it("stops and starts a node's clocks as soon as another stream reboots it", async () => {
+    await cluster.addNode('c', { name: 'c' });
+    const agent = cluster.startAgent('c');
+    const target = (content) => fileSet('watched', 'watched', content, { nodeLabelSelector: 'name=c' });
+    const watch = async () => (await entryOn(cluster, 'c', 'watched')).watch;
+    await cluster.apply(target('old'));
+    await loaded(cluster, 'watched');
+    await cluster.apply(configStream('watched', { rollout: { minReady: '1h' } }));
+    await barrier(cluster);
+    await cluster.apply(target('new'));
+    await eventually(async () => expect(await watch()).toHaveProperty('loadedAt'));
+    await agent.stop();
+    await barrier(cluster);
+    const { streams } = (await cluster.client.get(NODE_CONFIG_STATES, { name: 'c' })).status;
+    for (const reason of ['Rebooting', undefined]) {
+      const status = { streams: [...streams, { name: 'other', phase: 'Applying', reason }] };
+      await cluster.client.patch(NODE_CONFIG_STATES, { name: 'c' }, { status }, { subresource: 'status' });
+      await eventually(async () => expect('rebootingSince' in (await watch())).toBe(reason !== undefined));
+    }
   });
 });

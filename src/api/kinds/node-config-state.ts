@@ -210,3 +210,8 @@ export function reportOf(state: NodeConfigState | undefined, stream: string): St
 export function isRestart(entry: StreamEntry | undefined): boolean {
   return entry?.restart?.how === 'Alone';
 }
+
+/** Whether the node's agent is rebooting it, for any stream. */
+export function isRebooting(state: NodeConfigState | undefined): boolean {
+  return state?.status?.streams?.some(({ reason }) => reason === 'Rebooting') ?? false;
+}

@@ -1,6 +1,6 @@
 /** Which change wakes which reconciler. */
 import { jsonEqual } from '../../api/json.ts';
-import { entryOf, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
+import { entryOf, isRebooting, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
 import { PIN_ANNOTATION, RESTART_ANNOTATIONS, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
 import type { KubeObject } from '../../api/object.ts';
@@ -73,10 +73,13 @@ function affectedStreams(previous: NodeConfigState | undefined, next: NodeConfig
     ),
   );
   const heard = previous?.status?.observedGeneration !== next?.status?.observedGeneration;
+  // One stream's reboot stops the clocks of all that watch the node.
+  const reboots = isRebooting(previous) !== isRebooting(next);
   return [...names].filter(
     (name) =>
       entryOf(previous, name) !== entryOf(next, name) ||
       reportOf(previous, name) !== reportOf(next, name) ||
+      (reboots && entryOf(next, name)?.watch !== undefined) ||
       (heard && entryOf(next, name)?.missed !== undefined),
   );
 }

@@ -22,6 +22,7 @@
 import { featuresOf } from '../../api/features.ts';
 import {
   entryOf,
+  isRebooting,
   isRestart,
   reportOf,
   type Assignment,
@@ -159,8 +160,6 @@ export function withoutNotes(entry: StreamEntry): StreamEntry {
   return { ...entry, slot: undefined, watch: undefined, sentBack: undefined, clearance: undefined };
 }
 
-const isRebooting = ({ reason }: StreamReport): boolean => reason === 'Rebooting';
-
 export function nodeStateOf(
   node: Pick<NodeState, 'name' | 'ready' | 'notReadySince' | 'leaving' | 'unwritable'>,
   stream: string,
@@ -177,7 +176,7 @@ export function nodeStateOf(
     notReadySince: node.notReadySince,
     leaving: node.leaving,
     unwritable: node.unwritable,
-    rebooting: state?.status?.streams?.some(isRebooting),
+    rebooting: isRebooting(state),
     hasAgent: state?.status?.agent !== undefined,
     features: featuresOf(state?.status?.agent),
     createdAt: state?.metadata.creationTimestamp,
