@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { InvalidArgumentError, type Command } from 'commander';
 import type * as z from 'zod';
+import { messageOf } from '../api/result.ts';
 import { installManifests } from '../install/install.ts';
 import { printManifests } from '../install/manifest.ts';
 import * as options from '../install/options.ts';
@@ -48,10 +49,18 @@ const each =
   (schema: z.ZodType<string>) =>
   (text: string, earlier: string[] = []): string[] => [...earlier, one(schema)(text)];
 
+function textOf(file: string): string {
+  try {
+    return readFileSync(file === '-' ? 0 : file, 'utf8');
+  } catch (error) {
+    throw new Error(`can't read --values ${file}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
 function readValues(file: string): options.InstallValues {
-  const given = parseYamlValue(readFileSync(file === '-' ? 0 : file, 'utf8'));
+  const given = parseYamlValue(textOf(file));
   const values = given.ok ? valuesFrom(given.value) : given;
-  if (!values.ok) throw new Error(`${file}: ${values.error}`);
+  if (!values.ok) throw new Error(`--values ${file}: ${values.error}`);
   return values.value;
 }
 
