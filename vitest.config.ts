@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/e2e/**'],
+    exclude: ['test/e2e/**', 'test/browser/**'],
     globalSetup: ['test/support/global-setup.ts'],
     // The slow tests mostly wait for servers, so even two cores have room for three.
     maxWorkers: 3,

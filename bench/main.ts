@@ -17,6 +17,7 @@ const MEASURES = new Map<string, () => Promise<{ measure(): Promise<Outcome> }>>
   ['busy', () => import('./measures/busy.ts')],
   ['policies', () => import('./measures/policies.ts')],
   ['controller-memory', () => import('./measures/controller-memory.ts')],
+  ['ui', () => import('./measures/ui.ts')],
   ['agent-memory', () => import('./measures/agent-memory.ts')],
   ['idle', () => import('./measures/idle.ts')],
   ['node-policies', () => import('./measures/node-policies.ts')],

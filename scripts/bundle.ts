@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, type Metafile, type Plugin } from 'esbuild';
 import { builtInCrds } from '../src/api/crds.ts';
+import { bundlePage, type Page } from './bundle-page.ts';
 import { bundledLibraries, cycloneDxText, licensesText } from './libraries.ts';
 
 const inRepo = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
@@ -64,7 +65,7 @@ const smallPromClient: Plugin = {
  * for the rest. esbuild splits only ES modules, but Node's loader for those costs memory on every node, so a second
  * pass turns the chunks into CommonJS.
  */
-async function writeChunks(outdir: string): Promise<Metafile> {
+async function writeChunks(outdir: string, page: Page): Promise<Metafile> {
   const { metafile } = await build({
     ...OUTPUT,
     entryPoints: [inRepo('src/cli/main.ts')],
@@ -75,6 +76,7 @@ async function writeChunks(outdir: string): Promise<Metafile> {
     format: 'esm',
     define: {
       EXAMPLE_FLEET: JSON.stringify(await exampleFleet()),
+      PAGE_FILES: JSON.stringify(JSON.stringify(page.files)),
       BUILT_IN_CRDS: JSON.stringify(JSON.stringify(builtInCrds())),
     },
     plugins: [withoutGeneratedClient, smallPromClient],
@@ -96,7 +98,8 @@ async function writeChunks(outdir: string): Promise<Metafile> {
 export async function bundleCli(outdir: string): Promise<string> {
   const entry = join(outdir, 'kcc.js');
   await rm(outdir, { recursive: true, force: true });
-  const libraries = await bundledLibraries(await writeChunks(outdir));
+  const page = await bundlePage();
+  const libraries = await bundledLibraries([await writeChunks(outdir, page), page.metafile]);
   await build({ ...OUTPUT, entryPoints: [inRepo('scripts/launcher.ts')], outfile: entry, format: 'cjs' });
   await chmod(entry, 0o755);
   await writeFile(join(outdir, 'package.json'), '{"type":"commonjs"}\n');

@@ -8,7 +8,7 @@ const MODEL = [...PLANNER, 'bindings', 'manifests', 'fleet/model'];
 const COMMAND = {
   imports: [
     ...['api', 'kube', 'manifests', 'manifests/read.ts', 'fleet/model', 'fleet', 'views', 'operations'],
-    ...['agent', 'install', 'sandbox', 'cli'],
+    ...['agent', 'install', 'sandbox', 'ui', 'cli'],
   ],
   // A command prints what a view has worked out, and never asks the planner itself.
   types: PLANNER,
@@ -41,6 +41,10 @@ export const LAYERS = {
   controller: { imports: [...PLANNER, 'bindings', 'kube'] },
   install: { imports: ['api', 'kube'] },
   sandbox: { imports: ['api', 'kube', 'install'] },
+  ui: { imports: ['api', 'kube', 'fleet/model', 'fleet', 'views', 'ui/patch.ts'], types: PLANNER },
+  'ui/patch.ts': { imports: [] },
+  // It runs in the browser, and shows what the server has worked out.
+  'ui/page': { imports: ['api', 'ui/patch.ts'], types: [...PLANNER, 'views', 'ui'] },
   cli: COMMAND,
   'cli/controller.ts': { ...COMMAND, imports: [...COMMAND.imports, 'controller'] },
   'cli/main.ts': { imports: ['api', 'cli', 'cli/controller.ts'] },

@@ -24,10 +24,10 @@ async function readLibrary(dir: string): Promise<Library> {
 }
 
 /** Each version of each library once, though npm may have installed it in several places. */
-export async function bundledLibraries({ inputs }: Metafile): Promise<Library[]> {
-  const dirs = Object.keys(inputs).flatMap(
-    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-  );
+export async function bundledLibraries(bundles: readonly Metafile[]): Promise<Library[]> {
+  const dirs = bundles
+    .flatMap(({ inputs }) => Object.keys(inputs))
+    .flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
   const libraries = await Promise.all([...new Set(dirs)].sort().map(readLibrary));
   return [...new Map(libraries.map((library) => [purlOf(library), library])).values()];
 }

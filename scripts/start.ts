@@ -21,7 +21,8 @@ Try next:
   cat ${OUT}/gpu-1/host/etc/containerd/config.toml
   node dist/kcc.js explain general-2 -f ${FLEET}
   node dist/kcc.js explain general-2 -f ${FLEET} --label pool=gpu
-  node dist/kcc.js sandbox -f ${FLEET}    # on a real API server
+  node dist/kcc.js ui -f ${FLEET}              # the same in your browser
+  node dist/kcc.js sandbox -f ${FLEET} --ui    # on a real API server
 Or edit a file in ${FLEET}, and run npm start again.`;
 
 async function deliver(node: string, bundles: Bundle[]): Promise<void> {

@@ -2,12 +2,11 @@
  * The resident memory of `kcc controller` in the largest cluster: through a first delivery, a restart and an edit, and
  * then with a template that gives each node a file of its own.
  */
-import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES, NODES } from '../../src/api/names.ts';
 import { metricOf, untilPlanned, withCluster } from '../rig/cluster.ts';
 import { FileSet, noise } from '../rig/file-set.ts';
 import { addNodes, heartbeat, inParallel, nodeName, range, realisticNode } from '../rig/nodes.ts';
-import { reportLoaded } from '../rig/reports.ts';
+import { reportOnAll } from '../rig/reports.ts';
 import { timed } from '../rig/timing.ts';
 import { bareNodeMiB, peakMiB, residentMiB } from '../rig/usage.ts';
 import { formatNumber, type Outcome } from '../row.ts';
@@ -25,8 +24,7 @@ export const measure = (): Promise<Outcome> =>
     const first = cluster.startController();
     await forAll((files) => files.until('updatedNodes', NODE_COUNT));
     // 50,000 real deliveries would take minutes.
-    const states = await client.list<NodeConfigState>(NODE_CONFIG_STATES, { pageSize: 1000 });
-    await inParallel(states, (state) => reportLoaded(client, state));
+    await reportOnAll(client);
     await forAll((files) => files.until('readyNodes', NODE_COUNT));
     const firstPeak = peakMiB(first);
     await first.stop();

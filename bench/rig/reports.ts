@@ -1,19 +1,47 @@
 /** Stands in for the agents where there are too many to run: it writes the status that each would after a good change. */
 import { statusOf } from '../../src/agent/source/status-writer.ts';
-import { reportOf, type NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
+import {
+  reportOf,
+  type NodeConfigState,
+  type StreamEntry,
+  type StreamReport,
+} from '../../src/api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES } from '../../src/api/names.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { WorkQueue } from '../../src/kube/work-queue.ts';
+import { inParallel } from './nodes.ts';
 
-export function reportLoaded(client: KubeClient, state: NodeConfigState): Promise<unknown> {
-  const reports = (state.spec?.streams ?? []).map(
-    ({ name, bundle, attempt, hash }) =>
-      ({ name, bundle, attempt, phase: 'Ready', writtenHash: hash, loadedHash: hash }) as const,
-  );
+/** How a report differs from one that says that the entry is loaded. */
+export type Deviation = (entry: StreamEntry, earlier?: StreamReport) => Partial<StreamReport> | undefined;
+
+export function reportLoaded(
+  client: KubeClient,
+  state: NodeConfigState,
+  deviation?: Deviation,
+): Promise<unknown> {
+  const reports = (state.spec?.streams ?? []).map((entry): StreamReport => {
+    const { name, bundle, attempt, hash } = entry;
+    return {
+      name,
+      bundle,
+      attempt,
+      phase: 'Ready',
+      writtenHash: hash,
+      loadedHash: hash,
+      ...deviation?.(entry, reportOf(state, name)),
+    };
+  });
   const body = { status: statusOf(state, reports, Date.now()) };
   const options = { subresource: 'status', fieldManager: 'kcc-agent', metadataOnly: true };
   return client.patch(NODE_CONFIG_STATES, state.metadata, body, options);
+}
+
+/** Answers once, for each node whose entries have changed since its last report. */
+export async function reportOnAll(client: KubeClient, deviation?: Deviation): Promise<void> {
+  const states = await client.list<NodeConfigState>(NODE_CONFIG_STATES, { pageSize: 1000 });
+  const open = states.filter(({ metadata, status }) => status?.observedGeneration !== metadata.generation);
+  await inParallel(open, (state) => reportLoaded(client, state, deviation));
 }
 
 /** Answers each node's entries while `use` runs. */
@@ -21,7 +49,9 @@ export async function withReports<T>(client: KubeClient, use: () => Promise<T>):
   const states = new Informer<NodeConfigState>(client, NODE_CONFIG_STATES, {});
   const reconcile = async (name: string): Promise<unknown> => {
     const state = states.get(name);
-    const isOpen = state?.spec?.streams?.some((entry) => reportOf(state, entry.name)?.bundle !== entry.bundle);
+    const isOpen = state?.spec?.streams?.some(
+      (entry) => reportOf(state, entry.name)?.bundle !== entry.bundle,
+    );
     return state && isOpen && reportLoaded(client, state);
   };
   const queue = new WorkQueue({ name: 'reports', concurrency: 16, reconcile }).start();

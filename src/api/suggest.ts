@@ -1,5 +1,17 @@
 import { distance } from 'fastest-levenshtein';
 
+/** The known word that is fewest edits away, however many that is. */
+export function nearest(word: string, known: Iterable<string>): string | undefined {
+  const wanted = word.slice(0, 300).toLowerCase();
+  let best: string | undefined;
+  let fewest = Infinity;
+  for (const candidate of known) {
+    const edits = distance(wanted, candidate.toLowerCase());
+    if (edits < fewest) [best, fewest] = [candidate, edits];
+  }
+  return best;
+}
+
 /** `: did you mean "x"?` when one of the known words is a slip of the keys away, and otherwise nothing. */
 export function didYouMean(word: string, known: Iterable<string>): string {
   let best = '';

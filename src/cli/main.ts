@@ -14,6 +14,7 @@ const COMMANDS = new Map<string, Loader>([
   ['diff', () => import('./diff.ts')],
   ['override', () => import('./override.ts')],
   ['status', () => import('./status.ts')],
+  ['ui', () => import('./ui.ts')],
   ['rollout', () => import('./rollout.ts')],
   ['create', () => import('./create.ts')],
   ['init', () => import('./init.ts')],

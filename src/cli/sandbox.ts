@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { listExamples } from '../api/limits.ts';
+import { DEFAULT_NAMESPACE } from '../api/names.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
 import { ApplyError } from '../sandbox/apply.ts';
 import {
@@ -15,11 +16,14 @@ import { type RunningSandbox, runSandbox } from '../sandbox/sandbox.ts';
 import { readUnchecked } from '../fleet/read-files.ts';
 import { numberFlag, repeatedGrant, repeatedPath } from './input/flags.ts';
 import { printable, shellWord, warn } from './text/terminal.ts';
+import type { Ui } from '../ui/server.ts';
+import { serveUi } from './ui.ts';
 
 interface Flags {
   filename?: string[];
   nodes?: number;
   allowAction?: string[];
+  ui?: boolean;
 }
 
 const say = (message: string): void => console.error(printable(message));
@@ -27,7 +31,12 @@ const say = (message: string): void => console.error(printable(message));
 const count = numberFlag(/^\d+$/);
 
 /** Stdout gets one line, once all is up, so that a script can wait for it. */
-function announce({ dir, kubeconfig, nodes }: RunningSandbox, flags: Flags, { kubectl }: Binaries): void {
+function announce(
+  { dir, kubeconfig, nodes }: RunningSandbox,
+  flags: Flags,
+  { kubectl }: Binaries,
+  ui?: Ui,
+): void {
   const [node] = nodes;
   const onPath = kubectl === undefined || findProgram('kubectl', { PATH: process.env.PATH }) === kubectl;
   say(`The sandbox is up${node ? `, with agents on ${listExamples(nodes)}` : ''}. In another terminal:\n`);
@@ -41,7 +50,8 @@ function announce({ dir, kubeconfig, nodes }: RunningSandbox, flags: Flags, { ku
   const actions = flags.allowAction
     ? 'Allowed actions run on this machine, as you.'
     : 'Actions are only logged.';
-  say(`${suggestions.join('\n')}\n\n${actions} Ctrl-C removes it all.`);
+  const page = ui ? `Watch it at ${ui.url}\n` : '';
+  say(`${suggestions.join('\n')}\n\n${page}${actions} Ctrl-C removes it all.`);
 }
 
 async function run(flags: Flags): Promise<void> {
@@ -51,6 +61,7 @@ async function run(flags: Flags): Promise<void> {
   const ending = new AbortController();
   const { signal } = ending;
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => ending.abort());
+  let ui: Ui | undefined;
   try {
     const { env, platform, arch } = process;
     const archive = envtestArchive(platform, arch);
@@ -65,13 +76,18 @@ async function run(flags: Flags): Promise<void> {
     const cli = [process.execPath, ...process.execArgv, process.argv[1] ?? 'kcc'];
     const onWarning = (message: string): void => say(`warning: ${message}`);
     const options = { binaries, cli, objects, allowActions: flags.allowAction ?? [], signal, onWarning };
-    await runSandbox(options, (sandbox) => announce(sandbox, flags, binaries));
+    await runSandbox(options, async (sandbox) => {
+      if (flags.ui) ui = await serveUi({ kubeconfig: sandbox.kubeconfig, namespace: DEFAULT_NAMESPACE });
+      announce(sandbox, flags, binaries, ui);
+    });
   } catch (error) {
     if (signal.aborted) return;
     const source = error instanceof ApplyError && manifests.find(({ object }) => object === error.object);
     throw source
       ? new Error(describeFileProblem({ ...source, object: undefined, message: error.message }))
       : error;
+  } finally {
+    await ui?.stop();
   }
 }
 
@@ -81,6 +97,7 @@ export function define(command: Command): void {
     .option('-f, --filename <path>', 'manifests to apply: a file, a folder or - (repeatable)', repeatedPath)
     .option('--nodes <count>', 'nodes to add to those in the manifests (default: 3 if they have none)', count)
     .option('--allow-action <kind>', 'really run such actions, on this machine (repeatable)', repeatedGrant)
+    .option('--ui', 'also serve the page of kcc ui')
     .addHelpText('after', '\nExample:\n  kcc init example fleet && kcc sandbox -f fleet')
     .action(run);
 }

@@ -104,6 +104,8 @@ export interface Snapshot {
 export interface SnapshotOptions {
   /** Reads the scope, records, revisions and NodeConfigStates among the objects, as the controller of this namespace would. */
   historyNamespace?: string;
+  /** One that remembers its results lets a `Memo` know the same node in the next snapshot. */
+  nodeOf?: (node: KubeObject) => FleetNode;
 }
 
 const byName = <T extends KubeObject>(objects: readonly T[]): Map<string, T> =>
@@ -174,10 +176,11 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
     crds.set(type, crd);
     targets.set(type, all({ group: crd.spec.group, kind: crd.spec.names.kind }).filter(counts));
   }
+  const { nodeOf = fleetNodeOf } = options;
   const bindings = all<ConfigBinding>(names.CONFIG_BINDINGS);
   const configStreams = byName(all<ConfigStream>(names.CONFIG_STREAMS));
   return {
-    nodes: new Map(all(names.NODES).map((node) => [node.metadata.name, fleetNodeOf(node)])),
+    nodes: new Map(all(names.NODES).map((node) => [node.metadata.name, nodeOf(node)])),
     crds,
     kccs,
     targets,

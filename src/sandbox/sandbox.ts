@@ -28,7 +28,7 @@ export interface RunningSandbox {
 /** Runs until the signal aborts, or throws when a vital process ends. Either way it leaves nothing behind. */
 export async function runSandbox(
   options: SandboxOptions,
-  onReady: (sandbox: RunningSandbox) => void,
+  onReady: (sandbox: RunningSandbox) => void | Promise<void>,
 ): Promise<void> {
   const dir = await realpath(await mkdtemp(join(tmpdir(), 'kcc-sandbox-')));
   const { binaries, signal } = options;
@@ -44,7 +44,7 @@ export async function runSandbox(
     await applyObjects(client, [...crdsMissingFrom(options.objects), ...options.objects]);
     daemons = new Daemons(client, { ...options, dir, kubeconfig });
     await daemons.untilReady();
-    onReady({ dir, kubeconfig, nodes: daemons.nodes });
+    await onReady({ dir, kubeconfig, nodes: daemons.nodes });
     await untilAbortOrEnd(signal, [plane.etcd.service, plane.apiServer, daemons.controller]);
   } catch (error) {
     if (!signal.aborted) throw error;

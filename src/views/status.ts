@@ -1,6 +1,8 @@
 /** The fleet at a glance. This is the shape of `kcc status -o json`. */
 import type { Readiness } from '../api/conditions.ts';
 import { compareUtf8 } from '../api/go-json.ts';
+import { listExamples } from '../api/limits.ts';
+import { FREEZE } from '../api/names.ts';
 import { describeRef, timestamp, type ObjectRef } from '../api/object.ts';
 import { wonBy } from '../desired/desired.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
@@ -79,7 +81,7 @@ function targetRow(target: TargetPlan, stream: StreamPlan): TargetRow {
   };
 }
 
-function streamRow(stream: StreamPlan): StreamRow {
+export function streamRow(stream: StreamPlan): StreamRow {
   const targets = stream.targets.map((target) => targetRow(target, stream));
   return {
     name: stream.name,
@@ -89,7 +91,7 @@ function streamRow(stream: StreamPlan): StreamRow {
   };
 }
 
-function overridesIn({ name: stream, targets }: StreamPlan, now: number): OverrideRow[] {
+export function overridesIn({ name: stream, targets }: StreamPlan, now: number): OverrideRow[] {
   return targets.flatMap(({ ref, serving }) => {
     if (serving?.placement.kind !== 'named') return [];
     const { placement, expiresAt } = serving;
@@ -102,6 +104,17 @@ export function freezesIn(snapshot: Snapshot, only?: string): FreezeRow[] {
   return disruptionBudgetsIn(snapshot)
     .filter((budget) => budget.paused && (only === undefined || covers(budget, only, snapshot)))
     .map(({ name, reason, nodeLabelSelector, streams }) => ({ name, reason, nodeLabelSelector, streams }));
+}
+
+export function describeFreeze({ name, nodeLabelSelector, streams }: FreezeRow): string {
+  const nodes = nodeLabelSelector ? ` on the nodes with ${nodeLabelSelector}` : '';
+  const which = !streams
+    ? ' in the streams with a budget'
+    : streams.includes('*')
+      ? ''
+      : ` in ${listExamples(streams)}`;
+  const wayOut = name === FREEZE ? 'until kcc unfreeze' : `while NodeDisruptionBudget/${name} is paused`;
+  return `No change begins${which}${nodes} ${wayOut}.`;
 }
 
 export function overviewOf(fleet: Fleet, only?: string): Overview {

@@ -24,6 +24,15 @@ describe('the build', () => {
     expect(components.map(({ purl }) => purl)).toContain(`pkg:npm/%40exodus/bytes@${version}`);
   });
 
+  it("lists the page's libraries too, and keeps the page and its server in one chunk that is loaded on demand", () => {
+    const names = JSON.parse(built('kcc.cdx.json')).components.map(({ name }) => name);
+    expect(names).toEqual(expect.arrayContaining(['preact', 'hono']));
+    const chunks = readdirSync(dirname(cliPath())).filter((name) => name.endsWith('.js'));
+    const holders = chunks.filter((name) => /<!doctype html>|text\/event-stream/.test(built(name)));
+    expect(holders).toEqual([expect.stringMatching(/^server-/)]);
+    expect(chunks.filter((name) => built(name).includes(`./${holders[0]}`))).toHaveLength(1);
+  });
+
   it('gives stack traces by source file and line under --enable-source-maps', async () => {
     const tracer = join(tempDir(), 'trace.cjs');
     writeFileSync(tracer, 'process.stdout.write = () => console.error(new Error().stack);');

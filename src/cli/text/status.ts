@@ -1,10 +1,15 @@
 import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { clip, listExamples } from '../../api/limits.ts';
-import { FREEZE } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
 import { type Cell, colors, paragraphs, table, wrap } from './layout.ts';
-import type { Counts, FreezeRow, Overview, StreamRow } from '../../views/status.ts';
+import {
+  describeFreeze,
+  type Counts,
+  type FreezeRow,
+  type Overview,
+  type StreamRow,
+} from '../../views/status.ts';
 
 const PAINTS = { ready: colors.green, reconciling: colors.yellow, stalled: colors.red };
 /** Leaves the other columns their room. */
@@ -75,11 +80,9 @@ function causesOf(stream: StreamRow): string[] {
   ];
 }
 
-function freezeLines({ name, reason, nodeLabelSelector, streams }: FreezeRow): string[] {
-  const nodes = nodeLabelSelector ? ` on the nodes with ${nodeLabelSelector}` : '';
-  const which = !streams ? ' in the streams with a budget' : streams.includes('*') ? '' : ` in ${listExamples(streams)}`;
-  const wayOut = name === FREEZE ? 'until kcc unfreeze' : `while NodeDisruptionBudget/${name} is paused`;
-  return wrap(`FROZEN${reason ? `: ${reason}` : ''}. No change begins${which}${nodes} ${wayOut}.`, '', 2).map(colors.red);
+function freezeLines(freeze: FreezeRow): string[] {
+  const { reason } = freeze;
+  return wrap(`FROZEN${reason ? `: ${reason}` : ''}. ${describeFreeze(freeze)}`, '', 2).map(colors.red);
 }
 
 export function overviewText(overview: Overview): string[] {

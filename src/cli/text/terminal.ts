@@ -11,10 +11,7 @@ export function oneLine(text: string): string {
   return printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
 }
 
-/** For a command that the user is to paste. */
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
+export { shellWord } from '../../api/wording.ts';
 
 /** Errors and warnings aren't wrapped, so that editors and CI find `file:line` with its whole message. */
 export function complain(level: 'error' | 'warning', message: string): void {

@@ -5,7 +5,7 @@ import { NODE_FILE_SETS } from '../../api/names.ts';
 import { identityOf, type KubeObject, type Resource } from '../../api/object.ts';
 import { requireStream } from '../../api/suggest.ts';
 import { storedVerdict } from '../../bindings/restart-progress.ts';
-import { snapshotOf, type PodVerdict, type Snapshot } from '../../desired/snapshot.ts';
+import { snapshotOf, type PodVerdict, type Snapshot, type SnapshotOptions } from '../../desired/snapshot.ts';
 import { streamNames } from '../../desired/stream-input.ts';
 import type { TargetPlan } from '../../desired/types.ts';
 import type { Loaded } from '../../manifests/admit/admit.ts';
@@ -46,8 +46,11 @@ export function overlaid(...layers: (readonly KubeObject[])[]): KubeObject[] {
   return [...new Map(layers.flat().map((object) => [identityOf(object), object])).values()];
 }
 
-export function snapshotOfFleet({ objects, historyNamespace }: Fleet): Snapshot {
-  const snapshot = snapshotOf(objects, { historyNamespace });
+export function snapshotOfFleet(
+  { objects, historyNamespace }: Fleet,
+  nodeOf?: SnapshotOptions['nodeOf'],
+): Snapshot {
+  const snapshot = snapshotOf(objects, { historyNamespace, nodeOf });
   const { history } = snapshot;
   if (!history) return snapshot;
   const podsOn = (stream: string, node: string): PodVerdict | undefined => {
