@@ -530,7 +530,7 @@ spec:
                           type: string
                       outcome:
                         type: string
-                        description: Loaded, Observed, RolledBack, Removed, Kept or Failed.
+                        description: Loaded, Observed, Restarted, RolledBack, Removed, Kept or Failed.
                       reason:
                         description: The cause of a failure or a rollback, in one word.
                         type: string

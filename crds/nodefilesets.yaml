@@ -135,6 +135,7 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.all(name, size(name) <= 253 && name.matches('^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$'))
                           message: a file name holds up to 253 letters, digits, "-", "_" and ".", and has no leading dot
+                          messageExpression: "'a file name holds up to 253 letters, digits, \"-\", \"_\" and \".\", and has no leading dot: rename \"%s\". Its path can end in any name'.format([self.filter(name, !(size(name) <= 253 && name.matches('^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$')))[0]])"
                       type: object
                       additionalProperties:
                         type: object

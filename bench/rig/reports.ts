@@ -1,12 +1,15 @@
 /** Stands in for the agents where there are too many to run: it writes the status that each would after a good change. */
+import { MAX_CHANGES } from '../../src/agent/source/history.ts';
 import { statusOf } from '../../src/agent/source/status-writer.ts';
 import {
   reportOf,
   type NodeConfigState,
+  type PastChange,
   type StreamEntry,
   type StreamReport,
 } from '../../src/api/kinds/node-config-state.ts';
 import { NODE_CONFIG_STATES } from '../../src/api/names.ts';
+import { describeRef, timestamp } from '../../src/api/object.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { WorkQueue } from '../../src/kube/work-queue.ts';
@@ -14,6 +17,22 @@ import { inParallel } from './nodes.ts';
 
 /** How a report differs from one that says that the entry is loaded. */
 export type Deviation = (entry: StreamEntry, earlier?: StreamReport) => Partial<StreamReport> | undefined;
+
+/** Two changes in each stream, as far as an agent keeps them. */
+function historyOf({ spec: { streams = [] } = {} }: NodeConfigState): PastChange[] {
+  const changes = streams.map(({ name, source, release, hash }) => ({
+    at: timestamp(Date.now()),
+    stream: name,
+    target: source && describeRef(source),
+    revision: source?.revision,
+    release,
+    from: hash,
+    to: hash,
+    ran: ['check', 'restart containerd', 'probe'],
+    outcome: 'Loaded',
+  }));
+  return [...changes, ...changes].slice(-MAX_CHANGES);
+}
 
 export function reportLoaded(
   client: KubeClient,
@@ -32,7 +51,7 @@ export function reportLoaded(
       ...deviation?.(entry, reportOf(state, name)),
     };
   });
-  const body = { status: statusOf(state, reports, Date.now()) };
+  const body = { status: { ...statusOf(state, reports, Date.now()), history: historyOf(state) } };
   const options = { subresource: 'status', fieldManager: 'kcc-agent', metadataOnly: true };
   return client.patch(NODE_CONFIG_STATES, state.metadata, body, options);
 }

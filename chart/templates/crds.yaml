@@ -137,6 +137,7 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.all(name, size(name) <= 253 && name.matches('^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$'))
                           message: a file name holds up to 253 letters, digits, "-", "_" and ".", and has no leading dot
+                          messageExpression: "'a file name holds up to 253 letters, digits, \"-\", \"_\" and \".\", and has no leading dot: rename \"%s\". Its path can end in any name'.format([self.filter(name, !(size(name) <= 253 && name.matches('^[-_a-zA-Z0-9][-_.a-zA-Z0-9]*$')))[0]])"
                       type: object
                       additionalProperties:
                         type: object
@@ -2610,7 +2611,7 @@ spec:
                           type: string
                       outcome:
                         type: string
-                        description: Loaded, Observed, RolledBack, Removed, Kept or Failed.
+                        description: Loaded, Observed, Restarted, RolledBack, Removed, Kept or Failed.
                       reason:
                         description: The cause of a failure or a rollback, in one word.
                         type: string

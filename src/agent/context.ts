@@ -10,6 +10,7 @@ import { isWithin, resolveOnHost } from './disk/host-path.ts';
 import { placesIn, type Places } from './disk/places.ts';
 import { Claims } from './files/claims.ts';
 import type { MergeRecords } from './files/merge-records.ts';
+import { recording } from './journal/recording.ts';
 import type { AgentMetrics } from './metrics.ts';
 import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
 import type { BundleSource } from './source/source.ts';
@@ -97,7 +98,7 @@ export async function openContext(
     reachesNode: hostRoot === '/' || execPrefix.length > 0,
     grants,
     watch,
-    runner: logActions ? loggingRunner(log) : hostRunner(execPrefix),
+    runner: logActions ? loggingRunner(log) : recording(hostRunner(execPrefix)),
     claims: new Claims(hooks.pathReleased),
     merges: new Map(),
     mergeTurns: new Semaphore(1),

@@ -20,6 +20,14 @@ export interface Failure {
   retrying?: boolean;
 }
 
+/** With the last lines of the output. Several start on a line of their own. */
+export function describeFailure({ message, output }: Failure, maxLines = 15): string {
+  if (!output) return message;
+  const lines = output.split('\n');
+  if (lines.length === 1) return `${message}: ${output}`;
+  return [`${message}:`, ...(lines.length > maxLines ? ['…'] : []), ...lines.slice(-maxLines)].join('\n');
+}
+
 /** A value, or the failure that the node reports instead. */
 export type Fallible<T = undefined> = { ok: true; value: T } | Failed;
 type Failed = { ok: false; failure: Failure };

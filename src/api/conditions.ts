@@ -1,4 +1,4 @@
-import { clip } from './limits.ts';
+import { abridge } from './limits.ts';
 import { timestamp, type Condition } from './object.ts';
 
 /** How an object stands, from which `Ready`, `Reconciling` and `Stalled` follow as kstatus defines them. */
@@ -29,7 +29,7 @@ export function mergeConditions(
       ({ type, status }) => type === condition.type && status === condition.status,
     );
     const lastTransitionTime = before?.lastTransitionTime ?? timestamp(now);
-    return { ...condition, message: clip(condition.message ?? ''), lastTransitionTime };
+    return { ...condition, message: abridge(condition.message ?? ''), lastTransitionTime };
   });
   return [...merged, ...(existing ?? []).filter(({ type }) => !ours.has(type))];
 }

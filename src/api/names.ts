@@ -12,6 +12,8 @@ export const AGENT = 'kcc-agent';
 /** The namespace of the test pods, and their service account. */
 export const VERIFY = 'kcc-verify';
 export const SCOPE_CONFIG_MAP = 'kcc-scope';
+/** Only a sandbox has it. Its `nodes` is the folder of the agents' roots. */
+export const SANDBOX_CONFIG_MAP = 'kcc-sandbox';
 /** The NodeDisruptionBudget that `kcc freeze` makes. */
 export const FREEZE = 'freeze';
 

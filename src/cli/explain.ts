@@ -4,6 +4,8 @@ import { explanationText } from './text/explain.ts';
 import { addInputFlags, LABEL_HELP, nodeArgument, repeated, type InputFlags } from './input/flags.ts';
 import { withFleet } from './input/open.ts';
 import { parseLabels, type LabelEdits } from '../fleet/model/what-if.ts';
+import { inspectLine } from './text/inspect-line.ts';
+import { oneLine } from './text/terminal.ts';
 import { paragraphs, wrap } from './text/layout.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
 
@@ -32,12 +34,17 @@ function heading(node: string, edits: LabelEdits): string[] {
 
 function explain(node: string, flags: Flags): Promise<void> {
   const edits = parseLabels(flags.label);
-  return withFleet(flags, async (fleet) => {
+  return withFleet(flags, async (fleet, reader) => {
     const explanation = explainNode(fleet, node, edits, flags.stream);
     const { streams } = explanation;
-    await printResult(flags, explanation, () =>
+    const isReal = reader && streams.some(({ report }) => report);
+    const inspect = isReal ? await inspectLine(reader, node, flags) : null;
+    const advice = inspect
+      ? ["To see the node's files, and its commands' output:", `  ${oneLine(inspect)}`]
+      : [];
+    await printResult(flags, { ...explanation, inspect }, () =>
       streams.length > 0
-        ? paragraphs([heading(node, edits), ...streams.map(explanationText)])
+        ? paragraphs([heading(node, edits), ...streams.map(explanationText), advice])
         : ['There is no target and no stream.'],
     );
   });

@@ -22,11 +22,6 @@ interface Flags extends ClusterFlags {
   cancel?: boolean;
 }
 
-/** The name in `configstream/NAME` or `configstream NAME`. */
-export function streamIn(words: readonly string[]): string | undefined {
-  return /^configstreams?\/(.+)$/i.exec(words.join('/'))?.[1];
-}
-
 async function restart(reader: Reader, name: string, nodes: string[], flags: Flags): Promise<void> {
   if (flags.cancel && nodes.length > 0)
     throw new Error('--cancel is for the whole restart, and takes no nodes');
@@ -88,6 +83,8 @@ export function defineRestart(command: Command): void {
     .addOption(new Option('--cancel', 'restart no further node').conflicts('ignoreWhen'))
     .addHelpText('after', '\nExample:\n  kcc rollout restart containerd gpu-1 gpu-2')
     .action((stream: string, nodes: string[], flags: Flags) =>
-      withCluster(flags, (reader) => restart(reader, streamIn([stream]) ?? stream, nodes, flags)),
+      withCluster(flags, (reader) =>
+        restart(reader, stream.replace(/^configstreams?\/(?=.)/i, ''), nodes, flags),
+      ),
     );
 }

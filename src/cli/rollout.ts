@@ -1,22 +1,32 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { CONFIG_STREAMS } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
 import type { Found } from '../fleet/model/fleet.ts';
-import { addClusterFlags, durationFlag, namespaceFlag, type ClusterFlags } from './input/flags.ts';
+import {
+  addClusterFlags,
+  durationFlag,
+  namespaceFlag,
+  numberFlag,
+  type ClusterFlags,
+} from './input/flags.ts';
 import { withCluster } from './input/open.ts';
+import { MOMENT_HELP, momentFlag, type Moment } from './input/time.ts';
 import type { Reader } from '../fleet/reader.ts';
 import * as edits from '../operations/rollout.ts';
-import { findTarget, type TargetFlags } from '../fleet/find-target.ts';
-import { defineRestart, followRestart, streamIn } from './restart.ts';
-import { table } from './text/layout.ts';
+import { findNamed, type Named, type TargetFlags } from '../fleet/find-target.ts';
+import { releasesText, releaseText, revisionsText } from './text/history.ts';
+import { defineRestart, followRestart } from './restart.ts';
 import { follow } from './text/progress.ts';
-import { historyOf, revisionFor, type RevisionRow } from '../views/history.ts';
+import { historyOf, revisionFor } from '../views/history.ts';
+import { releaseDetail, releasesOf } from '../views/releases.ts';
 import { addOutputFlag, note, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { oneLine, warn } from './text/terminal.ts';
 
-interface Flags extends TargetFlags, ClusterFlags, OutputFlags {
-  toRevision?: string;
+interface Flags extends TargetFlags, ClusterFlags, OutputFlags, Omit<edits.Destination, 'toTime'> {
+  toTime?: Moment;
   revision?: string;
+  releases?: boolean;
+  release?: number;
   timeout?: number;
   watch: boolean;
 }
@@ -28,51 +38,55 @@ const TO_REVISION = [
   'its number or config hash (default: the one before, or after a halt the stable one)',
 ] as const;
 
+const nameOf = ({ stream, target }: Named): string =>
+  describeRef(target?.ref ?? { kind: CONFIG_STREAMS.kind, name: stream.name });
+
+function asTarget(named: Named): Found {
+  if (named.target) return named;
+  throw new Error(`${nameOf(named)} is no target: kcc status ${named.stream.name} lists its targets`);
+}
+
 const onTarget =
-  (run: Run<Found>): Run<string[]> =>
-  async (reader, words, flags) =>
-    run(reader, await findTarget(reader, words, flags), flags);
+  (run: Run<Found>): Run<Named[]> =>
+  (reader, [named, ...others], flags) => {
+    if (!named || others.length > 0) throw new Error('this command takes one target');
+    return run(reader, asTarget(named), flags);
+  };
 
-async function edit({ client }: Reader, found: Found, change: edits.Edit): Promise<void> {
-  await edits.applyEdit(client, found, change);
-  printLines([oneLine(`${describeRef(found.target.ref)} ${change.outcome}`)]);
-  for (const warning of change.warnings ?? []) if (warning) warn(warning);
-}
+/** It works out every edit first, so that it writes none if one of them can't be made. */
+const editing =
+  (ofTarget: edits.Editor, ofStream?: edits.StreamEditor): Run<Named[]> =>
+  async ({ client }, all, flags) => {
+    const planned = all.map((named) => {
+      const to = { ...flags, toTime: flags.toTime?.(named.fleet.now) };
+      return {
+        named,
+        edit: !named.target && ofStream ? ofStream(named.stream) : ofTarget(asTarget(named), to),
+      };
+    });
+    for (const { named, edit } of planned) {
+      await edits.applyEdit(client, named, edit);
+      printLines([oneLine(`${nameOf(named)} ${edit.outcome}`)]);
+      for (const warning of edit.warnings ?? []) if (warning) warn(warning);
+    }
+  };
 
-const editing = (editor: edits.Editor): Run<string[]> =>
-  onTarget((reader, found, { toRevision }) => edit(reader, found, editor(found, toRevision)));
+const status: Run<Named[]> = (reader, all, flags) => {
+  const [only] = all;
+  if (only && !only.target && all.length === 1) return followRestart(reader, only.stream.name, flags);
+  return onTarget(follow)(reader, all, flags);
+};
 
-function status(reader: Reader, words: string[], flags: Flags): Promise<void> {
-  const stream = streamIn(words);
-  return stream === undefined ? onTarget(follow)(reader, words, flags) : followRestart(reader, stream, flags);
-}
-
-async function retry(reader: Reader, words: string[], flags: Flags): Promise<void> {
-  let stream = streamIn(words);
-  if (stream === undefined) {
-    const found = await findTarget(reader, words, flags);
-    await edit(reader, found, edits.retry(found));
-    if (!edits.hasFailedRemovals(found.stream)) return;
-    stream = found.stream.name;
-  }
-  await edits.retryRemovals(reader.client, stream);
-  printLines([oneLine(`${CONFIG_STREAMS.kind}/${stream} retried its failed removals`)]);
-}
+const retry: Run<Named[]> = (reader, all, flags) => {
+  const owing = all.filter(({ stream, target }) => !target || edits.hasFailedRemovals(stream));
+  const streams = new Map(owing.map(({ fleet, stream }) => [stream, { fleet, stream }]));
+  const targets = all.filter(({ target }) => target);
+  return editing(edits.retry, edits.retryRemovals)(reader, [...targets, ...streams.values()], flags);
+};
 
 /** As in kubectl, 0 means never. */
 function timeoutFlag(text: string): number {
   return /^0+[a-z]*$/.test(text) ? Infinity : durationFlag(text);
-}
-
-function historyText(rows: readonly RevisionRow[]): string[] {
-  const cells = rows.map(({ revision, configHash, nodes, createdAt = '-', roles }) => [
-    String(revision),
-    configHash,
-    String(nodes),
-    createdAt,
-    roles.join(', '),
-  ]);
-  return table([['REVISION', 'CONFIG', 'NODES', 'CREATED', 'ROLE'], ...cells], [0, 2]);
 }
 
 async function history(_: Reader, found: Found, flags: Flags): Promise<void> {
@@ -81,8 +95,17 @@ async function history(_: Reader, found: Found, flags: Flags): Promise<void> {
     const { number, configHash, config } = revisionFor(found, flags.revision);
     return printResult(flags, { revision: number, configHash, config: config() });
   }
-  const revisions = historyOf(found);
-  await printResult(flags, { target: target.ref, revisions }, () => historyText(revisions));
+  if (flags.release !== undefined) {
+    const release = releaseDetail(found, flags.release);
+    return printResult(flags, release, () => releaseText(release));
+  }
+  const [revisions, releases] = [historyOf(found), releasesOf(found)];
+  if (flags.releases)
+    await printResult(flags, { target: target.ref, releases }, () => releasesText(releases));
+  else await printResult(flags, { target: target.ref, revisions }, () => revisionsText(revisions));
+  const hasOthers = releases.some(({ causes }) => causes.some(({ kind }) => kind !== 'revision'));
+  if (hasOthers && !flags.releases && !flags.output)
+    note('policies, inputs, handling or pins have changed its nodes too: add --releases.');
   if (stream.input.keepsHistory) return;
   note(
     `${describeRef(target.ref)} keeps only the revisions in use, unless its KCC sets disableRevisionHistory: false.`,
@@ -93,7 +116,7 @@ export function define(command: Command): void {
   command
     .description("Follow, undo, pin, pause or retry a target's rollout, or restart a stream.")
     .addHelpText('after', '\nExample:\n  kcc rollout status fileset/containerd-gpu');
-  const add = (name: string, description: string, run: Run<string[]>, example = ''): Command =>
+  const add = (name: string, description: string, run: Run<Named[]>, example = ''): Command =>
     addClusterFlags(
       command
         .command(name)
@@ -103,7 +126,11 @@ export function define(command: Command): void {
         .option('--controller-namespace <name>', "the controller's, when -n is the target's", namespaceFlag),
     )
       .addHelpText('after', `\nExample:\n  kcc rollout ${name} fileset/containerd-gpu${example}`)
-      .action((words: string[], flags: Flags) => withCluster(flags, (reader) => run(reader, words, flags)));
+      .action((words: string[], flags: Flags) =>
+        withCluster(flags, async (reader) => run(reader, await findNamed(reader, words, flags), flags)),
+      );
+  const release = (flag: string, help: string): Option =>
+    new Option(`${flag} <number>`, help).argParser(numberFlag(/^\d{1,15}$/));
 
   add(
     'status',
@@ -113,22 +140,40 @@ export function define(command: Command): void {
   )
     .option('--timeout <duration>', 'when to give up and exit with 1 (default: never)', timeoutFlag)
     .option('--no-watch', 'print how it stands, and exit');
-  addOutputFlag(add('history', 'List the revisions.', onTarget(history))).option(
-    '--revision <number>',
-    "print this revision's config",
-  );
+  addOutputFlag(add('history', 'List the revisions, or the releases.', onTarget(history), ' --releases'))
+    .addOption(
+      new Option('--revision <number>', "print this revision's config").conflicts(['releases', 'release']),
+    )
+    .option('--releases', 'list all that has rolled out, with its causes')
+    .addOption(release('--release', 'print what this release changed'));
   add(
     'undo',
     'Put an earlier revision back into spec.config.',
     editing(edits.undo),
     ' --to-revision 3',
   ).option(...TO_REVISION);
-  add('pin', 'Serve a revision whatever the spec says.', editing(edits.pin), ' --to-revision 3').option(
-    ...TO_REVISION,
-  );
+  add(
+    'pin',
+    'Serve a revision, or a whole release, whatever the spec says.',
+    editing(edits.pin),
+    ' --to-time 2h',
+  )
+    .option(...TO_REVISION)
+    .addOption(
+      release('--to-release', 'a release, with its policies and input values').conflicts('toRevision'),
+    )
+    .addOption(
+      new Option('--to-time <time>', `the release that was current then: ${MOMENT_HELP}`)
+        .argParser(momentFlag)
+        .conflicts(['toRevision', 'toRelease']),
+    );
   add('unpin', 'Serve spec.config again.', editing(edits.unpin));
-  add('pause', 'Give the current revision to no further node.', editing(edits.pause));
-  add('resume', 'End a pause.', editing(edits.resume));
+  add(
+    'pause',
+    'Give the current revision to no further node. configstream/NAME pauses a whole stream.',
+    editing(edits.pause, edits.pauseStream),
+  );
+  add('resume', 'End a pause.', editing(edits.resume, edits.resumeStream));
   add(
     'retry',
     'End a halt, and let the failed nodes try again. configstream/NAME retries failed removals.',

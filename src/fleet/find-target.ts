@@ -1,11 +1,11 @@
-/** Finds the target that a `kcc rollout` command names. */
+/** Finds the targets and ConfigStreams that a `kcc rollout` command names. */
 import { CONFIG_MAPS, DEFAULT_NAMESPACE, TYPE_LABEL } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
 import { isForbidden } from '../kube/errors.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { didYouMean } from '../api/suggest.ts';
 import { readCluster } from './read-cluster.ts';
-import { planFleet, typeOf, type Found } from './model/fleet.ts';
+import { planFleet, typeOf, type Fleet, type Found } from './model/fleet.ts';
 import type { Reader } from './reader.ts';
 
 export interface TargetFlags {
@@ -20,14 +20,18 @@ interface Wanted {
   name: string;
 }
 
-/** `NAME`, `KIND/NAME`, `KIND NAME`, or `KIND/NAMESPACE/NAME` as kcc prints it. */
-function parseTarget(words: readonly string[]): Wanted {
-  const parts = words.flatMap((word) => word.split('/'));
+/** A target or, without one, a stream's ConfigStream. */
+export type Named = Found | (Omit<Found, 'target'> & { target?: undefined });
+
+const STREAM_KIND = /^configstreams?(\.(v1alpha1\.)?nodeconfig\.dev)?$/i;
+const FILE_SET_KIND = /^(node)?filesets?$/i;
+
+/** `NAME`, `KIND/NAME`, or `KIND/NAMESPACE/NAME` as kcc prints it. */
+function parseTarget(word: string): Wanted {
+  const parts = word.split('/');
   const name = parts.at(-1);
   if (!name || parts.length > 3 || parts.includes('')) {
-    throw new Error(
-      `${JSON.stringify(words.join(' '))} names no target: write NAME or KIND/NAME, like fileset/gpu`,
-    );
+    throw new Error(`${JSON.stringify(word)} names no target: write NAME or KIND/NAME, like fileset/gpu`);
   }
   return {
     name,
@@ -37,6 +41,7 @@ function parseTarget(words: readonly string[]): Wanted {
 }
 
 function goesBy(stream: StreamPlan, word: string): boolean {
+  if (stream.input.typed && !(stream.input.type && stream.input.snapshot.crds.has(stream.name))) return false;
   const { resource, crd } = typeOf(stream);
   const { kind, plural, version, group } = resource;
   const others = crd
@@ -85,20 +90,41 @@ function choose(all: readonly Found[], wanted: Wanted, preferred: string): Found
   throw new Error(`there is no target ${kind ? `${kind}/` : ''}${name}${hint}`);
 }
 
-export async function findTarget(
+function chooseStream(fleet: Fleet, streams: readonly StreamPlan[], name: string): Named {
+  const declared = streams.filter(({ input }) => input.configStream);
+  const stream = declared.find((one) => one.name === name);
+  if (stream) return { fleet, stream };
+  const hint = didYouMean(
+    name,
+    declared.map((one) => one.name),
+  );
+  throw new Error(`there is no ConfigStream/${name}${hint}`);
+}
+
+/** As in kubectl, a first word that is a kind goes for all the others. It finds all of them, or throws. */
+export async function findNamed(
   reader: Reader,
   words: readonly string[],
   flags: TargetFlags,
-): Promise<Found> {
-  const wanted = parseTarget(words);
+): Promise<Named[]> {
+  words.forEach(parseTarget);
   const given = flags.namespace;
   const isControllers =
     given !== undefined && !flags.controllerNamespace && (await holdsRecords(reader, given));
   const namespace = flags.controllerNamespace ?? (isControllers ? given : DEFAULT_NAMESPACE);
   const fleet = await readCluster(reader, { namespace, namespaceFlag: '--controller-namespace' });
-  const all = planFleet(fleet).streams.flatMap((stream) =>
-    stream.targets.map((target) => ({ fleet, stream, target })),
-  );
-  const within = wanted.namespace ?? (isControllers ? undefined : given);
-  return choose(all, { ...wanted, namespace: within }, given ?? reader.client.namespace);
+  const { streams } = planFleet(fleet);
+  const all = streams.flatMap((stream) => stream.targets.map((target) => ({ fleet, stream, target })));
+
+  const [first = '', ...rest] = words;
+  const isKind =
+    STREAM_KIND.test(first) || FILE_SET_KIND.test(first) || streams.some((one) => goesBy(one, first));
+  const named = (isKind && rest.length > 0 ? rest.map((word) => `${first}/${word}`) : words)
+    .map(parseTarget)
+    .map((wanted): Named => {
+      if (STREAM_KIND.test(wanted.kind ?? '')) return chooseStream(fleet, streams, wanted.name);
+      const within = wanted.namespace ?? (isControllers ? undefined : given);
+      return choose(all, { ...wanted, namespace: within }, given ?? reader.client.namespace);
+    });
+  return [...new Map(named.map((one) => [one.target ?? one.stream, one])).values()];
 }

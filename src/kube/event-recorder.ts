@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { clip } from '../api/limits.ts';
+import { abridge } from '../api/limits.ts';
 import { EVENTS } from '../api/names.ts';
 import { type KubeObject, timestamp } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
@@ -71,7 +71,7 @@ export class EventRecorder {
   record(object: KubeObject, type: KubeEvent['type'], reason: string, message: string): void {
     const { name, namespace, uid } = object.metadata;
     const subject = JSON.stringify([object.kind, namespace, name, uid, type]);
-    const text = clip(message, MAX_MESSAGE);
+    const text = abridge(message, MAX_MESSAGE);
     const key = `${subject} ${reason} ${text}`;
     const event = remembered(this.#events, key, () => this.#newEvent(object, type, reason, text));
     event.count++;

@@ -3,7 +3,7 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { builtInCrds } from '../api/crds.ts';
-import { DEFAULT_NAMESPACE } from '../api/names.ts';
+import { CONFIG_MAPS, DEFAULT_NAMESPACE, SANDBOX_CONFIG_MAP } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { connect } from '../kube/connection/connect.ts';
@@ -41,6 +41,14 @@ export async function runSandbox(
     client = await connect({ kubeconfig });
     signal.addEventListener('abort', () => client?.close());
     await ensureNamespace(client, DEFAULT_NAMESPACE);
+    const metadata = { name: SANDBOX_CONFIG_MAP, namespace: DEFAULT_NAMESPACE };
+    const marker = {
+      apiVersion: 'v1',
+      kind: CONFIG_MAPS.kind,
+      metadata,
+      data: { nodes: join(dir, 'nodes') },
+    };
+    await client.create(CONFIG_MAPS, marker);
     await applyObjects(client, [...crdsMissingFrom(options.objects), ...options.objects]);
     daemons = new Daemons(client, { ...options, dir, kubeconfig });
     await daemons.untilReady();

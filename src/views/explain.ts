@@ -34,6 +34,8 @@ export interface Explanation extends Version {
   next: Version | null;
   phase: Phase;
   pinned: string | null;
+  /** The number of the release, if the pin is to a whole one. */
+  pinnedRelease: number | null;
   expiresAt: string | null;
   gate: Gate | null;
   halt: string | null;
@@ -88,6 +90,7 @@ export function explanationOf(stream: StreamPlan, plan: NodePlan, whatIf: boolea
     next: next ? versionOf(next, stream) : null,
     phase: plan.phase,
     pinned: winner?.serving.pinned ?? null,
+    pinnedRelease: winner?.serving.pinnedRelease ?? null,
     expiresAt: expiresAt < Infinity ? timestamp(expiresAt) : null,
     gate: gate && (real || LASTING_GATES.has(gate.reason)) ? gate : null,
     halt: (winner && haltReadiness(winner, stream)?.message) ?? null,

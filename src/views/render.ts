@@ -9,7 +9,7 @@ import type { NodePlan, StreamPlan } from '../plan/types.ts';
 import { describePath } from '../schema/problem.ts';
 
 /** Undefined for a binary file. */
-export function textOf({ content }: BundleFile): string | undefined {
+export function textOf({ content }: Pick<BundleFile, 'content'>): string | undefined {
   return isUtf8(content) && !content.includes(0) ? content.toString() : undefined;
 }
 

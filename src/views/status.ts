@@ -13,6 +13,7 @@ import { streamReadiness } from '../plan/status/stream.ts';
 import { targetReadiness } from '../plan/status/target.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
 import { covers, disruptionBudgetsIn, type DisruptionBudget } from '../rollout/disruption/budgets.ts';
+import { noticesOf, type Noticed } from './notices.ts';
 
 export interface Counts {
   nodes: number;
@@ -38,12 +39,12 @@ export function countsOf(plans: Iterable<NodePlan>): Counts {
   return { nodes: Object.values(counts).reduce((sum, count) => sum + count), ...counts };
 }
 
-export interface TargetRow extends ObjectRef, Counts, Readiness {
+export interface TargetRow extends ObjectRef, Counts, Readiness, Noticed {
   revision?: number;
   configHash?: string;
 }
 
-export interface StreamRow extends Counts, Readiness {
+export interface StreamRow extends Counts, Readiness, Noticed {
   name: string;
   targets: TargetRow[];
 }
@@ -78,6 +79,7 @@ function targetRow(target: TargetPlan, stream: StreamPlan): TargetRow {
     configHash: source?.configHash,
     ...countsOf(wonBy(stream, target)),
     ...inEndState(targetReadiness(target, stream), stream),
+    ...noticesOf(stream, target),
   };
 }
 
@@ -87,6 +89,7 @@ export function streamRow(stream: StreamPlan): StreamRow {
     name: stream.name,
     ...countsOf(stream.nodes.values()),
     ...inEndState(streamReadiness(stream), stream),
+    ...noticesOf(stream),
     targets: targets.sort((a, b) => compareUtf8(describeRef(a), describeRef(b))),
   };
 }

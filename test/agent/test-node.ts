@@ -6,7 +6,7 @@ import { startAgent, type Agent } from '../../src/agent/agent.ts';
 import type { AgentOptions } from '../../src/agent/context.ts';
 import type { AgentEvent, BundleSource, Wanted } from '../../src/agent/source/source.ts';
 import type { Bundle } from '../../src/api/bundle.ts';
-import type { StreamEntry, StreamReport } from '../../src/api/kinds/node-config-state.ts';
+import type { PastChange, StreamEntry, StreamReport } from '../../src/api/kinds/node-config-state.ts';
 import { eventually } from '../support/eventually.ts';
 import { tempDir } from '../support/temp-dir.ts';
 import { sh } from './bundles.ts';
@@ -17,6 +17,7 @@ export class TestNode {
   readonly hostRoot: string;
   readonly bundles = new Map<string, Bundle>();
   readonly events: AgentEvent[] = [];
+  readonly changes: PastChange[] = [];
   /** Every report that the agent has made. */
   readonly history: StreamReport[] = [];
   /** The report that stood each time the agent waited for an acknowledgement. */
@@ -42,6 +43,7 @@ export class TestNode {
       fetch: async (name) => this.bundles.get(name) ?? Promise.reject(new Error(`no bundle ${name}`)),
       report: (reports) => this.history.push(...(this.reports = reports)),
       acknowledged: async ({ name }) => void this.acknowledged.push(this.report(name)),
+      changed: (change) => this.changes.push(change),
       event: (event) => this.events.push(event),
     };
     this.agent = await startAgent({

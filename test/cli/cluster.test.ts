@@ -4,6 +4,7 @@ import { builtInCrds } from '../../src/api/crds.ts';
 import { KATALYST_GROUP } from '../../src/api/names.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
 import { agreementSuite } from './agreement.suite.ts';
+import { historySuite } from './history.suite.ts';
 import { LiveFleet, PROXY_TYPE, proxyConfig } from './live-fleet.ts';
 import { overrideSuite } from './override.suite.ts';
 import { restartSuite } from './restart.suite.ts';
@@ -40,6 +41,7 @@ describeCluster('the commands on a cluster', () => {
     describe('rollout', () => rolloutSuite(fleet));
     describe('override', () => overrideSuite(fleet));
     describe('status, explain and diff', () => viewsSuite(fleet));
+    describe('history and inspect', () => historySuite(fleet));
     describe('over random fleets', () => agreementSuite(fleet));
     describe('rollout restart', () => restartSuite(fleet));
   });

@@ -105,8 +105,15 @@ describe('text', () => {
 
   it('counts nodes at a gate, and those that are down, as waiting rather than moving', () => {
     const counts = { nodes: 21, ready: 1, moving: 2, waiting: 3, down: 4, held: 5, failed: 6 };
-    const stream = { name: 's', targets: [], state: 'reconciling', reason: 'RollingOut', ...counts };
-    const [, row] = overviewText({ streams: [stream], overrides: [] });
+    const stream = {
+      name: 's',
+      targets: [],
+      notices: [],
+      state: 'reconciling',
+      reason: 'RollingOut',
+      ...counts,
+    };
+    const [, row] = overviewText({ freezes: [], streams: [stream], overrides: [] });
     expect(stripVTControlCharacters(row)).toMatch(/^s +1\/21 +2 +7 +5 +6 +RollingOut$/);
   });
 

@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { clip } from '../../api/limits.ts';
+import { Output } from './output.ts';
 import type { ActionContext, ActionStep, Command, Verdict } from './step.ts';
 
-const OUTPUT_TAIL_BYTES = 1024;
 /** A daemon that the command started may keep its pipes open for good. */
 const DRAIN_MS = 100;
 
@@ -17,7 +17,7 @@ export function execStep({ command }: { command: Command }): ActionStep {
     needs: { kind: 'exec', names: command.slice(0, 1) },
     identity: command,
     description: `run ${command[0]}`,
-    run: (context) => runCommand(expanded(context.variables), context),
+    run: (context) => runCommand(expanded(context.variables), context, context.onOutput),
     inRescue: (limit, variables) => [
       [...[...variables].map((pair) => pair.join('=')), ...limit, ...expanded(variables)],
     ],
@@ -32,7 +32,11 @@ export function expand(argument: string, variables: ReadonlyMap<string, string>)
 }
 
 /** When `signal` aborts, the whole group is killed. */
-export function runCommand(command: Command, options: CommandOptions): Promise<Verdict> {
+export function runCommand(
+  command: Command,
+  options: CommandOptions,
+  onOutput?: ActionContext['onOutput'],
+): Promise<Verdict> {
   const { execPrefix, variables, signal } = options;
   const [program = '', ...args] = [...execPrefix, ...command];
   const name = clip(command[0] ?? '', 200);
@@ -44,17 +48,17 @@ export function runCommand(command: Command, options: CommandOptions): Promise<V
     const { pid } = child;
     if (pid === undefined) return;
 
-    let tail = Buffer.alloc(0);
+    const printed = new Output();
     const pipes = [child.stdout, child.stderr] as Socket[];
-    for (const pipe of pipes) {
-      pipe.on('data', (chunk: Buffer) => (tail = Buffer.concat([tail, chunk]).subarray(-OUTPUT_TAIL_BYTES)));
-    }
+    for (const pipe of pipes) pipe.on('data', (chunk: Buffer) => printed.add(chunk));
     let drain: NodeJS.Timeout | undefined;
     const finish = (): void => {
       clearTimeout(drain);
+      child.off('close', finish);
       for (const pipe of pipes) pipe.unref();
       const { exitCode, signalCode } = child;
-      const output = tail.toString().trim();
+      const { whole, cut, tail: output } = printed.end();
+      onOutput?.(whole, cut);
       const end = exitCode === null ? `was ended by ${signalCode ?? 'SIGKILL'}` : `exited with ${exitCode}`;
       resolve(exitCode === 0 ? { ok: true, output } : { ok: false, message: `${name} ${end}`, output });
     };

@@ -1,5 +1,6 @@
 /** What checks, actions and probes have in common: each is a step that runs within a time limit and gives a verdict. */
 import { messageOf } from '../../api/result.ts';
+import type { RanStep } from '../journal/files.ts';
 import type { ActionKind } from './kinds.ts';
 import type { UnitSituation } from './systemd.ts';
 
@@ -15,6 +16,10 @@ export interface ActionContext {
   /** For a `systemd` action. */
   unit?: UnitSituation;
   signal: AbortSignal;
+  /** Is given all that a user's command has printed, but for `cut` bytes at the start. */
+  onOutput?: (whole: Buffer, cut: number) => void;
+  /** Is told of each check, action and probe that has ended. */
+  onRan?: (step: Omit<RanStep, 'at'>) => void;
 }
 
 export interface Step {

@@ -38,7 +38,9 @@ export function actionContext(
   ]);
   if (stage !== undefined) variables.set('KCC_STAGE', stage);
   const { hostRoot, execPrefix } = stream.context;
-  return { stream: stream.name, hostRoot, execPrefix, variables, signal };
+  const onRan: ActionContext['onRan'] = (step) =>
+    stream.journal.ran({ ...step, bundle: tx.bundle?.name, reverting: reverting || undefined });
+  return { stream: stream.name, hostRoot, execPrefix, variables, signal, onRan };
 }
 
 /** Where a command was ended by a signal, waits a moment to see whether the agent gets one too. */

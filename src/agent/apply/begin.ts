@@ -64,7 +64,7 @@ export async function begin(stream: LocalStream, options: BeginOptions): Promise
   if (plan && layoutOf(plan).placed) stream.host.tryMerges(placements.value);
   const acknowledged = await options.acknowledge();
   if (!acknowledged.ok) return acknowledged;
-  if (!plan) return unmanage(stream, signal);
+  if (!plan) return unmanage(stream, options);
 
   const tx = newTransaction(
     stream,
@@ -124,9 +124,10 @@ async function loadFragments({ merges }: LocalStream, { files }: Bundle): Promis
   return merges.fragments.problem(files);
 }
 
-async function unmanage(stream: LocalStream, signal: AbortSignal): Promise<Fallible> {
+async function unmanage(stream: LocalStream, { request, signal }: BeginOptions): Promise<Fallible> {
   signal.throwIfAborted();
   const hasFiles = stream.folder.livePath() !== undefined;
+  if (hasFiles) stream.journal.kept(request, stream.state.loaded?.bundle.hash);
   await stream.unmanage();
   if (hasFiles) stream.announce('Normal', 'Kept', 'no longer managed, and its files stay');
   return ok(undefined);

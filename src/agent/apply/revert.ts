@@ -55,6 +55,7 @@ export async function revert(stream: LocalStream, tx: Transaction): Promise<RunR
   const failure = tx.failure && { ...tx.failure };
   if (failure && disturbed && revertFailure)
     failure.message = `${revertFailure}. The cause: ${failure.message}`;
+  if (failure && !failure.retrying) stream.journal.failed(requestOf(tx), failure, loaded?.hash);
   await stream.note({
     tx: undefined,
     mended: mended.length > 0 || (tx.keepsDrift && stream.state.mended) || undefined,

@@ -180,6 +180,7 @@ async function conclude(stream: LocalStream, tx: Transaction): Promise<void> {
   const { bundle, attempt, restores, found, disturbed, unguarded, units, quiet } = tx;
   if (!(await stream.rescue.disarm())) return acceptRescue(stream, tx);
   await stream.release(layoutOf(tx));
+  stream.journal.concluded(tx, stream.state.loaded?.bundle.hash);
   if (!bundle) {
     await stream.mark(restores?.version?.hash);
     await stream.unmanage();

@@ -11,11 +11,12 @@
  *       merges/<stream>/           what the keys that the stream has merged held before
  *       folders/                   the node's folders that the agent has made or removed
  *       rescue/<stream>/           the way back that systemd holds during a change
+ *       journal/<stream>/          commands' output and overwritten edits, for `kcc inspect`
  *       set-aside/                 what the agent no longer uses, but won't destroy
  */
 import { join } from 'node:path';
 
-type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'setAside';
+type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'setAside';
 export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState, string>;
 
 export function placesIn(root: string): Places {
@@ -31,6 +32,7 @@ export function placesIn(root: string): Places {
     merges: join(state, 'merges'),
     folders: join(state, 'folders'),
     rescues: join(state, 'rescue'),
+    journal: join(state, 'journal'),
     setAside: join(state, 'set-aside'),
   };
 }

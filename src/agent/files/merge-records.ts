@@ -75,7 +75,7 @@ export class MergeRecords {
   private readonly unsure = new Set<string>();
 
   constructor(
-    private readonly context: AgentContext,
+    private readonly context: Pick<AgentContext, 'places' | 'hostRoot' | 'merges'>,
     private readonly stream: string,
   ) {
     this.fragments = new Fragments(stream);
@@ -83,20 +83,25 @@ export class MergeRecords {
     context.merges.set(stream, this);
   }
 
-  /** At the agent's start. Gives the reason for each record that is damaged, and sets those aside. */
-  async load(): Promise<string[]> {
-    const errors: string[] = [];
+  /** Takes up the records, and writes nothing. Gives the reason for each one that is damaged, by its name. */
+  async read(): Promise<Map<string, string>> {
+    const errors = new Map<string, string>();
     for (const name of namesIn(this.folder).filter((each) => !each.startsWith('.'))) {
       const read = readRecord<MergeRecord>(join(this.folder, name), [FORMAT]);
-      if (read.ok && read.value) this.records.set(read.value.path, read.value);
-      if (read.ok) continue;
-      errors.push(read.error);
-      await this.setAside(name);
+      if (!read.ok) errors.set(name, read.error);
+      else if (read.value) this.records.set(read.value.path, read.value);
     }
     await this.fragments.load([...this.claimed().values()].flat());
+    return errors;
+  }
+
+  /** At the agent's start. Gives the reason for each record that is damaged, and sets those aside. */
+  async load(): Promise<string[]> {
+    const errors = await this.read();
+    for (const name of errors.keys()) await this.setAside(name);
     // A file that can't be written just now mustn't keep the agent from starting.
     for (const path of this.paths) await this.doubt(path).catch(() => undefined);
-    return errors;
+    return [...errors.values()];
   }
 
   get paths(): string[] {

@@ -91,6 +91,12 @@ export class StreamFolder {
     return differing;
   }
 
+  /** The file that one of those paths leads to, or else what stands in the link's place. */
+  behind(path: string): string {
+    const name = basename(path);
+    return this.targetOf(name) === `${DATA}/${name}` ? join(this.path, DATA, name) : path;
+  }
+
   livePath(): string | undefined {
     const target = this.targetOf(DATA);
     return target === undefined ? undefined : join(this.path, target);

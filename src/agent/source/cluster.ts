@@ -3,7 +3,12 @@ import { EventEmitter, once } from 'node:events';
 import { boundStreamsOf } from '../../api/bound-streams.ts';
 import { decodeBundle, type Bundle } from '../../api/bundle.ts';
 import { jsonEqual } from '../../api/json.ts';
-import type { NodeConfigState, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import type {
+  NodeConfigState,
+  PastChange,
+  StreamEntry,
+  StreamReport,
+} from '../../api/kinds/node-config-state.ts';
 import { AGENT, CONTROLLER_REVISIONS, NODE_CONFIG_STATES } from '../../api/names.ts';
 import type { ControllerRevision } from '../../api/packed.ts';
 import { pause } from '../../kube/backoff.ts';
@@ -117,6 +122,10 @@ class ClusterSource implements BundleSource {
 
   async reported(stream: string, reason: string, signal: AbortSignal): Promise<void> {
     while (this.shown(stream)?.reason !== reason) await once(this.changes, 'change', { signal });
+  }
+
+  changed(change: PastChange): void {
+    this.status.addChange(change);
   }
 
   event(event: AgentEvent): void {

@@ -1,7 +1,7 @@
 /** Where an agent learns what its node should have, and where it reports: a cluster, or a folder. Neither is trusted. */
 import type { Bundle, Merge } from '../../api/bundle.ts';
 import { bundleBytes, type BundleFile } from '../../api/bundle.ts';
-import type { StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import type { PastChange, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../api/limits.ts';
 import { areKnown } from '../actions/kinds.ts';
 
@@ -38,6 +38,8 @@ export interface BundleSource {
   acknowledged?(entry: StreamEntry, signal: AbortSignal): Promise<void>;
   /** Resolves once a report of the stream with this reason is known to have arrived. Rejects when `signal` aborts. */
   reported?(stream: string, reason: string, signal: AbortSignal): Promise<void>;
+  /** Takes the account of a change, just before the report on its end. */
+  changed?(change: PastChange): void;
   event?(event: AgentEvent): void;
   /** Why the source can't tell what the node should have just now, for /readyz. */
   problem?(): string | undefined;

@@ -5,6 +5,7 @@ import { jsonEqual } from '../../api/json.ts';
 import type {
   NodeConfigState,
   NodeConfigStateStatus,
+  PastChange,
   StreamReport,
 } from '../../api/kinds/node-config-state.ts';
 import { listExamples } from '../../api/limits.ts';
@@ -15,6 +16,7 @@ import { backoffMs } from '../../kube/backoff.ts';
 import { isConflict } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
 import type { ClusterSourceOptions } from './cluster.ts';
+import { withChanges } from './history.ts';
 
 /** So many writes of the same reports, each soon after the last, mean that another agent has this node's name. */
 const FIGHT_WRITES = 5;
@@ -29,6 +31,8 @@ export class StatusWriter {
   /** The writes in a row from which the server dropped the agent's features. */
   private prunedWrites = 0;
   private prunedTimer?: NodeJS.Timeout;
+  /** The changes that the status lacks. They go with its next write, and never cause one. */
+  private unsent: PastChange[] = [];
   private writing?: Promise<void>;
   private failures = 0;
   private error?: string;
@@ -54,6 +58,10 @@ export class StatusWriter {
   objectChanged(): void {
     clearTimeout(this.retryTimer);
     this.retryTimer = undefined;
+  }
+
+  addChange(change: PastChange): void {
+    this.unsent = withChanges(this.unsent, [change]);
   }
 
   flush(): void {
@@ -107,13 +115,18 @@ export class StatusWriter {
 
   /** The write names the object's resourceVersion, so it can't acknowledge a slot that has been taken back. */
   private async write(object: NodeConfigState, status: NodeConfigStateStatus, again: boolean): Promise<void> {
-    const { informer, signal } = this;
+    const { informer, signal, unsent } = this;
     const { client, node, log } = this.options;
-    const body = { metadata: { resourceVersion: object.metadata.resourceVersion }, status };
+    const history = unsent.length > 0 ? withChanges(object.status?.history ?? [], unsent) : undefined;
+    const body = {
+      metadata: { resourceVersion: object.metadata.resourceVersion },
+      status: { ...status, history },
+    };
     const options = { subresource: 'status', signal };
     try {
       const patching = client.patch<NodeConfigState>(NODE_CONFIG_STATES, { name: node }, body, options);
       this.lastWrite = { sent: status, stored: (await informer.track(node, patching)).status };
+      this.unsent = this.unsent.filter((change) => !unsent.includes(change));
       [this.failures, this.error] = [0, undefined];
       this.repeatIfPruned();
       // An object that was made anew has no status that anyone could have overwritten.

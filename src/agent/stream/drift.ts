@@ -117,8 +117,14 @@ export class DriftGuard {
     const excess = ++this.repairs - FIGHT_REPAIRS;
     this.nextRepairAt =
       performance.now() + (excess < 0 ? 0 : Math.min(FIRST_WAIT_MS * 2 ** excess, MAX_WAIT_MS));
+    const { host, folder, journal } = this.stream;
+    const noteRepair = journal.repairing(
+      paths.map(({ path }) => path),
+      (path) => (this.placements.has(path) ? host.onHost(path) : folder.behind(path)),
+    );
     const written = await this.stream.write(repair.layout, { spared: repair.spared });
     if (!written.ok) return this.tell('Drifted', `cannot repair ${names}: ${written.failure.message}`, paths);
+    noteRepair();
     await this.stream.release(repair.layout);
     this.stream.context.metrics?.drifted(true);
     this.stream.announce('Warning', 'DriftRepaired', `repaired ${names}`);

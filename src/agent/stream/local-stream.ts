@@ -21,6 +21,7 @@ import { locate, reserve } from '../files/locate.ts';
 import { MergeRecords } from '../files/merge-records.ts';
 import { Originals } from '../files/originals.ts';
 import { StreamFolder } from '../files/stream-folder.ts';
+import { Journal } from '../journal/journal.ts';
 import { Rescue } from '../rescue/rescue.ts';
 import type { AgentEvent } from '../source/source.ts';
 import { filesIn, type Layout, type StreamState } from './state.ts';
@@ -34,6 +35,7 @@ export class LocalStream {
   readonly originals: Originals;
   readonly merges: MergeRecords;
   readonly rescue: Rescue;
+  readonly journal: Journal;
   /** Whether the source is a folder of manifests. */
   fromFolder = false;
   readonly log: Logger;
@@ -53,6 +55,7 @@ export class LocalStream {
     this.host = new HostFiles(context, this.originals, this.merges);
     this.log = log.child({ stream: name });
     this.rescue = new Rescue(context, name, this.log);
+    this.journal = new Journal(context, name, this.log);
     this.holdPath = join(places.hold, name);
     this.statePath = join(places.records, name);
     this.markerPath = join(places.loaded, name);

@@ -1,8 +1,8 @@
 /** What a stream reports: it follows from what it was asked for and what it has. */
 import type { StreamReport } from '../../api/kinds/node-config-state.ts';
-import { clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
+import { abridge, clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { rebootMessage } from '../apply/reboot.ts';
-import { type Failure } from '../failure.ts';
+import { describeFailure, type Failure } from '../failure.ts';
 import type { LocalStream } from './local-stream.ts';
 import type { RequestTracker } from './request.ts';
 import { isSameRequest, requestOf } from './state.ts';
@@ -81,8 +81,9 @@ function noticeOf(reason: Notice['reason'], message?: string | false): Notice | 
   return message ? { reason, message } : undefined;
 }
 
-function failing({ reason, message, output, retrying }: Failure): Progress {
-  return { phase: 'Failed', reason, message: clip(output ? `${message}: ${output}` : message), retrying };
+function failing(failure: Failure): Progress {
+  const { reason, retrying } = failure;
+  return { phase: 'Failed', reason, message: abridge(describeFailure(failure)), retrying };
 }
 
 function withNotice(phase: Progress['phase'], notice: Notice | undefined): Progress {

@@ -93,6 +93,7 @@ export class StreamWorker {
   }
 
   want(entry: StreamEntry | undefined, shown?: StreamReport): void {
+    this.stream.journal.asked(entry);
     const wasParked = this.parked;
     const isNew = this.tracker.update(entry, shown);
     if (!isNew && wasParked === this.parked) return;
@@ -202,6 +203,7 @@ export class StreamWorker {
   private async begin(request: Request): Promise<void> {
     const { stream } = this;
     const { signal } = this.start('begin');
+    stream.journal.began();
     const acknowledge = (): Promise<Fallible> => this.acknowledge(signal);
     const isCleared = (disruption: Disruption): boolean => this.isCleared(disruption);
     const options = {
@@ -228,7 +230,10 @@ export class StreamWorker {
       return;
     } else if (!signal.aborted) {
       const { failure } = begun;
-      if (!failure.retrying) await stream.note({ failed: { ...request, failure } });
+      if (!failure.retrying) {
+        stream.journal.failed(request, failure, stream.state.loaded?.bundle.hash);
+        await stream.note({ failed: { ...request, failure } });
+      }
       this.failed(request, failure);
     }
     stream.trimClaims();

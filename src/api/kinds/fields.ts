@@ -39,8 +39,14 @@ export const keyedBy = (key: string): Record<string, unknown> => ({
   'x-kubernetes-list-map-keys': [key],
 });
 
-export const rule = (expression: string, message: string): Record<string, unknown> => ({
-  'x-kubernetes-validations': [{ rule: expression, message }],
+export const rule = (
+  expression: string,
+  message: string,
+  messageExpression?: string,
+): Record<string, unknown> => ({
+  'x-kubernetes-validations': [
+    { rule: expression, message, ...(messageExpression && { messageExpression }) },
+  ],
 });
 
 /** Rules that each report one field of the object. */

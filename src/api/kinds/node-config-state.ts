@@ -150,7 +150,7 @@ const pastChange = z.object({
   from: text('The content hash before. Absent if there were no files.'),
   to: text('The content hash that the change was to. Absent for a removal.'),
   ran: texts('The check, the actions and the probe that ran, in order.'),
-  outcome: z.string().describe('Loaded, Observed, RolledBack, Removed, Kept or Failed.'),
+  outcome: z.string().describe('Loaded, Observed, Restarted, RolledBack, Removed, Kept or Failed.'),
   reason: text('The cause of a failure or a rollback, in one word.'),
   message: text('The cause, cut short.'),
 });

@@ -79,6 +79,10 @@ const fileSpec = fileSettings
     ),
   });
 
+const IS_FILE_NAME = `size(name) <= ${MAX_FILE_NAME_LENGTH} && name.matches('${FILE_NAME_PATTERN}')`;
+const FILE_NAME_RULE =
+  'a file name holds up to 253 letters, digits, "-", "_" and ".", and has no leading dot';
+
 const fileSetConfig = z.object({
   files: z
     .record(z.string(), fileSpec)
@@ -87,8 +91,9 @@ const fileSetConfig = z.object({
       description: "The files, by their names in the stream's folder.",
       maxProperties: MAX_BUNDLE_FILES,
       ...rule(
-        `self.all(name, size(name) <= ${MAX_FILE_NAME_LENGTH} && name.matches('${FILE_NAME_PATTERN}'))`,
-        'a file name holds up to 253 letters, digits, "-", "_" and ".", and has no leading dot',
+        `self.all(name, ${IS_FILE_NAME})`,
+        FILE_NAME_RULE,
+        `'${FILE_NAME_RULE}: rename "%s". Its path can end in any name'.format([self.filter(name, !(${IS_FILE_NAME}))[0]])`,
       ),
     }),
 });

@@ -21,7 +21,7 @@ export function noteEndState(): void {
 
 export async function withFleet(
   flags: InputFlags & { stream?: string },
-  use: (fleet: Fleet) => Promise<void>,
+  use: (fleet: Fleet, reader?: Reader) => Promise<void>,
 ): Promise<void> {
   if (flags.filename) {
     await use(await readFiles(flags.filename, warn));
@@ -31,6 +31,6 @@ export async function withFleet(
   return withCluster(flags, async (reader) => {
     const fleet = await readCluster(reader, flags);
     if (fleet.caveat) warn(fleet.caveat);
-    return use(fleet);
+    return use(fleet, reader);
   });
 }

@@ -6,7 +6,7 @@ import { describeRef } from '../../api/object.ts';
 import type { Candidate } from '../../desired/targets/candidates.ts';
 import type { Change } from '../../render/release.ts';
 import { describeFault } from '../../views/findings.ts';
-import { colors, field, FIELD_INDENT, WIDTH, wrap } from './layout.ts';
+import { colors, field, FIELD_INDENT, WIDTH, wrap, wrapLines } from './layout.ts';
 import type { Explanation, Version } from '../../views/explain.ts';
 import { describeKey, describePlacing } from '../../views/placing.ts';
 import { oneLine } from './terminal.ts';
@@ -77,11 +77,11 @@ function agentLines({ report, down, gate }: Explanation): string[] {
       ? `loaded ${loadedHash || 'nothing'}`
       : `wrote ${writtenHash || 'nothing'}, loaded ${loadedHash || 'nothing'}`;
   const cause = [reason, message].filter(Boolean).join(': ');
-  const details = [...cause.trimEnd().split('\n').filter(Boolean), ...paths];
   const label = { text: 'agent', paint: phase === 'Failed' ? red : String };
   return [
     ...field(label, `${phase}, ${hashes}${current ? '' : '; it has yet to answer the latest change'}`),
-    ...details.flatMap((line) => field('', line)),
+    ...(cause ? field('', cause, wrapLines) : []),
+    ...paths.flatMap((path) => field('', path)),
     ...absent,
   ];
 }
@@ -90,14 +90,15 @@ export function explanationText(explanation: Explanation): string[] {
   const { name, winner, candidates, files, changes, next, gate, halt, held, pinned, expiresAt, pods } =
     explanation;
   const optional = (label: string, text: string | null, paint = yellow): string[] =>
-    text === null ? [] : field({ text: label, paint }, text);
+    text === null ? [] : field({ text: label, paint }, text, wrapLines);
+  const release = explanation.pinnedRelease === null ? '' : `release ${explanation.pinnedRelease}, `;
   const coming = next?.changes.filter((change) => !changes.some((one) => jsonEqual(one, change))) ?? [];
   return [
     bold(oneLine(name)),
     ...(winner ? [] : field('winner', 'none: no target serves this node')),
     ...candidateLines(candidates),
     ...optional('expires', expiresAt),
-    ...optional('pinned', pinned && `to config ${pinned}`),
+    ...optional('pinned', pinned && `to ${release}config ${pinned}`),
     ...(held && !explanation.hash ? [] : field('gets', describeVersion(explanation, explanation))),
     ...files.flatMap(fileLines),
     ...changes.flatMap((change) => changeLines('changed', change)),

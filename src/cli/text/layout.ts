@@ -1,7 +1,7 @@
 /** Lays text out for 80 columns. Everything that passes through here is made printable, and stays on its line. */
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
-import { oneLine } from './terminal.ts';
+import { linesOf, oneLine } from './terminal.ts';
 
 export const WIDTH = 80;
 export const FIELD_INDENT = 13;
@@ -48,10 +48,16 @@ export function wrap(text: string, first = '', hang = widthOf(first), before = /
   return [...lines, line];
 }
 
+/** A message that may end in a command's output. Its further lines are indented, so that none can pass for ours. */
+export function wrapLines(text: string, first = '', hang = widthOf(first)): string[] {
+  const [head = '', ...rest] = linesOf(text);
+  return [...wrap(head, first, hang), ...rest.flatMap((line) => wrap(line, ' '.repeat(hang + 2)))];
+}
+
 /** One row of a list of labelled texts. */
-export function field(label: Cell, text: string): string[] {
+export function field(label: Cell, text: string, layOut: typeof wrapLines = wrap): string[] {
   const shown = show(label);
-  return wrap(text, `  ${shown}${' '.repeat(Math.max(1, FIELD_INDENT - 2 - widthOf(shown)))}`);
+  return layOut(text, `  ${shown}${' '.repeat(Math.max(1, FIELD_INDENT - 2 - widthOf(shown)))}`);
 }
 
 /** Joins blocks of lines, with an empty line between each two. */

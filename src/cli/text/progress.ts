@@ -7,10 +7,10 @@ import type { Reader } from '../../fleet/reader.ts';
 import { watchCluster } from '../../fleet/watch-cluster.ts';
 import { progressOf, replanned, type Progress } from '../../views/progress.ts';
 import type { Counts } from '../../views/status.ts';
-import { colors, wrap } from './layout.ts';
+import { colors, wrap, wrapLines } from './layout.ts';
 import { printLines } from './output.ts';
 import { isLive, Screen } from './screen.ts';
-import { complain, oneLine, warn } from './terminal.ts';
+import { complain, linesOf, oneLine, warn } from './terminal.ts';
 
 const BAR_WIDTH = 40;
 
@@ -31,12 +31,15 @@ function titleOf({ ref, serving }: TargetPlan): string {
 }
 
 function frameOf(target: TargetPlan, { counts, message }: Progress): string[] {
-  if (!isLive) return [oneLine(`${titleOf(target)}: ${message}`)];
-  return [colors.bold(oneLine(titleOf(target))), barOf(counts), ...wrap(message)];
+  if (!isLive)
+    return linesOf(`${titleOf(target)}: ${message}`).map((line, i) => (i > 0 ? '  ' : '') + oneLine(line));
+  return [colors.bold(oneLine(titleOf(target))), barOf(counts), ...wrapLines(message)];
 }
 
 export function giveUp(message: string): void {
-  complain('error', message);
+  const [first = '', ...rest] = linesOf(message);
+  complain('error', first);
+  for (const line of rest) console.error(`  ${oneLine(line)}`);
   process.exitCode = 1;
 }
 

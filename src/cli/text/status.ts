@@ -1,8 +1,9 @@
 import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
-import { clip, listExamples } from '../../api/limits.ts';
+import { abridge, clip, listExamples } from '../../api/limits.ts';
 import { keyOf } from '../../api/object.ts';
-import { type Cell, colors, paragraphs, table, wrap } from './layout.ts';
+import { type Cell, colors, paragraphs, table, wrap, wrapLines } from './layout.ts';
+import type { Noticed } from '../../views/notices.ts';
 import {
   describeFreeze,
   type Counts,
@@ -14,10 +15,12 @@ import {
 const PAINTS = { ready: colors.green, reconciling: colors.yellow, stalled: colors.red };
 /** Leaves the other columns their room. */
 const MAX_NAME_LENGTH = 25;
+const MAX_CAUSE_LENGTH = 800;
 const DAY_SECONDS = 86_400;
 
 /** A node that is down counts as waiting, as in a ConfigStream's status. */
-function cellsOf(row: Counts & Readiness): Cell[] {
+function cellsOf(row: Counts & Readiness & Noticed): Cell[] {
+  const [notice] = row.reason === 'Loaded' ? row.notices : [];
   const count = (value: number, paint: (text: string) => string): Cell => ({
     text: String(value),
     paint: value > 0 ? paint : colors.dim,
@@ -28,7 +31,7 @@ function cellsOf(row: Counts & Readiness): Cell[] {
     count(row.waiting + row.down, colors.yellow),
     count(row.held, colors.red),
     count(row.failed, colors.red),
-    { text: row.reason, paint: PAINTS[row.state] },
+    notice ? { text: notice.reason, paint: colors.yellow } : { text: row.reason, paint: PAINTS[row.state] },
   ];
 }
 
@@ -72,11 +75,16 @@ function causesOf(stream: StreamRow): string[] {
   const telling = ({ state, reason }: Readiness): boolean => state !== 'ready' && reason !== 'RollingOut';
   const targets = stream.targets.filter(telling);
   const own = telling(stream) && !targets.some(({ reason }) => reason === stream.reason);
-  const describe = (subject: string, { message }: Readiness): string[] =>
-    wrap(`${subject}: ${clip(message.trim(), 600)}`, '', 2);
+  const describe = (subject: string, { message }: { message: string }): string[] =>
+    wrapLines(abridge(`${subject}: ${message.trim()}`, MAX_CAUSE_LENGTH), '', 2);
   return [
     ...(own ? describe(stream.name, stream) : []),
     ...targets.flatMap((target) => describe(keyOf(target), target)),
+    ...stream.notices.flatMap((notice) => describe(stream.name, notice)),
+    // A target's other notices are its stream's too.
+    ...stream.targets.flatMap((target) =>
+      target.notices.flatMap((notice) => (notice.reason === 'Paused' ? describe(keyOf(target), notice) : [])),
+    ),
   ];
 }
 

@@ -13,6 +13,11 @@ export function oneLine(text: string): string {
 
 export { shellWord } from '../../api/wording.ts';
 
+/** The lines of a command's output. */
+export function linesOf(text: string): string[] {
+  return text.trimEnd().replaceAll('\t', '    ').split(/\r?\n/);
+}
+
 /** Errors and warnings aren't wrapped, so that editors and CI find `file:line` with its whole message. */
 export function complain(level: 'error' | 'warning', message: string): void {
   console.error(`${level}: ${oneLine(message)}`);

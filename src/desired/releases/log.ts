@@ -3,7 +3,7 @@
  * release, so it costs no write of its own. Nothing in it bears on a rollout, unless a pin names one of its releases.
  */
 import { stringifyJson } from '../../api/json-text.ts';
-import { clip } from '../../api/limits.ts';
+import { abridge } from '../../api/limits.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { NEWEST_FORMAT, pack, unpack } from '../../api/packed.ts';
 import type { ReleaseContext, Selection } from '../../render/release.ts';
@@ -69,7 +69,7 @@ function loggedCurrent(record: TargetRecord): LoggedRelease | undefined {
   const { current, stable, halt } = record;
   if (!current) return undefined;
   const [example] = halt?.examples ?? [];
-  const message = clip(example?.message ?? '', MAX_FAILURE_LENGTH);
+  const message = abridge(example?.message ?? '', MAX_FAILURE_LENGTH);
   return {
     ...noteOf(record),
     base: current.base,

@@ -3,7 +3,7 @@ import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import { isRestart } from '../../api/kinds/node-config-state.ts';
-import { clip, listExamples } from '../../api/limits.ts';
+import { abridge, listExamples } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
@@ -53,6 +53,11 @@ export function heldReadiness(nodes: readonly NodePlan[]): Readiness | undefined
   );
 }
 
+/** Joins sentences. One that follows a command's output starts a line of its own. */
+function sentences(...parts: string[]): string {
+  return parts.filter(Boolean).reduce((text, part) => `${text}${text.includes('\n') ? '\n' : '. '}${part}`);
+}
+
 /** What a halted release changed, which is what the user has to correct. */
 function changeOf({ current, stable, halt }: TargetRecord): string {
   if (current?.configHash !== stable?.configHash) return `config ${current?.configHash} of`;
@@ -64,7 +69,7 @@ function changeOf({ current, stable, halt }: TargetRecord): string {
 /** Names the nodes that are still on the halted release, or whose program may be down, since their way back failed. */
 function failedRollbacks(won: readonly NodePlan[]): string {
   const { first, text } = sample(won.filter(({ state }) => state.entry?.undo && hasFailed(state)));
-  return first ? `. The rollback failed on ${text}: ${clip(failureOf(first.state), 1024)}` : '';
+  return first ? `The rollback failed on ${text}: ${abridge(failureOf(first.state), 1024)}` : '';
 }
 
 export function haltReadiness(target: TargetPlan, stream: StreamPlan): Readiness | undefined {
@@ -77,9 +82,11 @@ export function haltReadiness(target: TargetPlan, stream: StreamPlan): Readiness
     failedNodes,
   )})`;
   const outcome = budget?.autoRollback ? 'is halted and rolls back' : 'is halted';
-  const message =
-    `${changeOf(record)} ${describeRef(ref)} ${outcome}, having failed on ${nodes}: ` +
-    `${examples[0]?.message}${failedRollbacks(wonBy(stream, target))}. Correct it, or run \`kcc rollout retry\``;
+  const message = sentences(
+    `${changeOf(record)} ${describeRef(ref)} ${outcome}, having failed on ${nodes}: ${examples[0]?.message}`,
+    failedRollbacks(wonBy(stream, target)),
+    'Correct it, or run `kcc rollout retry`',
+  );
   return { state: 'stalled', reason: 'Halted', message };
 }
 
@@ -87,11 +94,11 @@ function failedReadiness(failed: readonly NodePlan[], { name }: StreamPlan): Rea
   const { first, text } = sample(failed);
   if (!first) return undefined;
   const wayOut = hasFailedRemoval(first.state)
-    ? `. To try the removal again, run \`kcc rollout retry configstream/${name}\``
+    ? `To try the removal again, run \`kcc rollout retry configstream/${name}\``
     : isRestart(first.state.entry)
-      ? '. That was a restart. To try it again, run `kcc rollout retry` on its target'
+      ? 'That was a restart. To try it again, run `kcc rollout retry` on its target'
       : '';
-  const message = `failed on ${text}: ${clip(failureOf(first.state), 1024)}${wayOut}`;
+  const message = sentences(`failed on ${text}: ${abridge(failureOf(first.state), 1024)}`, wayOut);
   return { state: 'stalled', reason: 'NodesFailed', message };
 }
 

@@ -19,7 +19,7 @@ import {
   type StreamEntry,
   type Watch,
 } from '../../api/kinds/node-config-state.ts';
-import { clip } from '../../api/limits.ts';
+import { abridge } from '../../api/limits.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
 import type { PodTestResult } from '../../desired/snapshot.ts';
@@ -81,7 +81,7 @@ class NodeWatch {
   }
 
   #sendBack(watch: Watch, cause: Pick<SentBack, 'reason' | 'message' | 'podTest'>): Step {
-    const message = clip(cause.message, MAX_MESSAGE_LENGTH);
+    const message = abridge(cause.message, MAX_MESSAGE_LENGTH);
     const sentBack = { from: assignmentOf(this.entry), ...cause, message, at: this.#now };
     // A restart has changed no file, so there are no earlier ones to try.
     if (isRestart(this.entry))
@@ -221,7 +221,7 @@ class NodeWatch {
     });
     if (files === 'reverted') {
       const message = `${sentBack.message}, and going back failed too: ${report?.reason}: ${report?.message}`;
-      return noting({ failed: true, message: clip(message, MAX_MESSAGE_LENGTH) });
+      return noting({ failed: true, message: abridge(message, MAX_MESSAGE_LENGTH) });
     }
     // An agent acknowledges before it acts, so this Node has recovered on the new files.
     if ((files === 'given' || files === 'draining') && ready && sentBack.reason === 'NodeNotReady')

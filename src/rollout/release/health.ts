@@ -1,6 +1,6 @@
 /** What the nodes that took a release say of it: whether it may spread, stalls or halts. */
 import { isRestart, type StreamEntry } from '../../api/kinds/node-config-state.ts';
-import { clip, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
+import { abridge, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { timestamp } from '../../api/object.ts';
 import type { Halt } from '../../desired/releases/halt.ts';
 import { amountOf, FIRST_NODE_MS, type Budget } from '../budget.ts';
@@ -104,8 +104,10 @@ export function haltOn({ failed }: ReleaseHealth, inputsOnly: boolean, now: numb
     inputsOnly,
     blamesRevision: failed.some(isNewRevision),
     failedNodes: failed.length,
-    examples: failed
-      .slice(0, MAX_EXAMPLE_NODES)
-      .map((node) => ({ node: node.name, bundle: node.entry?.bundle, message: clip(failureOf(node), 1024) })),
+    examples: failed.slice(0, MAX_EXAMPLE_NODES).map((node) => ({
+      node: node.name,
+      bundle: node.entry?.bundle,
+      message: abridge(failureOf(node), 1024),
+    })),
   };
 }

@@ -62,7 +62,7 @@ function settingsOf(file: BundleFile): Record<string, string> {
   };
 }
 
-function bodyOf(file: BundleFile | undefined): string {
+export function bodyOf(file: Pick<BundleFile, 'content'> | undefined): string {
   if (!file) return '';
   return (
     textOf(file) ?? `(binary, ${file.content.length} bytes, ${digest(file.content.toString('base64'), 8)})\n`
