@@ -10,6 +10,7 @@ const MEASURES = new Map<string, () => Promise<{ measure(): Promise<Outcome> }>>
   ['explain', () => import('./measures/explain.ts')],
   ['merge', () => import('./measures/merge.ts')],
   ['fan-out', () => import('./measures/fan-out.ts')],
+  ['rotation', () => import('./measures/rotation.ts')],
   ['rollout', () => import('./measures/rollout.ts')],
   ['shared-budget', () => import('./measures/shared-budget.ts')],
   ['diff', () => import('./measures/diff.ts')],

@@ -15,6 +15,9 @@ allowActions: []
 # Existing namespaces in which ConfigBindings work.
 bindNamespaces: []
 
+# Existing namespaces whose Secrets files may hold.
+secretNamespaces: []
+
 # The key of a taint that a new node loses once its config is loaded.
 startupTaint: ""
 

@@ -102,6 +102,25 @@ spec:
                       release:
                         description: The release that moved the node to this bundle.
                         type: string
+                      keys:
+                        description: The keys to the secrets of `bundle` and of `previous`.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            version:
+                              type: string
+                              description: The version of a secret.
+                            publicKey:
+                              type: string
+                              description: The node's public key when this was written.
+                            wrapped:
+                              type: string
+                              description: The version's key, encrypted with HPKE to that public key.
+                          required:
+                            - version
+                            - publicKey
+                            - wrapped
                       remove:
                         description: Tells the agent to stop delivering this stream. The entry goes once it has.
                         type: boolean
@@ -435,6 +454,10 @@ spec:
                       type: array
                       items:
                         type: string
+                publicKey:
+                  description: The agent's X25519 key, to which secrets are encrypted.
+                  type: string
+                  maxLength: 64
                 streams:
                   description: What the node has.
                   x-kubernetes-list-type: map

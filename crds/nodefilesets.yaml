@@ -198,13 +198,36 @@ spec:
                             description: Bytes, in base64.
                             format: byte
                             type: string
+                          secret:
+                            description: A value of a Secret, which only the nodes that get it can read. The default mode is "0600".
+                            type: object
+                            properties:
+                              namespace:
+                                type: string
+                                maxLength: 63
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                description: One that the install names with --secret-namespace.
+                              name:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                description: A Secret whose annotation nodeconfig.dev/streams names this stream.
+                              key:
+                                type: string
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                description: The key in the Secret's data.
+                            required:
+                              - namespace
+                              - name
+                              - key
                           parse:
                             description: Lets policies, inputs and rules reach the fields of content, as if they were the file's data.
                             type: boolean
                           absent:
                             description: Nothing may stand at path. What does is saved, and comes back when this entry goes.
                             type: boolean
-                        description: A file. It has exactly one of data, content, binary and absent.
+                        description: A file. It has exactly one of data, content, binary, secret and absent.
                         oneOf:
                           - required:
                               - data
@@ -212,6 +235,8 @@ spec:
                               - content
                           - required:
                               - binary
+                          - required:
+                              - secret
                           - required:
                               - absent
                             properties:
@@ -231,6 +256,9 @@ spec:
                           - rule: "!(has(self.merge) && self.merge) || !has(self.binary)"
                             message: "binary can't be merged: use data or content"
                             fieldPath: .merge
+                          - rule: "!(has(self.template) && self.template) || !has(self.secret)"
+                            message: a secret can't be a template
+                            fieldPath: .template
                           - rule: "!(has(self.parse) && self.parse) || has(self.content)"
                             message: parse is for content, and this file has none
                             fieldPath: .parse

@@ -8,7 +8,7 @@ const MODEL = [...PLANNER, 'bindings', 'manifests', 'fleet/model'];
 const COMMAND = {
   imports: [
     ...['api', 'kube', 'manifests', 'manifests/read.ts', 'fleet/model', 'fleet', 'views', 'operations'],
-    ...['agent', 'install', 'sandbox', 'ui', 'cli'],
+    ...['agent', 'install', 'sandbox', 'secrets', 'ui', 'cli'],
   ],
   // A command prints what a view has worked out, and never asks the planner itself.
   types: PLANNER,
@@ -34,11 +34,12 @@ export const LAYERS = {
   views: { pure: true, imports: MODEL },
 
   kube: { imports: ['api'] },
+  secrets: { imports: ['api'] },
   'manifests/read.ts': { imports: ['api', 'manifests'] },
   fleet: { imports: [...MODEL, 'manifests/read.ts', 'kube'] },
   operations: { imports: [...MODEL, 'views', 'kube'] },
-  agent: { imports: ['api', 'edit', 'kube'] },
-  controller: { imports: [...PLANNER, 'bindings', 'kube'] },
+  agent: { imports: ['api', 'edit', 'kube', 'secrets'] },
+  controller: { imports: [...PLANNER, 'bindings', 'kube', 'secrets'] },
   install: { imports: ['api', 'kube'] },
   sandbox: { imports: ['api', 'kube', 'install'] },
   ui: { imports: ['api', 'kube', 'fleet/model', 'fleet', 'views', 'ui/patch.ts'], types: PLANNER },

@@ -12,6 +12,7 @@ src/install/pod-settings.ts, which gives the reasons, and a test holds the two t
 
 {{- $flags := list }}
 {{- range uniq .Values.bindNamespaces }}{{ $flags = append $flags (print "--bind-namespace=" .) }}{{ end }}
+{{- range .Values.secretNamespaces | default list | uniq }}{{ $flags = append $flags (print "--secret-namespace=" .) }}{{ end }}
 {{- with .Values.startupTaint }}{{ $flags = append $flags (print "--startup-taint=" .) }}{{ end }}
 {{- if .Values.verifyPods }}{{ $flags = append $flags "--verify-pods" }}{{ end }}
 {{- with .Values.prometheusUrl }}{{ $flags = append $flags (print "--prometheus-url=" .) }}{{ end }}

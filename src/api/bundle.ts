@@ -4,9 +4,10 @@ import { FEATURES, needsOf } from './features.ts';
 import { compareUtf8, digest } from './go-json.ts';
 import type { Handling } from './kinds/handling.ts';
 import { listExamples } from './limits.ts';
-import { STREAM_ANNOTATION, TYPE_LABEL } from './names.ts';
+import { SECRET_VERSIONS_ANNOTATION, STREAM_ANNOTATION, TYPE_LABEL } from './names.ts';
 import { hashedName, isKnownFormat, pack, unpack, type ControllerRevision } from './packed.ts';
 import { messageOf, ok } from './result.ts';
+import type { SecretVersion } from './secret.ts';
 
 /** How a fragment goes into the file that the node has. Each entry of `append` and `remove` is a path of keys. */
 export interface Merge {
@@ -32,6 +33,8 @@ export interface BundleFile {
   merge?: Merge;
   /** Nothing may stand at `path`. `content` is then empty. */
   absent?: true;
+  /** `from` is `namespace/name/key`. `content` is empty, but in an agent that has opened the secret. */
+  secret?: SecretVersion & { from: string };
   content: Buffer;
 }
 
@@ -65,6 +68,7 @@ interface StoredBundle {
 type StoredFile = Omit<BundleFile, 'content' | 'defaultMode'> & { content: string; modeGiven?: true };
 
 export const DEFAULT_MODE = 0o644;
+export const DEFAULT_SECRET_MODE = 0o600;
 
 function mayHaveDefaultMode({ path, mode }: Pick<BundleFile, 'path' | 'mode'>): boolean {
   return path !== undefined && mode === DEFAULT_MODE;
@@ -72,7 +76,8 @@ function mayHaveDefaultMode({ path, mode }: Pick<BundleFile, 'path' | 'mode'>): 
 
 function encodeFile({ defaultMode, ...file }: BundleFile): StoredFile {
   const modeGiven = mayHaveDefaultMode(file) && !defaultMode;
-  return { ...file, content: file.content.toString('base64'), ...(modeGiven && { modeGiven }) };
+  const content = file.secret ? '' : file.content.toString('base64');
+  return { ...file, content, ...(modeGiven && { modeGiven }) };
 }
 
 function decodeFile({ modeGiven, ...file }: StoredFile): BundleFile {
@@ -88,6 +93,13 @@ function placingOf(file: BundleFile): string {
   return ` merge ${JSON.stringify([merge.format, merge.append ?? [], merge.remove ?? [], keepsMode])}`;
 }
 
+/** Every agent can read every hash, so a secret counts by its version. */
+function contentFactOf({ secret, content }: BundleFile): string {
+  return secret
+    ? `secret ${secret.from} ${secret.version}`
+    : createHash('sha256').update(content).digest('hex');
+}
+
 /**
  * Changing what goes into the content hash restarts every node of every fleet. object-hash gets a flat list of
  * strings, since shared references and `undefined` would change its result.
@@ -99,15 +111,25 @@ export function makeBundle(stream: string, unsorted: readonly BundleFile[], hand
     file.path ?? '',
     file.mode.toString(8).padStart(4, '0'),
     file.owner ?? '',
-    createHash('sha256').update(file.content).digest('hex') + placingOf(file),
+    contentFactOf(file) + placingOf(file),
   ]);
   const hash = objectHash(facts, { algorithm: 'sha256', respectType: false }).slice(0, 16);
   const identity = digest([stream, facts, files.map((file) => file.inPlace), handling], 20);
   return { name: hashedName(stream, identity), stream, hash, files, handling };
 }
 
+export function isSealed({ secret, content }: BundleFile): boolean {
+  return secret !== undefined && content.length === 0;
+}
+
+/** Like the content hash, but an opened secret counts by its bytes. So this must never leave the node. */
+export function plainHashOf(files: readonly BundleFile[]): string {
+  const plain = files.map((file) => (isSealed(file) ? file : { ...file, secret: undefined }));
+  return makeBundle('', plain, {}).hash;
+}
+
 export function bundleBytes(bundle: Pick<Bundle, 'files'>): number {
-  return bundle.files.reduce((sum, file) => sum + file.content.length, 0);
+  return bundle.files.reduce((sum, file) => sum + (file.content.length || (file.secret?.bytes ?? 0)), 0);
 }
 
 export function encodeBundle(
@@ -115,6 +137,7 @@ export function encodeBundle(
   namespace: string,
 ): ControllerRevision {
   const needs = needsOf({ files, handling });
+  const versions = [...new Set(files.flatMap(({ secret }) => secret?.version ?? []))].join();
   const stored: StoredBundle = {
     ...(needs.length > 0 && { needs }),
     stream,
@@ -128,7 +151,10 @@ export function encodeBundle(
       name,
       namespace,
       labels: { [TYPE_LABEL]: 'bundle' },
-      annotations: { [STREAM_ANNOTATION]: stream },
+      annotations: {
+        [STREAM_ANNOTATION]: stream,
+        ...(versions && { [SECRET_VERSIONS_ANNOTATION]: versions }),
+      },
     },
     revision: 0,
     data: pack(stored, stored.needs ? 2 : 1),

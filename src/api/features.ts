@@ -18,6 +18,7 @@ const IS_USED = new Map<string, (bundle: Contents) => boolean>([
   ['signal.hostOnly', (bundle) => actionsOf(bundle).some(({ signal }) => signal?.hostOnly)],
   ['systemd.enable', (bundle) => actionsOf(bundle).some(({ systemd }) => systemd?.enable)],
   ['merge', ({ files }) => files.some(({ merge }) => merge)],
+  ['secret', ({ files }) => files.some(({ secret }) => secret)],
   ['absent', ({ files }) => files.some(({ absent }) => absent)],
   ['when', (bundle) => actionsOf(bundle).some(({ when }) => when)],
   ['drain', ({ handling }) => handling.drain !== undefined],

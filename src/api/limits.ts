@@ -3,6 +3,9 @@ const MIB = 1024 * 1024;
 
 export const MAX_BUNDLE_BYTES = MIB;
 export const MAX_BUNDLE_FILES = 256;
+export const MAX_SECRET_BYTES = MIB / 4;
+/** Each takes a key in every node's entry. */
+export const MAX_SECRET_FILES = 16;
 export const MAX_RELEASE_BYTES = 256 * MIB;
 export const MAX_NESTING = 100;
 /** The largest file whose keys are read or edited. */

@@ -14,6 +14,8 @@ export const VERIFY = 'kcc-verify';
 export const SCOPE_CONFIG_MAP = 'kcc-scope';
 /** Only a sandbox has it. Its `nodes` is the folder of the agents' roots. */
 export const SANDBOX_CONFIG_MAP = 'kcc-sandbox';
+/** The Secret in which the controller keeps its key. */
+export const CONTROLLER_KEY = 'kcc-controller-key';
 /** The NodeDisruptionBudget that `kcc freeze` makes. */
 export const FREEZE = 'freeze';
 
@@ -38,6 +40,7 @@ export const NODES = resource('v1', 'Node', 'Cluster');
 export const PODS = resource('v1', 'Pod', 'Namespaced');
 export const NAMESPACES = resource('v1', 'Namespace', 'Cluster');
 export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'Namespaced');
+export const SECRETS = resource('v1', 'Secret', 'Namespaced');
 export const EVENTS = resource('v1', 'Event', 'Namespaced');
 export const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'Namespaced');
 export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'Namespaced');
@@ -60,10 +63,20 @@ export const RESTART_ANNOTATIONS = {
   ignoresWhen: `${GROUP}/restart-ignore-when`,
 };
 
+/** On a Secret: the streams that may deliver it, with commas between them. */
+export const SECRET_STREAMS_ANNOTATION = `${GROUP}/streams`;
+/** On a Secret: "true" lets any label of a Node decide whether the node gets it. */
+export const TRUST_LABELS_ANNOTATION = `${GROUP}/trust-node-labels`;
+/** On a bundle: the versions of its secrets. */
+export const SECRET_VERSIONS_ANNOTATION = `${GROUP}/secret-versions`;
+
 /** On a Node that kcc drains. It says what to put back afterwards. */
 export const CORDON_ANNOTATION = `${GROUP}/cordon`;
 
-/** On the objects in the controller's namespace: `bundle`, `revision`, `record` or `scope`. On test pods: `verify`. */
+/**
+ * On the objects in the controller's namespace: `bundle`, `revision`, `record`, `scope`, `secret`, `secret-index` or `key`.
+ * On test pods: `verify`.
+ */
 export const TYPE_LABEL = `${GROUP}/type`;
 /** An annotation, since the name of a typed stream can be too long for a label. */
 export const STREAM_ANNOTATION = `${GROUP}/stream`;

@@ -8,7 +8,7 @@ import type { KubeObject } from './object.ts';
 import { fail, messageOf, ok, type Result } from './result.ts';
 
 /** The newest format of each stored kind. Every earlier one is read too. */
-export const NEWEST_FORMAT = { bundle: 2, revision: 1, record: 2, release: 1 };
+export const NEWEST_FORMAT = { bundle: 2, revision: 1, record: 2, release: 1, secret: 1 };
 type StoredKind = keyof typeof NEWEST_FORMAT;
 
 const MAX_UNPACKED_BYTES = 32 * 1024 * 1024;

@@ -36,7 +36,8 @@ function specProblem({
       : undefined;
   }
   if (!OBJECT_NAME.test(binding.name ?? '')) return "spec.binding.name is not a valid Secret's name";
-  if (restart === 'OnChange') return 'spec.restart is for streams, since kcc never reads a Secret: remove it';
+  if (restart === 'OnChange')
+    return 'spec.restart is for streams, since kcc never reads a bound Secret: remove it';
   const twice = env.find(({ name }, i) => env.findIndex((other) => other.name === name) < i);
   if (twice) return `spec.env sets ${twice.name} twice: keep one`;
   const root = env.some(({ name }) => name === 'SERVICE_BINDING_ROOT');
@@ -45,6 +46,17 @@ function specProblem({
 
 export function grantAdvice(namespace = ''): string {
   return `install kcc with \`kcc manifests --bind-namespace ${namespace}\``;
+}
+
+/** A pod could read the secret in the stream's folder. */
+export function checkSecrets(
+  { spec }: ConfigBinding,
+  hasSecret: (stream: string) => boolean,
+): Refusal | undefined {
+  const { stream } = spec.binding;
+  if (stream === undefined || !hasSecret(stream)) return undefined;
+  const message = `the stream ${stream} has a secret, so no pod may mount it: give the secret a stream of its own`;
+  return { reason: 'StreamHasSecret', message };
 }
 
 /** Without `bindNamespaces`, any is allowed. */

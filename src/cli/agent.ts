@@ -4,6 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import { Registry } from 'prom-client';
 import { startAgent } from '../agent/agent.ts';
+import { loadNodeKey } from '../agent/disk/node-key.ts';
 import { lockRoot } from '../agent/disk/root-lock.ts';
 import { measureAgent } from '../agent/metrics.ts';
 import type { BundleSource } from '../agent/source/source.ts';
@@ -131,10 +132,11 @@ async function openSource(
   daemon: Daemon,
   registry: Registry,
 ): Promise<BundleSource> {
+  const pair = await loadNodeKey(flags.root, node, daemon.log);
   if (flags.filename) {
     const { folderSource } = await import('./daemon/folder-source.ts');
     const { filename: paths, label: labels, once } = flags;
-    return folderSource({ paths, node, labels, once, log: daemon.log });
+    return folderSource({ paths, node, pair, labels, once, log: daemon.log });
   }
   keepHeapSmall();
   const { clusterSource } = await import('../agent/source/cluster.ts');
@@ -147,6 +149,7 @@ async function openSource(
   return clusterSource({
     client,
     node,
+    pair,
     namespace: flags.namespace,
     log: daemon.log,
     onStop: () => client.close(),

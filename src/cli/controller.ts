@@ -26,6 +26,7 @@ interface Flags extends ClusterFlags, DaemonFlags {
   kccValidApiGroupSet?: string[];
   targetNamespaces?: string[];
   bindNamespace?: string[];
+  secretNamespace?: string[];
   agentRoot: string;
   startupTaint?: string;
   verifyPods?: boolean;
@@ -76,9 +77,9 @@ async function lead(
   client.beforeWrite = () => {
     if (election && !election.isLeader) throw new Error('this replica is not the leader');
   };
-  const { kccValidApiGroupSet: allowedGroups, bindNamespace: bindNamespaces } = flags;
+  const { kccValidApiGroupSet: allowedGroups, bindNamespace: bindNamespaces, secretNamespace } = flags;
   const controller = startController(
-    { ...flags, allowedGroups, bindNamespaces },
+    { ...flags, allowedGroups, bindNamespaces, secretNamespaces: secretNamespace },
     client,
     daemon.log,
     registry,
@@ -135,6 +136,7 @@ export function define(command: Command): void {
     )
     .option('--target-namespaces <names>', 'where targets and KCCs count (default: all)', listFlag)
     .option('--bind-namespace <name>', 'where ConfigBindings count; repeatable (default: any)', listFlag)
+    .option('--secret-namespace <name>', 'whose Secrets files may hold; repeatable (default: none)', listFlag)
     .option('--agent-root <dir>', "the agents' --root, which bindings mount from", DEFAULT_ROOT)
     .option('--startup-taint <key>', 'a taint that a node loses once its config is loaded')
     .option('--verify-pods', `start the test pods of rollout.verify, in the namespace ${VERIFY}`)

@@ -13,6 +13,7 @@ import { noteEndState, withCluster } from './input/open.ts';
 import { addOutputFlag, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { deliveryWarnings } from '../views/warnings/warnings.ts';
 import { warn } from './text/terminal.ts';
+import { rotationWarnings } from '../views/warnings/secrets.ts';
 
 interface Flags extends NamespaceFlags {
   output?: OutputFlags['output'] | 'markdown';
@@ -58,7 +59,7 @@ async function diff({ before, after }: Sides, flags: Flags, podsOf?: PodFinder):
   const invalid = newlyInvalid(earlier, later, after);
   refuse(invalid.map(({ object, message }) => describeAt(after, object, message)));
 
-  const warnings = deliveryWarnings(after, later.streams);
+  const warnings = [...deliveryWarnings(after, later.streams), ...rotationWarnings(after)];
   for (const warning of warnings) warn(warning);
   const comparison = await compare(earlier, later, before);
   await addPods(comparison.groups, after, later.snapshot, podsOf);

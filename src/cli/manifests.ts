@@ -17,6 +17,7 @@ interface Flags {
   allowPath?: string[];
   allowAction?: string[];
   bindNamespace?: string[];
+  secretNamespace?: string[];
   startupTaint?: string;
   verifyPods?: boolean;
   prometheusUrl?: string;
@@ -74,6 +75,7 @@ function run(flags: Flags): void {
     allowPaths: flags.allowPath ?? base.allowPaths,
     allowActions: flags.allowAction ?? base.allowActions,
     bindNamespaces: flags.bindNamespace ?? base.bindNamespaces,
+    secretNamespaces: flags.secretNamespace ?? base.secretNamespaces,
     startupTaint: flags.startupTaint ?? base.startupTaint,
     verifyPods: flags.verifyPods ?? base.verifyPods,
     prometheusUrl: flags.prometheusUrl ?? base.prometheusUrl,
@@ -102,6 +104,7 @@ export function define(command: Command): void {
       each(allowedAction),
     )
     .option('--bind-namespace <name>', 'let ConfigBindings work here (repeatable)', each(namespaceName))
+    .option('--secret-namespace <name>', 'let files hold Secrets from here (repeatable)', each(namespaceName))
     .option('--startup-taint <key>', 'a taint that new nodes lose once their config is loaded', one(taintKey))
     .option('--verify-pods', 'let the controller start the test pods of rollout.verify')
     .option(

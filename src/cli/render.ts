@@ -51,6 +51,8 @@ async function render(fleet: Fleet, node: string | undefined, flags: Flags): Pro
   const { out } = flags;
   if (out !== undefined) {
     for (const result of results) await write(out, result);
+    if (results.some(({ bundle }) => bundle?.files.some(({ secret }) => secret)))
+      note('secret files are left out.');
     const input = flags.filename?.find((path) => isBeneath(out, path));
     if (input) warn(`--out lies within -f ${input}, so the next run will take its files for manifests`);
   }
@@ -76,7 +78,8 @@ async function write(out: string, { node, stream, bundle }: NodeFiles): Promise<
   try {
     await rm(folder, { recursive: true, force: true });
     if (bundle) await mkdir(folder, { recursive: true });
-    for (const { name, content, mode } of bundle?.files.filter(({ absent }) => !absent) ?? []) {
+    for (const { name, content, mode } of bundle?.files.filter(({ absent, secret }) => !absent && !secret) ??
+      []) {
       await writeFile(join(folder, name), content, { mode });
       await chmod(join(folder, name), mode);
     }

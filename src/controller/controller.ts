@@ -18,6 +18,9 @@ import { UnwritableNodes } from './deliver/unwritable-nodes.ts';
 import { Drainer } from './drain/drainer.ts';
 import { CncReconciler } from './katalyst/cnc.ts';
 import { measureDeliveries, measureDisruptionBudgets, measurePlans } from './metrics.ts';
+import { EntryKeys } from './secrets/entry-keys.ts';
+import { SecretStore } from './secrets/secret-store.ts';
+import { SecretWatches } from './secrets/secret-watches.ts';
 import { crdDeletionQueue } from './status/crd-deletion.ts';
 import { disruptionBudgetQueue } from './status/disruption-budgets.ts';
 import { scopeQueue } from './status/scope.ts';
@@ -30,6 +33,7 @@ import { Observer } from './watch/observer.ts';
 import { SourceWatches } from './watch/sources.ts';
 import { TypeWatches } from './watch/target-types.ts';
 import { connectTriggers, typeListener, type Parts } from './watch/triggers.ts';
+import { hasSecret } from './secrets/has-secret.ts';
 
 export interface Controller {
   /** Why it isn't delivering, if it isn't. */
@@ -44,7 +48,7 @@ export function startController(
   registry: Registry,
 ): Controller {
   const stopping = new AbortController();
-  const caches = new Caches(client, options.namespace, log);
+  const caches = new Caches(client, options, log);
   const events = new EventRecorder(client, { component: CONTROLLER, log });
   const context: Context = {
     options,
@@ -69,8 +73,13 @@ export function startController(
       streams.pokeWaiting();
     }),
   );
-  const store = new Store(context);
-  const consumers = new Bindings(context, poke);
+  const secrets = new SecretWatches(context, {
+    edited: (stream) => streams.edited(stream),
+    onState: () => streams.names.forEach(poke),
+  });
+  const store = new Store(context, new SecretStore(context, secrets));
+  const keys = new EntryKeys(context, secrets, states);
+  const consumers = new Bindings(context, poke, (stream) => hasSecret(stream, types, caches));
   const leases = new NodeLeases(context, poke);
   const testPods = options.verifyPods
     ? new TestPods(context, poke, () => streams.names.forEach(poke))
@@ -86,6 +95,7 @@ export function startController(
     context,
     types,
     sources,
+    secrets,
     states,
     store,
     consumers,
@@ -96,7 +106,7 @@ export function startController(
     drainer,
   });
   const scheduler = new Scheduler(
-    { context, store, states, onMoved: measureDeliveries(registry, caches) },
+    { context, store, states, keys, onMoved: measureDeliveries(registry, caches) },
     { underWay, others: (name, node) => streams.wantedIn(name, node) },
   );
   const streams: Streams = new Streams(context, observer, states, scheduler);
@@ -131,6 +141,7 @@ export function startController(
   if (options.startupTaint) queues.push(startupTaintQueue(context, streams, observer));
   caches.start();
   types.sync();
+  secrets.start();
   testPods?.start();
   for (const queue of queues) queue.start();
   return {
@@ -138,7 +149,7 @@ export function startController(
     async stop() {
       stopping.abort();
       await Promise.all([...queues, consumers, testPods].map(async (worker) => worker?.stop()));
-      for (const watches of [caches, types, sources]) watches.stop();
+      for (const watches of [caches, types, sources, secrets]) watches.stop();
       await events.flush();
     },
   };

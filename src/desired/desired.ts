@@ -8,13 +8,16 @@ import { judgeTargets } from './targets/judge.ts';
 import { rankNodes } from './targets/rank.ts';
 import { admitTarget } from './targets/serve.ts';
 import type { DesiredNode, DesiredStream, ServingTarget, TargetPlan } from './types.ts';
+import { openTargets, type Placed } from './secrets/exposure.ts';
 
 /** Pass the same `memo` for each plan of one stream, and only what changed is resolved and rendered again. */
 export function desired(snapshot: Snapshot, name: string, now: number, memo: Memo): DesiredStream {
   const input = streamInputOf(snapshot, name, memo);
   const share = streamShareOf(input, memo);
-  const setting = { input, share, now, memo };
-  const admitted = judgeTargets(input, now, memo).map((judged) => admitTarget(judged, setting));
+  const judged = judgeTargets(input, now, memo);
+  const admitted = judged.map((one) => admitTarget(one, input, now));
+  let open: Placed[] | undefined;
+  const setting = { input, share, now, memo, openTargets: () => (open ??= openTargets(judged, admitted)) };
   const { nodes, served } = rankNodes(
     admitted.filter((one) => 'offer' in one),
     setting,

@@ -9,6 +9,8 @@ import type { KubeObject } from '../api/object.ts';
 export interface TargetScope {
   allowedGroups?: readonly string[];
   targetNamespaces?: readonly string[];
+  /** Unlike the others, this stands for none when it is absent. */
+  secretNamespaces?: readonly string[];
   verifyPods?: boolean;
   hasPrometheus?: boolean;
   allowDrain?: boolean;
@@ -24,12 +26,20 @@ export function inScope({ targetNamespaces }: TargetScope, { namespace }: { name
   return !namespace || !targetNamespaces || targetNamespaces.includes(namespace);
 }
 
-/** There is no object for the default scope. No name in either list can hold a comma. */
+/** There is no object for the default scope. No name in a list can hold a comma. */
 export function encodeScope(
-  { allowedGroups, targetNamespaces, verifyPods, hasPrometheus, allowDrain }: TargetScope,
+  { allowedGroups, targetNamespaces, secretNamespaces, verifyPods, hasPrometheus, allowDrain }: TargetScope,
   namespace: string,
 ): ScopeObject | undefined {
-  if (!allowedGroups && !targetNamespaces && !verifyPods && !hasPrometheus && !allowDrain) return undefined;
+  if (
+    !allowedGroups &&
+    !targetNamespaces &&
+    !secretNamespaces &&
+    !verifyPods &&
+    !hasPrometheus &&
+    !allowDrain
+  )
+    return undefined;
   return {
     apiVersion: 'v1',
     kind: 'ConfigMap',
@@ -38,6 +48,7 @@ export function encodeScope(
       format: FORMAT,
       ...(allowedGroups && { allowedGroups: allowedGroups.join() }),
       ...(targetNamespaces && { targetNamespaces: targetNamespaces.join() }),
+      ...(secretNamespaces && { secretNamespaces: secretNamespaces.join() }),
       ...(hasPrometheus && { hasPrometheus: 'true' }),
       ...(verifyPods && { verifyPods: 'true' }),
       ...(allowDrain && { allowDrain: 'true' }),
@@ -46,10 +57,12 @@ export function encodeScope(
 }
 
 export function decodeScope(object: ScopeObject | undefined): TargetScope {
-  const { allowedGroups, targetNamespaces, verifyPods, hasPrometheus, allowDrain } = object?.data ?? {};
+  const { allowedGroups, targetNamespaces, secretNamespaces, verifyPods, hasPrometheus, allowDrain } =
+    object?.data ?? {};
   return {
     allowedGroups: allowedGroups?.split(','),
     targetNamespaces: targetNamespaces?.split(','),
+    secretNamespaces: secretNamespaces?.split(','),
     hasPrometheus: hasPrometheus === 'true' || undefined,
     verifyPods: verifyPods === 'true' || undefined,
     allowDrain: allowDrain === 'true' || undefined,

@@ -10,14 +10,22 @@ import type { NodeOverridePolicy } from '../api/kinds/node-override-policy.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
 import { groupBy } from '../api/maps.ts';
 import { fleetNodeOf, type FleetNode } from '../api/node.ts';
-import { describeRef, groupOf, keyOf, type KubeObject, type Resource } from '../api/object.ts';
+import {
+  describeRef,
+  groupOf,
+  keyOf,
+  type KubeObject,
+  type ObjectRef,
+  type Resource,
+} from '../api/object.ts';
 import type { ControllerRevision } from '../api/packed.ts';
 import { fail, ok, type Result } from '../api/result.ts';
-import { restartsOn } from '../resolve/consumers.ts';
+import { mountingBinding, restartsOn } from '../resolve/consumers.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../resolve/kccs.ts';
 import type { RecordObject } from './releases/record.ts';
 import { decodeScope, inScope } from './scope.ts';
 import * as names from '../api/names.ts';
+import { lookupInFiles, lookupInIndexes, type SecretLookup, type Versioner } from './secrets/states.ts';
 
 /** What keeps a node's bound pods from running on the files that it has loaded. */
 export interface PodVerdict {
@@ -89,6 +97,9 @@ export interface Snapshot {
   disruptionBudgets: readonly NodeDisruptionBudget[];
   /** Finds the source of a data output. */
   lookup: (from: DataOutput['from']) => Result<KubeObject>;
+  secretOf?: SecretLookup;
+  /** A ConfigBinding that has mounted this stream in pods. */
+  mountedBy?: (stream: string) => ObjectRef | undefined;
   /** Whether a ConfigBinding restarts pods on a change of this stream. */
   restartsPods: (stream: string) => boolean;
   allowedGroups?: readonly string[];
@@ -106,6 +117,8 @@ export interface SnapshotOptions {
   historyNamespace?: string;
   /** One that remembers its results lets a `Memo` know the same node in the next snapshot. */
   nodeOf?: (node: KubeObject) => FleetNode;
+  /** For an agent that takes the Secrets among the objects. */
+  versioner?: Versioner;
 }
 
 const byName = <T extends KubeObject>(objects: readonly T[]): Map<string, T> =>
@@ -155,12 +168,10 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
     (byKind.get(`${kind}.${group}`) ?? []) as T[];
 
   const samples = [...byKind.values()].flatMap((peers) => peers.slice(0, 1));
-  const scope = decodeScope(
-    all(names.CONFIG_MAPS).find(
-      ({ metadata }) =>
-        metadata.name === names.SCOPE_CONFIG_MAP && metadata.namespace === options.historyNamespace,
-    ),
+  const own = all(names.CONFIG_MAPS).filter(
+    ({ metadata }) => metadata.namespace === options.historyNamespace,
   );
+  const scope = decodeScope(own.find(({ metadata }) => metadata.name === names.SCOPE_CONFIG_MAP));
   const counts = ({ metadata }: KubeObject): boolean => inScope(scope, metadata);
   const kccs = all<KatalystCustomConfig>(names.KCCS).filter(counts);
   const crds = byName(all<Crd>(names.CRDS));
@@ -192,6 +203,11 @@ export function snapshotOf(objects: readonly KubeObject[], options: SnapshotOpti
       const found = peers.find(({ metadata }) => keyOf(metadata) === keyOf(from));
       return found ? ok(found) : fail(`${describeRef(from)} doesn't exist`);
     },
+    secretOf:
+      options.historyNamespace === undefined
+        ? lookupInFiles(all(names.SECRETS), options.versioner)
+        : lookupInIndexes(own, scope.secretNamespaces, all(names.SECRETS)),
+    mountedBy: (stream) => mountingBinding(bindings, stream, configStreams.get(stream)),
     restartsPods: (stream) =>
       bindings.some((binding) => restartsOn(binding, stream, configStreams.get(stream))),
     allowedGroups: scope.allowedGroups,

@@ -14,6 +14,7 @@ import type { Memo } from './memo.ts';
 import { readRecords, type Records } from './releases/policy-history.ts';
 import { decodeRevision, type Revision } from './targets/revisions.ts';
 import type { Snapshot } from './snapshot.ts';
+import { StreamSecrets } from './secrets/states.ts';
 
 export interface StreamInput extends Records {
   name: string;
@@ -32,6 +33,7 @@ export interface StreamInput extends Records {
   targets: readonly TargetObject[];
   configStream?: ConfigStream;
   revisions: readonly Revision[];
+  secrets: StreamSecrets;
 }
 
 /** A NodeFileSet's stream is a DNS label, and a typed stream's name holds a dot. */
@@ -117,6 +119,7 @@ export function streamInputOf(snapshot: Snapshot, name: string, memo: Memo): Str
       (target) => streamOfTarget(typeName, target) === name,
     ),
     configStream: snapshot.configStreams.get(name),
+    secrets: new StreamSecrets(name, snapshot.secretOf),
     ...readRecords(records.filter(isOurs), memo),
     revisions: revisions
       .filter(isOurs)

@@ -1,5 +1,5 @@
 /** Decides a `when`: whether a file, or a field in one, differs between two sets of a stream's files. */
-import { makeBundle, type BundleFile } from '../api/bundle.ts';
+import { isSealed, plainHashOf, type BundleFile } from '../api/bundle.ts';
 import { parseFieldPath } from '../api/field-path.ts';
 import type { Handling } from '../api/kinds/handling.ts';
 import { byIdentity } from '../api/maps.ts';
@@ -37,7 +37,7 @@ function statementOn(keys: KeyPath, { path, merge }: BundleFile, value: Value, f
   return found.length + removed.length > 0 ? JSON.stringify([path, found, appended, removed]) : '';
 }
 
-const fingerprintOf = byIdentity((file: BundleFile) => makeBundle('', [file], {}).hash);
+const fingerprintOf = byIdentity((file: BundleFile) => plainHashOf([file]));
 
 /**
  * Those of `paths` that are the same on both sides. Spelling, comments and the order of keys don't count for a field.
@@ -46,7 +46,8 @@ const fingerprintOf = byIdentity((file: BundleFile) => makeBundle('', [file], {}
 export function untouchedPaths(paths: readonly string[], from: Side, to: Side, editors: Editors): string[] {
   const read = byIdentity((file: BundleFile) => {
     const format = formatOf(file, from.files.includes(file) ? [from, to] : [to, from]);
-    const fields = format && !file.absent ? editors[format]?.read(file.content.toString()) : undefined;
+    const fields =
+      format && !file.absent && !isSealed(file) ? editors[format]?.read(file.content.toString()) : undefined;
     return format && fields?.ok ? { value: fields.value, format } : undefined;
   });
   function statementOf(file: BundleFile | undefined, keys: KeyPath): string | undefined {

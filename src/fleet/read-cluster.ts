@@ -79,7 +79,7 @@ async function readHistory(
   });
   // In the reverse of the order in which the controller writes, so that whatever is named is found.
   const states = ((await listIfServed(reader, names.NODE_CONFIG_STATES)) ?? []) as NodeConfigState[];
-  const records = await reader.list(names.CONFIG_MAPS, ofType('record,scope'));
+  const records = await reader.list(names.CONFIG_MAPS, ofType('record,scope,secret-index'));
   const [revisions, bundles] = await Promise.all([
     reader.list(names.CONTROLLER_REVISIONS, ofType('revision')),
     reader.list(names.CONTROLLER_REVISIONS, { ...ofType('bundle'), metadataOnly: true }),

@@ -11,7 +11,7 @@ import { GENERATED } from './kustomize.ts';
 import { printManifests } from './manifest.ts';
 import { DEFAULT_VALUES, installValues, type InstallValues } from './options.ts';
 import { POD_SETTINGS, WORKLOAD_SETTINGS, type PodSettings } from './pod-settings.ts';
-import { bindNamespaceRbac, drainRbac, startupTaintRbac } from './rbac.ts';
+import { bindNamespaceRbac, drainRbac, ownKeyRbac, secretNamespaceRbac, startupTaintRbac } from './rbac.ts';
 import { podMonitor } from './workloads.ts';
 
 /** The chart's files that aren't generated. */
@@ -56,7 +56,7 @@ function valuesSchema(): string {
   // `helm upgrade --reuse-values` leaves out the values that the installed chart didn't have.
   const values = installValues
     .partial({ verifyPods: true, prometheusUrl: true, allowDrain: true, rescue: true })
-    .partial({ controller: true, agent: true, podMonitor: true })
+    .partial({ controller: true, agent: true, podMonitor: true, secretNamespaces: true })
     .extend({ global: z.unknown().optional(), enabled: z.boolean().optional() });
   return `${JSON.stringify(z.toJSONSchema(values, { target: 'draft-7' }), null, 2)}\n`;
 }
@@ -86,6 +86,14 @@ export function chartFiles(): Map<string, string> {
       template([podMonitor(NAMESPACE, SETTINGS)], 'if (.Values.podMonitor).enabled'),
     ],
     ['templates/startup-taint.yaml', template(startupTaintRbac(NAMESPACE), 'if .Values.startupTaint')],
+    ['templates/controller-key.yaml', template(ownKeyRbac(NAMESPACE), 'if .Values.secretNamespaces')],
+    [
+      'templates/secret-namespaces.yaml',
+      template(
+        secretNamespaceRbac(NAMESPACE, marker('.')),
+        'range .Values.secretNamespaces | default list | uniq',
+      ),
+    ],
     [
       'templates/bind-namespaces.yaml',
       template([bindNamespaceRbac(NAMESPACE, marker('.'))], 'range uniq .Values.bindNamespaces'),

@@ -12,6 +12,8 @@ import {
   bindNamespaceRbac,
   controllerRbac,
   drainRbac,
+  ownKeyRbac,
+  secretNamespaceRbac,
   startupTaintRbac,
   userRbac,
   verifyPodsRbac,
@@ -75,5 +77,7 @@ export function installManifests(options: InstallOptions): KubeObject[] {
     ...(options.startupTaint === '' ? [] : startupTaintRbac(namespace)),
     ...[...new Set(options.bindNamespaces)].map((bound) => bindNamespaceRbac(namespace, bound)),
     ...(options.podMonitor.enabled ? [podMonitor(namespace, settings)] : []),
+    ...(options.secretNamespaces.length > 0 ? ownKeyRbac(namespace) : []),
+    ...[...new Set(options.secretNamespaces)].flatMap((read) => secretNamespaceRbac(namespace, read)),
   ];
 }

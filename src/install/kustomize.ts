@@ -5,9 +5,12 @@ import { installParts, namespaceManifests, verifyPodsManifests } from './install
 import { printManifests } from './manifest.ts';
 import { DEFAULT_OPTIONS } from './options.ts';
 import { podSettingsOf } from './pod-settings.ts';
-import { drainRbac } from './rbac.ts';
+import { drainRbac, ownKeyRbac, secretNamespaceRbac } from './rbac.ts';
 
 export const GENERATED = 'Written by `npm run generate` from src/install.';
+
+/** A component takes no arguments. */
+const SECRET_NAMESPACE = 'node-secrets';
 
 const printed = (objects: object[]): string => `# ${GENERATED}\n${printManifests(objects)}`;
 
@@ -57,6 +60,16 @@ export function daemonsetFiles(): Map<string, string> {
       component({ kind: 'Deployment', name: CONTROLLER }, '--allow-drain', ['rbac.yaml']),
     ],
     ['allow-drain/rbac.yaml', printed(drainRbac(namespace))],
+    [
+      'secret-namespace/kustomization.yaml',
+      component({ kind: 'Deployment', name: CONTROLLER }, `--secret-namespace=${SECRET_NAMESPACE}`, [
+        'rbac.yaml',
+      ]),
+    ],
+    [
+      'secret-namespace/rbac.yaml',
+      printed([...ownKeyRbac(namespace), ...secretNamespaceRbac(namespace, SECRET_NAMESPACE)]),
+    ],
     ['no-rescue/kustomization.yaml', component({ kind: 'DaemonSet', name: AGENT }, '--no-rescue')],
   ]);
 }

@@ -41,6 +41,7 @@ export const installValues = z.strictObject({
     .array(allowedAction)
     .describe('What the agents may run: signal, http, reboot, systemd, systemd=UNIT, exec or exec=PROGRAM.'),
   bindNamespaces: z.array(namespaceName).describe('Existing namespaces in which ConfigBindings work.'),
+  secretNamespaces: z.array(namespaceName).describe('Existing namespaces whose Secrets files may hold.'),
   startupTaint: taintKey
     .or(z.literal(''))
     .describe('The key of a taint that a new node loses once its config is loaded.'),
@@ -67,6 +68,7 @@ export const DEFAULT_VALUES: InstallValues = {
   allowPaths: [],
   allowActions: [],
   bindNamespaces: [],
+  secretNamespaces: [],
   startupTaint: '',
   verifyPods: false,
   prometheusUrl: '',

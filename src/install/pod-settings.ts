@@ -119,6 +119,7 @@ export function podSettingsOf(values: InstallValues): PodSettings {
   const toleratesAll = jsonEqual(agent.tolerations, AGENT_POD.tolerations);
   const controllerFlags = [
     ...flags('bind-namespace', values.bindNamespaces),
+    ...flags('secret-namespace', values.secretNamespaces),
     ...flags('startup-taint', taints),
     ...(values.verifyPods ? ['--verify-pods'] : []),
     ...flags('prometheus-url', values.prometheusUrl === '' ? [] : [values.prometheusUrl]),

@@ -138,6 +138,21 @@ export function bindNamespaceRbac(namespace: string, bindNamespace: string): Man
   return binding(metadataOf('controller', BINDER, bindNamespace), BINDER_ROLE, CONTROLLER, namespace);
 }
 
+export function secretNamespaceRbac(namespace: string, secretNamespace: string): Manifest[] {
+  const metadata = metadataOf('controller', `${CONTROLLER}-secrets`, secretNamespace);
+  return grant(CONTROLLER, namespace, role(metadata, [may(['list', 'watch'], '', 'secrets')]));
+}
+
+/** The controller makes this Secret by a server-side apply, which takes `patch` and `create` on its name alone. */
+export function ownKeyRbac(namespace: string): Manifest[] {
+  const rule = { ...may(['get', 'create', 'patch'], '', 'secrets'), resourceNames: [names.CONTROLLER_KEY] };
+  return grant(
+    CONTROLLER,
+    namespace,
+    role(metadataOf('controller', names.CONTROLLER_KEY, namespace), [rule]),
+  );
+}
+
 export function agentRbac(namespace: string): Manifest[] {
   const own = metadataOf('agent', AGENT, namespace);
   const { group, plural } = names.NODE_CONFIG_STATES;

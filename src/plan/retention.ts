@@ -1,7 +1,7 @@
 /** Which records, revisions and bundles a stream still needs. */
 import type { Assignment } from '../api/kinds/node-config-state.ts';
 import { append } from '../api/maps.ts';
-import { historyLimit } from '../desired/releases/log.ts';
+import { contextOfRelease, historyLimit } from '../desired/releases/log.ts';
 import { recordWrites, type RecordWrites } from '../desired/releases/policy-history.ts';
 import type { TargetRecord } from '../desired/releases/record.ts';
 import type { StreamInput } from '../desired/stream-input.ts';
@@ -44,6 +44,19 @@ function mayGoBack({ state: { entry, progress }, watched, winner }: NodePlan): b
   if (progress !== 'loaded' || watched || entry?.source?.ephemeral) return true;
   const { current, stable } = winner?.record ?? {};
   return entry?.slot !== undefined && (current?.id !== stable?.id || stable?.watched === true);
+}
+
+/** The versions of secrets that a release of the stream has, in a log too. Bundles may need more. */
+export function secretVersionsOf({ targets, departed, input }: StreamPlan): string[] {
+  const records = [...targets.flatMap(({ record }) => record ?? []), ...departed];
+  const contexts = [
+    ...targets.map(({ serving }) => serving?.current.context),
+    ...records.flatMap(({ current, stable, formerStable }) =>
+      [current, stable, formerStable].map((one) => one?.context),
+    ),
+    ...records.flatMap((record) => record.log?.past.map(({ number }) => contextOfRelease(record, number, input)) ?? []),
+  ];
+  return contexts.flatMap((context) => Object.values(context?.secrets ?? {}).map(({ version }) => version));
 }
 
 export interface Retention {

@@ -17,6 +17,8 @@ export type FaultReason =
   | 'RuleInvalid'
   | 'RuleFailed'
   | 'FileInvalid'
+  | 'SecretUnavailable'
+  | 'SecretExposed'
   | 'StreamMissing'
   | 'LimitExceeded';
 

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
 import type { PolicySpec } from '../api/kinds/node-override-policy.ts';
 import type { ObjectRef } from '../api/object.ts';
+import type { SecretVersion } from '../api/secret.ts';
 
 export interface AppliedPolicy {
   name: string;
@@ -37,6 +38,8 @@ export interface ReleaseContext {
   selection?: Selection;
   /** The data outputs' values, by name. */
   inputs: JsonObject;
+  /** By `namespace/name/key`. Absent when the revision has no secret file. */
+  secrets?: Record<string, SecretVersion>;
   /** An ephemeral target skips inputs, policies and required parameters. */
   ephemeral?: boolean;
 }

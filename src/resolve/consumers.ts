@@ -1,6 +1,8 @@
 /** Which ConfigBindings a stream serves. */
 import type { ConfigBinding } from '../api/kinds/config-binding.ts';
 import type { ConfigStream } from '../api/kinds/config-stream.ts';
+import { compareUtf8 } from '../api/go-json.ts';
+import { keyOf, refOf, type ObjectRef } from '../api/object.ts';
 
 export function mayConsume(namespace: string | undefined, configStream: ConfigStream | undefined): boolean {
   return (
@@ -17,4 +19,17 @@ export function restartsOn(
 ): boolean {
   const live = !metadata.deletionTimestamp && mayConsume(metadata.namespace, configStream);
   return live && spec.binding.stream === stream && spec.restart !== 'Never';
+}
+
+/** The first binding that has mounted the stream in a workload. */
+export function mountingBinding(
+  bindings: Iterable<ConfigBinding>,
+  stream: string,
+  configStream: ConfigStream | undefined,
+): ObjectRef | undefined {
+  return [...bindings]
+    .filter(({ spec, status }) => spec.binding.stream === stream && status?.boundKind)
+    .filter(({ metadata }) => mayConsume(metadata.namespace, configStream))
+    .map(refOf)
+    .sort((a, b) => compareUtf8(keyOf(a), keyOf(b)))[0];
 }

@@ -17,14 +17,22 @@ export interface Contender {
 }
 
 const TIER = { named: 0, selector: 1, global: 2 };
-const priorityOf = ({ placement }: Contender): number =>
-  placement.kind === 'selector' ? placement.priority : 0;
+const priorityIn = (placement: Placement): number => (placement.kind === 'selector' ? placement.priority : 0);
+const priorityOf = ({ placement }: Contender): number => priorityIn(placement);
+
+function comparePlacements(a: Placement, b: Placement): number {
+  return TIER[a.kind] - TIER[b.kind] || priorityIn(b) - priorityIn(a);
+}
+
+/** Whether `a` is the stronger, with no tie to break. */
+export function outranks(a: Placement, b: Placement): boolean {
+  return comparePlacements(a, b) < 0;
+}
 
 /** Sorts the stronger contender first. */
 export function compareContenders(a: Contender, b: Contender): number {
   return (
-    TIER[a.placement.kind] - TIER[b.placement.kind] ||
-    priorityOf(b) - priorityOf(a) ||
+    comparePlacements(a.placement, b.placement) ||
     Number(b.valid) - Number(a.valid) ||
     a.createdAt - b.createdAt ||
     compareUtf8(a.name, b.name) ||

@@ -13,6 +13,7 @@ export interface DaemonOptions {
   kubeconfig: string;
   /** With none, actions are only logged. */
   allowActions: readonly string[];
+  secretNamespaces: readonly string[];
   /** Ends the sandbox, or its start. */
   signal: AbortSignal;
   onWarning: (message: string) => void;
@@ -35,6 +36,7 @@ export class Daemons {
       'controller',
       '--leader-elect=false',
       '--allow-drain',
+      `--secret-namespace=${options.secretNamespaces.join()}`,
     ]);
     this.#nodes = new Informer(client, NODES, { metadataOnly: true }).start();
     this.#nodes.subscribe((node, previous, next) => {

@@ -3,8 +3,8 @@ import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { builtInCrds } from '../api/crds.ts';
-import { CONFIG_MAPS, DEFAULT_NAMESPACE, SANDBOX_CONFIG_MAP } from '../api/names.ts';
-import type { KubeObject } from '../api/object.ts';
+import { CONFIG_MAPS, DEFAULT_NAMESPACE, SANDBOX_CONFIG_MAP, SECRETS } from '../api/names.ts';
+import { isKind, type KubeObject } from '../api/object.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { connect } from '../kube/connection/connect.ts';
 import { ensureNamespace } from '../kube/namespace.ts';
@@ -14,7 +14,7 @@ import { ControlPlane } from './control-plane/control-plane.ts';
 import { type DaemonOptions, Daemons } from './daemons.ts';
 import type { Service } from './service.ts';
 
-export interface SandboxOptions extends Omit<DaemonOptions, 'dir' | 'kubeconfig'> {
+export interface SandboxOptions extends Omit<DaemonOptions, 'dir' | 'kubeconfig' | 'secretNamespaces'> {
   binaries: Binaries;
   objects: readonly KubeObject[];
 }
@@ -50,7 +50,12 @@ export async function runSandbox(
     };
     await client.create(CONFIG_MAPS, marker);
     await applyObjects(client, [...crdsMissingFrom(options.objects), ...options.objects]);
-    daemons = new Daemons(client, { ...options, dir, kubeconfig });
+    daemons = new Daemons(client, {
+      ...options,
+      dir,
+      kubeconfig,
+      secretNamespaces: secretNamespacesOf(options.objects),
+    });
     await daemons.untilReady();
     await onReady({ dir, kubeconfig, nodes: daemons.nodes });
     await untilAbortOrEnd(signal, [plane.etcd.service, plane.apiServer, daemons.controller]);
@@ -62,6 +67,11 @@ export async function runSandbox(
     await plane?.stop();
     await rm(dir, { recursive: true, force: true, maxRetries: 3 });
   }
+}
+
+function secretNamespacesOf(objects: readonly KubeObject[]): string[] {
+  const named = objects.flatMap((object) => (isKind(object, SECRETS) && object.metadata.namespace) || []);
+  return [...new Set(['default', ...named])];
 }
 
 /** The user's own CRDs, such as Katalyst's, take the place of ours. */

@@ -21,7 +21,7 @@ export interface Version {
   revision: number | null;
   configHash: string | null;
   hash: string | null;
-  files: (Pick<BundleFile, 'name' | 'path' | 'merge' | 'absent'> & { keys?: MergedKey[] })[];
+  files: (Pick<BundleFile, 'name' | 'path' | 'merge' | 'absent' | 'secret'> & { keys?: MergedKey[] })[];
   changes: readonly Change[];
 }
 
@@ -60,8 +60,8 @@ function versionOf({ source, hash, rendered }: Delivery, { input }: StreamPlan):
     configHash: source?.configHash ?? null,
     hash: hash ?? null,
     files: (rendered?.bundle.files ?? []).map((file) => {
-      const { name, path, merge, absent } = file;
-      return { name, path, merge, absent, keys: mergedKeys(file) };
+      const { name, path, merge, absent, secret } = file;
+      return { name, path, merge, absent, secret, keys: mergedKeys(file) };
     }),
     changes: rendered?.changes ?? [],
   };

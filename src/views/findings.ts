@@ -8,7 +8,7 @@ import type { ConfigStream } from '../api/kinds/config-stream.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
 import { listExamples } from '../api/limits.ts';
 import { groupBy } from '../api/maps.ts';
-import { CONFIG_BINDINGS, CONFIG_STREAMS, GROUP, NODES } from '../api/names.ts';
+import { CONFIG_BINDINGS, CONFIG_STREAMS, GROUP, NODE_FILE_SETS, NODES } from '../api/names.ts';
 import { fleetNodeOf } from '../api/node.ts';
 import {
   describeRef,
@@ -20,7 +20,7 @@ import {
   type Resource,
 } from '../api/object.ts';
 import { countOf } from '../api/wording.ts';
-import { checkBinding } from '../bindings/check.ts';
+import { checkBinding, checkSecrets } from '../bindings/check.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
 import type { TargetPlan } from '../desired/types.ts';
 import { describeFault } from '../plan/status/readiness.ts';
@@ -31,6 +31,7 @@ import type { Fault } from '../render/release.ts';
 import { judgeKccs } from '../resolve/kccs.ts';
 import { disruptionBudgetOf } from '../rollout/disruption/budgets.ts';
 import type { Fleet, FleetPlan } from '../fleet/model/fleet.ts';
+import { refersToSecret } from '../desired/secrets/exposure.ts';
 
 export { describeFault };
 
@@ -76,8 +77,11 @@ export function refusedBindings(fleet: Fleet): (Finding & { isCertain: boolean }
   const all = <T>(resource: Resource): T[] =>
     fleet.objects.filter((object) => isKind(object, resource)) as T[];
   const streams = new Map(all<ConfigStream>(CONFIG_STREAMS).map((stream) => [stream.metadata.name, stream]));
+  const hasSecret = (stream: string): boolean => refersToSecret(stream, all(NODE_FILE_SETS));
   return all<ConfigBinding>(CONFIG_BINDINGS).flatMap((binding) => {
-    const refusal = checkBinding(binding, streams.get(binding.spec.binding.stream ?? ''));
+    const refusal =
+      checkBinding(binding, streams.get(binding.spec.binding.stream ?? '')) ??
+      checkSecrets(binding, hasSecret);
     if (!refusal || binding.metadata.deletionTimestamp) return [];
     const isCertain = !fleet.files || refusal.reason !== 'StreamNotFound';
     return { object: refOf(binding), message: refusal.message, isCertain };
@@ -85,7 +89,13 @@ export function refusedBindings(fleet: Fleet): (Finding & { isCertain: boolean }
 }
 
 const BLANK_NODE = fleetNodeOf({ apiVersion: 'v1', kind: NODES.kind, metadata: { name: 'node' } }).facts;
-const OWN_FAULTS = new Set(['FileInvalid', 'StreamMissing', 'LimitExceeded']);
+const OWN_FAULTS = new Set([
+  'FileInvalid',
+  'StreamMissing',
+  'LimitExceeded',
+  'SecretUnavailable',
+  'SecretExposed',
+]);
 
 /** A fault of a target that no other node would mend. */
 export function ownFaultOf({ serving }: TargetPlan): Fault | undefined {

@@ -1,5 +1,5 @@
 /** What `kcc agent -f` gives its node: a bundle for each stream, straight from the files. */
-import type { Bundle } from '../api/bundle.ts';
+import type { Bundle, BundleFile } from '../api/bundle.ts';
 import type { StreamEntry } from '../api/kinds/node-config-state.ts';
 import { describeRef, refOf } from '../api/object.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
@@ -8,6 +8,7 @@ import { nodeNamesIn, withLabels, type LabelEdits } from '../fleet/model/what-if
 import { keepsFiles } from '../desired/stream-input.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { invalidTargets, unregistered } from './findings.ts';
+import type { Versioner } from '../desired/secrets/states.ts';
 
 export interface NodeBundles {
   streams: StreamEntry[];
@@ -28,8 +29,23 @@ function holdsOn(stream: StreamPlan, fleet: Fleet, node: string): string[] {
   return invalidTargets([stream]).map(({ object, message }) => describeAt(fleet, object, message));
 }
 
-export function nodeBundles(given: Fleet, node: string, labels: LabelEdits): NodeBundles {
-  const fleet = withLabels(given, node, labels);
+export function nodeBundles(
+  given: Fleet,
+  node: string,
+  labels: LabelEdits,
+  versionOf: Versioner,
+): NodeBundles {
+  const values = new Map<string, Buffer>();
+  const versioner: Versioner = (stream, path, value) => {
+    const version = versionOf(stream, path, value);
+    values.set(version, value);
+    return version;
+  };
+  const opened = (file: BundleFile): BundleFile => ({
+    ...file,
+    content: values.get(file.secret?.version ?? '') ?? file.content,
+  });
+  const fleet = { ...withLabels(given, node, labels), versioner };
   const objects = fleet.objects.filter(({ kind, metadata }) => kind !== 'Node' || metadata.name === node);
   const { snapshot, streams } = planFleet({ ...fleet, objects });
   const savedAt = new Map(
@@ -49,7 +65,7 @@ export function nodeBundles(given: Fleet, node: string, labels: LabelEdits): Nod
       // Saving the winner's file again is how a failed bundle is retried.
       const attempt = Math.max(1, Math.floor(savedAt.get(describeRef(goal.target.ref)) ?? 1));
       entries.set(stream.name, { name: stream.name, bundle: bundle.name, attempt });
-      bundles.set(bundle.name, bundle);
+      bundles.set(bundle.name, { ...bundle, files: bundle.files.map(opened) });
     }
   }
   for (const { stream } of unregistered(objects, snapshot))

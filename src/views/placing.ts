@@ -3,6 +3,7 @@ import { stringify } from 'lossless-json';
 import type { BundleFile } from '../api/bundle.ts';
 import type { MergedKey } from '../render/bundle/fragment.ts';
 import { describePath } from '../schema/problem.ts';
+import { describeSecretKey, UNKNOWN_VERSION } from '../api/secret.ts';
 
 export function describeKey({ key, how, value }: MergedKey): string {
   if (how === 'remove') return `${key} is removed`;
@@ -24,4 +25,9 @@ export function describeKeyLists({ merge }: BundleFile): string[] {
   return (['append', 'remove'] as const).flatMap((field) =>
     (merge?.[field] ?? []).map((path) => `${field} ${describePath(path)}`),
   );
+}
+
+/** What stands in for a secret's value. */
+export function describeSecretFile({ from, version }: NonNullable<BundleFile['secret']>): string {
+  return describeSecretKey(from) + (version === UNKNOWN_VERSION ? '' : `, version ${version}`);
 }

@@ -133,16 +133,17 @@ export function releaseAt(subject: Subject, time: number): ReleaseRow {
   throw noRelease(subject, `release left from ${timestamp(time)}`, next && wayOut);
 }
 
-const PART_NAMES = { revision: 'config', policy: 'policy', input: 'input', handling: 'handling' };
+const PART_NAMES = { revision: 'config', policy: 'policy', input: 'input', secret: 'secret', handling: 'handling' };
 type PartKind = keyof typeof PART_NAMES;
 
 function textOfPart(release: WholeRelease | undefined, kind: PartKind, name = ''): string {
   if (!release) return '';
-  const { settings = {}, policies, inputs } = release.context;
+  const { settings = {}, policies, inputs, secrets = {} } = release.context;
   const parts = {
     revision: () => release.revision.config(),
     policy: () => policies.find((policy) => policy.name === name)?.spec,
     input: () => getKey(inputs, name),
+    secret: () => getKey(secrets, name),
     handling: () => (Object.keys(settings).length > 0 ? settings : undefined),
   };
   const value = parts[kind]();

@@ -7,6 +7,7 @@ import { bundleFinder, type Fleet, type Warn } from '../fleet/model/fleet.ts';
 import { atRest } from '../plan/delivery.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
 import { describePath } from '../schema/problem.ts';
+import { secretRefOf } from '../api/secret.ts';
 
 /** Undefined for a binary file. */
 export function textOf({ content }: Pick<BundleFile, 'content'>): string | undefined {
@@ -24,10 +25,11 @@ export function keepsMode({ merge, defaultMode }: BundleFile): boolean {
 
 /** A file as a NodeFileSet would have it. */
 export function fileData(file: BundleFile): object {
-  const { name, path, owner, content, merge, absent } = file;
+  const { name, path, owner, content, merge, absent, secret } = file;
   if (absent) return { name, path, absent };
   const text = textOf(file);
-  const body = text === undefined ? { binary: content.toString('base64') } : { content: text };
+  const plain = text === undefined ? { binary: content.toString('base64') } : { content: text };
+  const body = secret ? { secret: secretRefOf(secret.from) } : plain;
   const merging = merge && {
     merge: true,
     format: merge.format === 'block' ? undefined : merge.format,

@@ -42,8 +42,8 @@ describe('kcc agent', () => {
     const { metafile } = await build({
       absWorkingDir: REPO,
       entryPoints: ['src/cli/agent.ts'],
-      // These are loaded on demand. A pod asks only for an editor, and only to merge.
-      external: ['*/folder-source.ts', '*/kubeconfig.ts', './formats/*'],
+      // These are loaded on demand. A pod asks only for an editor, to merge, and for HPKE, to open a secret.
+      external: ['*/folder-source.ts', '*/kubeconfig.ts', './formats/*', './open-secrets.ts'],
       bundle: true,
       platform: 'node',
       format: 'esm',
@@ -54,7 +54,7 @@ describe('kcc agent', () => {
     expect(inputs).toContain('src/agent/source/cluster.ts');
     expect(
       inputs.filter((path) =>
-        /^node_modules\/(zod|yaml|re2js)\/|^src\/(plan|resolve|render|schema)\//.test(path),
+        /^node_modules\/(zod|yaml|re2js|hpke)\/|^src\/(plan|resolve|render|schema)\//.test(path),
       ),
     ).toEqual([]);
   });

@@ -17,14 +17,21 @@ function printed(page, heading) {
     .find((text) => text.startsWith(`${heading}\n`));
   const block = (language) => new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'm').exec(section)?.[1] ?? '';
   const objects = parseAllDocuments(block('yaml')).map((document) => document.toJS());
-  const [stream, fileSet] = ['ConfigStream', 'NodeFileSet'].map((name) =>
+  const [stream, fileSet, secret] = ['ConfigStream', 'NodeFileSet', 'Secret'].map((name) =>
     objects.find(({ kind }) => kind === name),
   );
-  return { flags: block('sh').match(/[^\s\\]+/g) ?? [], stream, fileSet, files: fileSet.spec.config.files };
+  return {
+    flags: block('sh').match(/[^\s\\]+/g) ?? [],
+    stream,
+    fileSet,
+    secret,
+    files: fileSet.spec.config.files,
+  };
 }
 
 export const readmeExample = () => printed('README.md', 'What you write');
 export const mergingExample = (heading) => printed('docs/merging.md', heading);
+export const secretsExample = (heading) => printed('docs/secrets.md', heading);
 export const recipe = (name) => printed('docs/recipes.md', name);
 
 /** The CRI plugin refuses these beside the recipe's `config_path`. */
@@ -59,7 +66,8 @@ export async function install(rig, flags) {
   }
 }
 
-export const apply = (rig, { stream, fileSet }) => rig.cluster.apply([stream, fileSet]);
+export const apply = (rig, { stream, fileSet, secret }) =>
+  rig.cluster.apply([secret ?? [], stream, fileSet].flat());
 
 /** Waits until a NodeFileSet's present spec has this condition, and returns it. */
 export function conditionOf(rig, { metadata: { name } }, type) {

@@ -11,6 +11,7 @@ import {
   recipe,
   rollOut,
   runOf,
+  secretsExample,
 } from './printed.ts';
 import { startRegistry } from './registry.ts';
 import { soon } from './rig/programs.ts';
@@ -97,6 +98,50 @@ describeNodes('on three nodes, as printed', () => {
       expect(asked).toEqual(['mirror.example.com', 'fallback.example.com', 'registry-1.docker.io']);
     });
     expect(await onEach((node) => runOf(node, 'containerd'))).toEqual(before);
+  });
+
+  /** Each node runs an image of the private registry that it doesn't have yet, or else is refused. */
+  function expectPulls(host, name, error = undefined) {
+    return onEach(async (node) =>
+      expect(await registry.pull(node, `${host}/private/${name}-${node.name}`)).toEqual({
+        asked: [host],
+        error,
+      }),
+    );
+  }
+
+  it('the credentials recipe lets containerd pull with a password, and with the next one', async () => {
+    const credentials = recipe('Registry credentials');
+    const { stringData } = credentials.secret;
+    const [host, refused] = ['registry.example.com', expect.stringMatching(/401|authorization failed/)];
+    await rig.addNamespace('node-secrets');
+    registry.account.password = 'PASSWORD';
+    await expectPulls(host, 'before', refused);
+    await install(rig, credentials.flags);
+    await rollOut(rig, credentials);
+    await expectPulls(host, 'first');
+
+    registry.account.password = 'rotated';
+    await expectPulls(host, 'stale', refused);
+    stringData['.dockerconfigjson'] = stringData['.dockerconfigjson'].replace('PASSWORD', 'rotated');
+    await rig.cluster.apply(credentials.secret);
+    await onEach((node) =>
+      soon(() => expect(node.read('/var/lib/kubelet/config.json')).toContain('rotated')),
+    );
+    await conditionOf(rig, credentials.fileSet, 'Ready');
+    await expectPulls(host, 'second');
+  });
+
+  it("a password merged into containerd's config does the same", async () => {
+    const example = secretsExample('Merge a secret into a file');
+    const { stringData } = example.secret;
+    // The kubelet has no credentials for this name of the registry.
+    stringData['auth.toml'] = stringData['auth.toml'].replace('registry.example', 'mirror.example');
+    registry.account.password = 'PASSWORD';
+    await install(rig, example.flags);
+    await rollOut(rig, example);
+    await expectPulls('mirror.example.com', 'merged');
+    await onEach(async (node) => expect(await node.run('stat', '-c%a', CONTAINERD_CONFIG)).toBe('600\n'));
   });
 
   it('the unit recipe enables and starts a unit with its drop-in, and takes it away cleanly', async () => {

@@ -25,6 +25,7 @@ const FLAGS = {
   allowPaths: 'allow-path',
   allowActions: 'allow-action',
   bindNamespaces: 'bind-namespace',
+  secretNamespaces: 'secret-namespace',
   startupTaint: 'startup-taint',
   verifyPods: 'verify-pods',
   prometheusUrl: 'prometheus-url',
@@ -81,10 +82,10 @@ describeIf('kustomize', 'daemonset/', () => {
     expect(byName(built)).toEqual(byName(await manifests({ image: 'example.com/kcc:v2' }, 'ops')));
   });
 
-  it("has components for --verify-pods and --no-rescue, and takes the manual's patch for --prometheus-url", async () => {
+  it("has components for --verify-pods, --no-rescue and --secret-namespace, and takes the manual's patch for --prometheus-url", async () => {
     const overlay = {
       resources: ['daemonset'],
-      components: ['daemonset/verify-pods', 'daemonset/no-rescue'],
+      components: ['daemonset/secret-namespace', 'daemonset/verify-pods', 'daemonset/no-rescue'],
       ...parse(blocksOf('yaml').find(([, block]) => block.includes('--prometheus-url'))[1]),
     };
     const dir = tempDir({ 'kustomization.yaml': JSON.stringify(overlay) });
@@ -96,6 +97,7 @@ describeIf('kustomize', 'daemonset/', () => {
         await manifests({
           verifyPods: true,
           rescue: false,
+          secretNamespaces: ['node-secrets'],
           prometheusUrl: 'http://prometheus.monitoring:9090',
         }),
       ),
@@ -123,6 +125,7 @@ describeIf('helm', 'the chart', () => {
         allowPaths: ['/etc/containerd'],
         allowActions: ['systemd=containerd', 'signal', 'http'],
         bindNamespaces: ['edge', 'shop', 'edge'],
+        secretNamespaces: ['node-secrets', '123', 'node-secrets'],
         startupTaint: 'example.com/unconfigured',
         verifyPods: true,
         prometheusUrl: 'https://[fd00::1]:9090/select/0:1/prometheus',

@@ -46,6 +46,9 @@ export class World {
   bundles = new Map();
   configStream = undefined;
   source = undefined;
+  /** With this, a node's text is the version of its secret. */
+  secretOf = undefined;
+  binding = undefined;
   pods = new Map();
   memo = new Memo();
   writes = 0;
@@ -219,6 +222,8 @@ export class World {
       policies: [...this.policies.values()],
       disruptionBudgets: [],
       lookup: () => (this.source ? { ok: true, value: this.source } : fail('it is missing')),
+      secretOf: this.secretOf,
+      mountedBy: () => this.binding,
       restartsPods: () => false,
       verifyPods: this.verifyPods,
       hasPrometheus: this.prometheus !== undefined,
@@ -369,7 +374,7 @@ export class World {
 
   #finish(name, agent) {
     const { entry, bundle } = agent.working;
-    const content = bundle?.files[0].content.toString();
+    const content = bundle?.files[0].secret?.version ?? bundle?.files[0].content.toString();
     const changes = !entry.keep && (bundle?.hash !== agent.loaded || isRestart(entry));
     if (changes && agent.diskFull) {
       agent.report = {

@@ -7,6 +7,7 @@ import { refuseHandling } from '../actions/permissions.ts';
 import type { ActionContext } from '../actions/step.ts';
 import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
+import { isNearSecret } from '../stream/secrecy.ts';
 import { layoutOf, recordOf, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
 import { announceReboot, isRebooted, readBootId } from './reboot.ts';
 import { systemctlOf } from './units.ts';
@@ -38,8 +39,11 @@ export function actionContext(
   ]);
   if (stage !== undefined) variables.set('KCC_STAGE', stage);
   const { hostRoot, execPrefix } = stream.context;
-  const onRan: ActionContext['onRan'] = (step) =>
-    stream.journal.ran({ ...step, bundle: tx.bundle?.name, reverting: reverting || undefined });
+  const wasNearSecret = isNearSecret(stream, tx.bundle);
+  const onRan: ActionContext['onRan'] = (step) => {
+    const secret = wasNearSecret || isNearSecret(stream) || undefined;
+    stream.journal.ran({ ...step, bundle: tx.bundle?.name, reverting: reverting || undefined, secret });
+  };
   return { stream: stream.name, hostRoot, execPrefix, variables, signal, onRan };
 }
 

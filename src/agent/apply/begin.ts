@@ -1,5 +1,5 @@
 /** Steps 1 to 4 of an apply (see transaction.ts), in which nothing live changes. */
-import { makeBundle, type Bundle, type BundleFile } from '../../api/bundle.ts';
+import { plainHashOf, type Bundle, type BundleFile } from '../../api/bundle.ts';
 import type { Restart, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { messageOf, ok } from '../../api/result.ts';
 import { applies, pathsIn } from '../../api/when.ts';
@@ -12,6 +12,7 @@ import type { Placements } from '../files/host-files.ts';
 import { locate, reserve } from '../files/locate.ts';
 import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
+import { isNearSecret, withoutOutput } from '../stream/secrecy.ts';
 import {
   dueActions,
   handlingsIn,
@@ -164,7 +165,7 @@ function newTransaction(
   const isLoaded =
     bundle &&
     !restores &&
-    (actedHash === undefined ? isInUse(stream, bundle, placements, found) : actedHash === bundle.hash);
+    (actedHash === undefined ? isInUse(stream, bundle, placements, found) : hasActedOn(stream, bundle));
   const isIdle = isLoaded || mergesToNoEffect(stream, goal, placements);
   const quiet = (isIdle && !restart) || isObserving(handling) || undefined;
   // Where only a restart makes the actions run, no `when` applies, whatever the fragments say.
@@ -181,6 +182,14 @@ function newTransaction(
   return { ...goal, untouched, keepsDrift, step: 'write', owed, disturbed, found, units, quiet, bootId };
 }
 
+/** A secret has another version, and its bundle another hash, once the controller has a new key. Its bytes are what counts. */
+function hasActedOn({ state: { loaded, tx, actedHash } }: LocalStream, bundle: Bundle): boolean {
+  if (actedHash === bundle.hash) return true;
+  const told = [tx?.bundle, loaded?.bundle].find((each) => each?.hash === actedHash);
+  if (!told || ![...told.files, ...bundle.files].some(({ secret }) => secret)) return false;
+  return plainHashOf(told.files) === plainHashOf(bundle.files);
+}
+
 /** Whether only merged or absent files differ from what the programs have loaded, and that changes no byte on this node. */
 function mergesToNoEffect(
   stream: LocalStream,
@@ -193,11 +202,7 @@ function mergesToNoEffect(
   const files = [...told.files, ...(bundle?.files ?? [])];
   const edited = new Set(files.filter(({ merge, absent }) => merge ?? absent).map(({ path }) => path));
   const hashOfRest = (all: readonly BundleFile[] = []): string =>
-    makeBundle(
-      stream.name,
-      all.filter(({ path }) => !edited.has(path)),
-      {},
-    ).hash;
+    plainHashOf(all.filter(({ path }) => !edited.has(path)));
   return (
     edited.size > 0 &&
     hashOfRest(told.files) === hashOfRest(bundle?.files) &&
@@ -216,13 +221,16 @@ function isInUse(stream: LocalStream, bundle: Bundle, placements: Placements, fo
 }
 
 /** The stream's folder gets the fragments, so `check` needs a stage of its own to see the merged files. */
-function stageMerged(stream: LocalStream, { hash, files }: Bundle, placements: Placements): Promise<string> {
+function stageMerged(stream: LocalStream, bundle: Bundle, placements: Placements): Promise<string> {
+  const { hash, files } = bundle;
   const merged = [...placements].flatMap(([path, file]) => {
     const image = file.merge && stream.host.targetAt(path, placements).image;
     return image ? fileOf(file.name, image) : [];
   });
+  // Pods may mount the stream's folder, though the file holds another stream's secret.
+  const folder = isNearSecret(stream, bundle) ? stream.privateStages : stream.folder;
   // The node's file may lie in a folder that not everyone can enter.
-  return stream.folder.stage({ hash, files: [...files.filter(({ merge }) => !merge), ...merged] }, 0o700);
+  return folder.stage({ hash, files: [...files.filter(({ merge }) => !merge), ...merged] }, 0o700);
 }
 
 async function check(
@@ -234,6 +242,7 @@ async function check(
 ): Promise<Fallible> {
   const { bundle, handling } = tx;
   if (!handling.check || isObserving(handling)) return ok(undefined);
+  const wasNearSecret = isNearSecret(stream, bundle);
   const merged = bundle?.files.some(isMerged) ? await stageMerged(stream, bundle, placements) : undefined;
   const verdict = await stream.context.runner.check(
     handling.check,
@@ -242,5 +251,7 @@ async function check(
   if (merged) stream.folder.discard(merged);
   if (verdict.ok) return ok(undefined);
   await awaitOwnSignal(verdict.message, signal);
-  return failed('CheckFailed', `check: ${verdict.message}`, { output: verdict.output });
+  const { failure } = failed('CheckFailed', `check: ${verdict.message}`, { output: verdict.output });
+  const hides = wasNearSecret || isNearSecret(stream);
+  return { ok: false, failure: hides ? withoutOutput(failure) : failure };
 }

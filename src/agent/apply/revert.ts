@@ -15,8 +15,10 @@ import {
   unitsLosingFiles,
   withoutUnits,
 } from './units.ts';
+import { isNearSecret, withoutOutput } from '../stream/secrecy.ts';
 
-export async function startRevert(stream: LocalStream, tx: Transaction, failure: Failure): Promise<void> {
+export async function startRevert(stream: LocalStream, tx: Transaction, cause: Failure): Promise<void> {
+  const failure = isNearSecret(stream) ? withoutOutput(cause) : cause;
   stream.log.warn({ reason: failure.reason }, `reverting: ${failure.message}`);
   const owed = tx.disturbed ? revertActions(stream, tx) : [];
   const forgotten = { revertFailure: undefined, reverted: undefined, unfinished: undefined };

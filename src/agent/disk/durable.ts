@@ -148,9 +148,12 @@ export async function createFile(path: string, image: FileImage): Promise<void> 
 /** Keeps the inode. The file is never emptied first, so it keeps its room on a disk that is filling up. */
 export function overwriteFile(path: string, image: FileImage): Promise<void> {
   return changeAndSync(path, fs.constants.O_WRONLY | PLAIN, (fd) => {
-    setAttributes(fd, image);
+    // Either side may be a secret, so in between the file is no more open than both.
+    const mode = image.mode & fs.fstatSync(fd).mode;
+    setAttributes(fd, { ...image, mode });
     fs.writeFileSync(fd, image.content);
     fs.ftruncateSync(fd, image.content.length);
+    if (mode !== image.mode) fs.fchmodSync(fd, image.mode);
   });
 }
 

@@ -12,11 +12,13 @@
  *       folders/                   the node's folders that the agent has made or removed
  *       rescue/<stream>/           the way back that systemd holds during a change
  *       journal/<stream>/          commands' output and overwritten edits, for `kcc inspect`
+ *       key                        the node's key pair
+ *       stages/<stream>/           merged files that hold a secret, while they are checked
  *       set-aside/                 what the agent no longer uses, but won't destroy
  */
 import { join } from 'node:path';
 
-type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'setAside';
+type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'key' | 'stages' | 'setAside';
 export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState, string>;
 
 export function placesIn(root: string): Places {
@@ -33,6 +35,8 @@ export function placesIn(root: string): Places {
     folders: join(state, 'folders'),
     rescues: join(state, 'rescue'),
     journal: join(state, 'journal'),
+    key: join(state, 'key'),
+    stages: join(state, 'stages'),
     setAside: join(state, 'set-aside'),
   };
 }

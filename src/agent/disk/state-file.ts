@@ -46,7 +46,7 @@ export function readRecord<T>(path: string, formats: readonly number[]): Result<
 }
 
 /**
- * A stream's state is in format 2 exactly when it has a merged or absent file, a `when`, a drain or a reboot. An older
+ * A stream's state is in format 2 exactly when it has a merged, absent or secret file, a `when`, a drain or a reboot. An older
  * agent refuses that format, and leaves the files alone. Otherwise it would write a fragment as the whole file, or act
  * where it must not.
  */
@@ -54,7 +54,7 @@ export function writeState(path: string, state: StreamState): Promise<void> {
   const { tx, ...rest } = state;
   const isNew = ({ onChange = [], onRemove = [], drain }: Handling): boolean =>
     drain !== undefined || [...onChange, ...onRemove].some(({ when, reboot }) => when ?? reboot);
-  const edits = filesIn(state).some(({ merge, absent }) => merge ?? absent);
+  const edits = filesIn(state).some(({ merge, absent, secret }) => merge ?? absent ?? secret);
   const format = edits || handlingsIn(state).some(isNew) ? 2 : 1;
   return writeRecord(path, format, { ...rest, move: tx } satisfies StoredState);
 }

@@ -57,6 +57,14 @@ export class Claims {
     );
   }
 
+  /** Whether a secret is, or may come to be, in a file that this stream merges into. */
+  sharesSecret(stream: string): boolean {
+    const paths = [...(this.shares.get(stream)?.keys() ?? [])];
+    return [...this.shares.values()].some((shares) =>
+      paths.some((path) => shares.get(path)?.some(({ secret }) => secret)),
+    );
+  }
+
   /** Notes that the stream was refused these paths or, without them, that it no longer waits. */
   waitFor(stream: LocalStream, paths?: readonly string[]): void {
     if (paths) this.waiting.set(stream.name, { stream, paths, since: performance.now() });

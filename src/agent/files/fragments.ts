@@ -1,8 +1,10 @@
 /** A bundle's fragments, as the editors of src/edit see them. An editor is loaded only when a fragment needs it. */
+import { isUtf8 } from 'node:buffer';
 import type { BundleFile, Merge } from '../../api/bundle.ts';
 import {
   loadBlockMerger,
   loadEditor,
+  type Claim,
   type Edited,
   type Fragment,
   type Merger,
@@ -30,17 +32,31 @@ export function isMerged(file: BundleFile | undefined): file is MergedFile {
   return file?.merge !== undefined;
 }
 
+/** Whoever has put a bare password where a fragment belongs has made a key of it, so a secret's keys go unnamed too. */
+const SECRET_KEYS = 'the keys of a secret';
+
 function fragmentOf({ content, merge }: MergedFile): Fragment {
   return { ...merge, text: content.toString() };
 }
 
-function namesOf(keys: readonly KeyPath[], { merge }: MergedFile): string[] {
+function namesOf(keys: readonly KeyPath[], { merge, secret }: MergedFile): string[] {
+  if (secret) return keys.length > 0 ? [SECRET_KEYS] : [];
   return keys.map((key) => (merge.format === 'block' ? 'its block' : keyName(key)));
 }
 
-function valueOf<T>(edited: Edited<T>): T {
+/** `files` are the fragments that the error may speak of. */
+function errorOf(
+  { error, line }: Edited<unknown> & { ok: false },
+  files: (BundleFile | undefined)[],
+): string {
+  if (!files.some((file) => file?.secret)) return error;
+  const place = line === undefined ? 'a key' : `line ${line}`;
+  return `${place} is malformed or doesn't fit (the details may show a secret)`;
+}
+
+function valueOf<T>(edited: Edited<T>, files: (BundleFile | undefined)[]): T {
   if (edited.ok) return edited.value;
-  throw new MergeError(edited.error);
+  throw new MergeError(errorOf(edited, files));
 }
 
 /** The editors of one stream. Every method but `load` takes only files that have been through `load`. */
@@ -60,16 +76,19 @@ export class Fragments {
   /** Why one of these fragments can't be merged on any node. */
   problem(files: readonly BundleFile[]): string | undefined {
     for (const file of files.filter(isMerged)) {
+      const name = `its file ${JSON.stringify(file.name)}`;
+      if (!isUtf8(file.content)) return `${name} is not UTF-8, so it can't be merged`;
       const claims = this.mergerOf(file).claims(fragmentOf(file));
-      if (!claims.ok) return `its file ${JSON.stringify(file.name)}: ${claims.error}`;
+      if (!claims.ok) return `${name}: ${errorOf(claims, [file])}`;
     }
     return undefined;
   }
 
   /** Takes a text from one fragment to another. Either may be missing. `others` are other streams' merges into it. */
   rewrite(text: string, from?: Merged, to?: MergedFile, others: readonly Merged[] = []): Rewrite {
+    const files = [from?.file, to, ...others.map(({ file }) => file)];
     if (from && from.file.merge.format !== to?.merge.format) {
-      const undone = valueOf(this.mergerOf(from.file).undo(text, from.undo));
+      const undone = valueOf(this.mergerOf(from.file).undo(text, from.undo), files);
       const merged = this.rewrite(undone.text, undefined, to, others);
       return { ...merged, keys: [...new Set([...namesOf(undone.changed, from.file), ...merged.keys])] };
     }
@@ -77,8 +96,9 @@ export class Fragments {
     const records = others.map(({ undo }) => undo);
     const { changed, ...merged } = valueOf(
       this.mergerOf(to).merge(text, fragmentOf(to), from?.undo, records),
+      files,
     );
-    return { ...merged, keys: namesOf(changed, to) };
+    return { ...merged, keys: namesOf(changed, from?.file.secret ? from.file : to) };
   }
 
   /** What another stream's fragment for the same file does, if that rules ours out. */
@@ -89,8 +109,9 @@ export class Fragments {
     if (ours.owner && theirs.owner && ours.owner !== theirs.owner) return 'gives another owner to';
     if (format === 'block') return undefined;
     const merger = this.mergerOf(ours);
-    const key = clashOf(valueOf(merger.claims(fragmentOf(ours))), valueOf(merger.claims(fragmentOf(theirs))));
-    return key && `claims ${keyName(key)} in`;
+    const claimsOf = (file: MergedFile): Claim[] => valueOf(merger.claims(fragmentOf(file)), [file]);
+    const key = clashOf(claimsOf(ours), claimsOf(theirs));
+    return key && `claims ${(ours.secret ?? theirs.secret) ? `one of ${SECRET_KEYS}` : keyName(key)} in`;
   }
 
   private mergerOf({ merge }: MergedFile): Merger {

@@ -27,6 +27,8 @@ export interface RanStep {
   output?: string;
   /** How many bytes at the start of the output aren't kept. */
   cut?: number;
+  /** Whether the output may show a secret. */
+  secret?: boolean;
 }
 
 export interface RunFailure {
@@ -49,6 +51,8 @@ export interface OverwrittenFile {
   path: string;
   found?: FileView;
   restored?: FileView;
+  /** Whether the file may hold a secret. */
+  secret?: boolean;
 }
 
 interface Lines {

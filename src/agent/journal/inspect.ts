@@ -21,6 +21,7 @@ import {
   type RanStep,
   type RunFailure,
 } from './files.ts';
+import { hideSecrets, secretPlaces } from './hide-secrets.ts';
 
 export interface InspectedFile {
   path: string;
@@ -147,6 +148,9 @@ export async function inspectRoot(root: string, hostRoot: string, only?: string)
   // Streams that share a file look at each other's records.
   for (const name of namesIn(merges).filter(isStreamName)) await new MergeRecords(node, name).read();
   const streams: InspectedStream[] = [];
+  const before = secretPlaces(node.places, node.hostRoot);
   for (const name of only === undefined ? names : [only]) streams.push(await inspectStream(name, node));
-  return streams;
+  // The agent may have delivered a secret meanwhile, or taken one away.
+  const secret = [...before, ...secretPlaces(node.places, node.hostRoot)];
+  return streams.map((stream) => hideSecrets(stream, secret, join(journal, stream.name)));
 }

@@ -94,7 +94,7 @@ export class Journal {
   }
 
   /** Call it before a repair, and its result once the repair is made. `locate` says where the agent finds a path. */
-  repairing(paths: readonly string[], locate: (path: string) => string): () => void {
+  repairing(paths: readonly string[], locate: (path: string) => string, secret?: true): () => void {
     const look = (): (FileView | undefined)[] => {
       let room = MAX_EDITED_BYTES;
       return paths.map((path) => {
@@ -108,7 +108,7 @@ export class Journal {
       found &&
       this.keep(() => {
         const [at, restored] = [timestamp(Date.now()), look()];
-        const lines = paths.map((path, i) => ({ at, path, found: found[i], restored: restored[i] }));
+        const lines = paths.map((path, i) => ({ at, path, found: found[i], restored: restored[i], secret }));
         this.files.write('overwritten', lines, 'w');
       });
   }

@@ -3,12 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { boundStreamsOf } from '../../api/bound-streams.ts';
 import { decodeBundle, type Bundle } from '../../api/bundle.ts';
 import { jsonEqual } from '../../api/json.ts';
-import type {
-  NodeConfigState,
-  PastChange,
-  StreamEntry,
-  StreamReport,
-} from '../../api/kinds/node-config-state.ts';
+import type { NodeConfigState, PastChange, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { AGENT, CONTROLLER_REVISIONS, NODE_CONFIG_STATES } from '../../api/names.ts';
 import type { ControllerRevision } from '../../api/packed.ts';
 import { pause } from '../../kube/backoff.ts';
@@ -21,12 +16,15 @@ import { requestIn } from '../stream/request.ts';
 import { isSameRequest } from '../stream/state.ts';
 import { UnsupportedBundleError, type AgentEvent, type BundleSource, type Wanted } from './source.ts';
 import { StatusWriter } from './status-writer.ts';
+import type { KeyPair } from '../../secrets/wrapping.ts';
 
 export interface ClusterSourceOptions {
   client: KubeClient;
   node: string;
   /** The controller's, which holds the bundles. */
   namespace: string;
+  /** Without it, the node can be given no secret. */
+  pair?: KeyPair;
   log: Log;
   /** Called when the source has no more use for the client. */
   onStop?: () => void;
@@ -88,16 +86,8 @@ class ClusterSource implements BundleSource {
   }
 
   async fetch(name: string, signal: AbortSignal): Promise<Bundle> {
-    const { client, namespace } = this.options;
-    const ref = { name, namespace };
-    const get = (cached: boolean): Promise<ControllerRevision | undefined> =>
-      client.get(CONTROLLER_REVISIONS, ref, { signal, cached });
-    // A bundle never changes, so a cache that lags can only lack it. That spares etcd one read for each node.
-    const object = (await get(true)) ?? (await get(false));
-    if (!object)
-      throw new Error(`there is no ${name} in ${namespace}, which should be the controller's namespace`);
-    const bundle = decodeBundle(object);
-    if (bundle.ok) return bundle.value;
+    const bundle = decodeBundle(await this.getStored(name, signal));
+    if (bundle.ok) return this.opened(bundle.value, signal);
     throw bundle.unsupported
       ? new UnsupportedBundleError(`${bundle.error}: upgrade the agent`)
       : new Error(bundle.error);
@@ -154,6 +144,24 @@ class ClusterSource implements BundleSource {
 
   private shown(stream: string): StreamReport | undefined {
     return this.object?.status?.streams?.find(({ name }) => name === stream);
+  }
+
+  private async getStored(name: string, signal: AbortSignal): Promise<ControllerRevision> {
+    const { client, namespace } = this.options;
+    const get = (cached: boolean): Promise<ControllerRevision | undefined> =>
+      client.get(CONTROLLER_REVISIONS, { name, namespace }, { signal, cached });
+    // These objects never change, so a cache that lags can only lack one. That spares etcd one read for each node.
+    const object = (await get(true)) ?? (await get(false));
+    if (object) return object;
+    throw new Error(`there is no ${name} in ${namespace}, which should be the controller's namespace`);
+  }
+
+  private async opened(bundle: Bundle, signal: AbortSignal): Promise<Bundle> {
+    const { node, pair } = this.options;
+    if (!pair || !bundle.files.some(({ secret }) => secret)) return bundle;
+    const { openSecrets } = await import('./open-secrets.ts');
+    const keys = this.object?.spec?.streams?.find(({ name }) => name === bundle.stream)?.keys ?? [];
+    return openSecrets(bundle, { node, pair, keys, get: (name) => this.getStored(name, signal) });
   }
 
   private get object(): NodeConfigState | undefined {

@@ -1,6 +1,6 @@
 /** Where an agent learns what its node should have, and where it reports: a cluster, or a folder. Neither is trusted. */
 import type { Bundle, Merge } from '../../api/bundle.ts';
-import { bundleBytes, type BundleFile } from '../../api/bundle.ts';
+import { bundleBytes, isSealed, type BundleFile } from '../../api/bundle.ts';
 import type { PastChange, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../api/limits.ts';
 import { areKnown } from '../actions/kinds.ts';
@@ -60,7 +60,7 @@ export function bundleProblem(bundle: Bundle, stream: string): string | undefine
   if (bundleBytes(bundle) > MAX_BUNDLE_BYTES) return `its files exceed ${MAX_BUNDLE_BYTES >> 20} MiB`;
   if (new Set(files.map(({ name }) => name)).size < files.length) return 'two of its files have one name';
   for (const file of files) {
-    const problem = fileProblem(file);
+    const problem = isSealed(file) ? 'is a secret that has not been opened' : fileProblem(file);
     if (problem) return `its file ${JSON.stringify(file.name)} ${problem}`;
   }
   const rebootsEarly = [...(handling.onChange?.slice(0, -1) ?? []), ...(handling.onRemove ?? [])];

@@ -68,7 +68,8 @@ export class StatusWriter {
     const { reports, lastWrite, signal } = this;
     const object = this.informer.get(this.options.node);
     if (!object || !reports || this.writing || this.retryTimer || signal.aborted) return;
-    const status = statusOf(object, reports, Date.now());
+    const { pair } = this.options;
+    const status = { ...statusOf(object, reports, Date.now()), ...(pair && { publicKey: pair.publicKey }) };
     const isRepeat = jsonEqual(status, lastWrite?.sent) && jsonEqual(object.status, lastWrite?.stored);
     if (isRepeat || jsonEqual({ ...object.status, ...status }, object.status)) {
       this.error = undefined;

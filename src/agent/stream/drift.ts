@@ -8,6 +8,7 @@ import { locate } from '../files/locate.ts';
 import type { Difference } from '../files/placers.ts';
 import type { LocalStream } from './local-stream.ts';
 import type { Notice } from './report.ts';
+import { isNearSecret } from './secrecy.ts';
 import { isObserving, layoutOf, type Layout } from './state.ts';
 
 /** This many repairs in quick succession mean that another program is writing the files too. */
@@ -121,6 +122,7 @@ export class DriftGuard {
     const noteRepair = journal.repairing(
       paths.map(({ path }) => path),
       (path) => (this.placements.has(path) ? host.onHost(path) : folder.behind(path)),
+      isNearSecret(this.stream) || undefined,
     );
     const written = await this.stream.write(repair.layout, { spared: repair.spared });
     if (!written.ok) return this.tell('Drifted', `cannot repair ${names}: ${written.failure.message}`, paths);

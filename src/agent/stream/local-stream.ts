@@ -31,6 +31,7 @@ type WriteOptions = { stage?: string; spared?: readonly string[] };
 export class LocalStream {
   state: StreamState = {};
   readonly folder: StreamFolder;
+  readonly privateStages: StreamFolder;
   readonly host: HostFiles;
   readonly originals: Originals;
   readonly merges: MergeRecords;
@@ -50,6 +51,7 @@ export class LocalStream {
   ) {
     const { places, log } = context;
     this.folder = new StreamFolder(join(places.config, name));
+    this.privateStages = new StreamFolder(join(places.stages, name));
     this.originals = new Originals(join(places.originals, name), places.setAside);
     this.merges = new MergeRecords(context, name);
     this.host = new HostFiles(context, this.originals, this.merges);
@@ -71,6 +73,7 @@ export class LocalStream {
         `the record of a merge is unusable (${error}), so its keys can't be put back`,
       );
     claims.restore(this);
+    this.privateStages.sweep();
     await removeFile(temporaryFor(this.statePath));
     const read = readState(this.statePath);
     if (read.ok) {

@@ -72,10 +72,17 @@ const restart = z.object({
   ignoresWhen: flag('Whether the actions and the drain that have a `when` apply too.'),
 });
 
+const wrappedKey = z.object({
+  version: z.string().describe('The version of a secret.'),
+  publicKey: z.string().describe("The node's public key when this was written."),
+  wrapped: z.string().describe("The version's key, encrypted with HPKE to that public key."),
+});
+
 /** An entry with neither `bundle` nor `remove` asks nothing of the agent. */
 const streamEntry = z.object({
   name: z.string().describe('The stream.'),
   ...assignment.shape,
+  keys: z.array(wrappedKey).optional().describe('The keys to the secrets of `bundle` and of `previous`.'),
   remove: flag('Tells the agent to stop delivering this stream. The entry goes once it has.'),
   keep: flag('With `remove`: the files stay, whatever deletionPolicy their bundle has.'),
   retryToken: text(
@@ -171,6 +178,11 @@ export const nodeConfigStateStatus = z.object({
     })
     .optional()
     .describe('Present once an agent has reported.'),
+  publicKey: z
+    .string()
+    .max(64)
+    .optional()
+    .describe("The agent's X25519 key, to which secrets are encrypted."),
   streams: z
     .array(streamReport)
     .optional()
@@ -188,6 +200,7 @@ export type Watch = z.infer<typeof watch>;
 export type SentBack = z.infer<typeof sentBack>;
 export type Clearance = z.infer<typeof clearance>;
 export type Restart = z.infer<typeof restart>;
+export type WrappedKey = z.infer<typeof wrappedKey>;
 export type StreamEntry = z.infer<typeof streamEntry>;
 export type StreamReport = z.infer<typeof streamReport>;
 export type PastChange = z.infer<typeof pastChange>;

@@ -50,26 +50,50 @@ export const MERGE_RULES: Parameters<typeof fieldRules> = [
   ['remove', `!has(self.remove) || ${isOn('merge')}`, 'remove needs merge: true'],
 ];
 
+const secretRef = z.object({
+  namespace: z
+    .string()
+    .max(63)
+    .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/)
+    .describe('One that the install names with --secret-namespace.'),
+  name: z
+    .string()
+    .max(253)
+    .regex(/^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$/)
+    .describe('A Secret whose annotation nodeconfig.dev/streams names this stream.'),
+  key: z
+    .string()
+    .max(253)
+    .regex(/^[-._a-zA-Z0-9]+$/)
+    .describe("The key in the Secret's data."),
+});
+
 const fileSpec = fileSettings
   .extend({
     data: anyJson('Structured content, written in the format with sorted keys.').optional(),
     content: text('Text, written byte for byte.'),
     binary: text('Bytes, in base64.').meta({ format: 'byte' }),
+    secret: secretRef
+      .optional()
+      .describe(
+        'A value of a Secret, which only the nodes that get it can read. The default mode is "0600".',
+      ),
     parse: flag(
       "Lets policies, inputs and rules reach the fields of content, as if they were the file's data.",
     ),
     absent: flag('Nothing may stand at path. What does is saved, and comes back when this entry goes.'),
   })
   .meta({
-    description: 'A file. It has exactly one of data, content, binary and absent.',
+    description: 'A file. It has exactly one of data, content, binary, secret and absent.',
     // Not a CEL rule, because `data` has no type and so is hidden from the API server's CEL.
     oneOf: [
-      ...['data', 'content', 'binary'].map((field) => ({ required: [field] })),
+      ...['data', 'content', 'binary', 'secret'].map((field) => ({ required: [field] })),
       { required: ['absent'], properties: { absent: { enum: [true] } } },
     ],
     ...fieldRules(
       ...MERGE_RULES,
       ['merge', `!${isOn('merge')} || !has(self.binary)`, "binary can't be merged: use data or content"],
+      ['template', `!${isOn('template')} || !has(self.secret)`, "a secret can't be a template"],
       ['parse', `!${isOn('parse')} || has(self.content)`, 'parse is for content, and this file has none'],
       [
         'absent',
@@ -127,5 +151,6 @@ export const nodeFileSetStatus = targetStatus.extend({
 });
 
 export type FileSettings = z.infer<typeof fileSettings>;
+export type SecretRef = z.infer<typeof secretRef>;
 export type FileSpec = z.infer<typeof fileSpec>;
 export type NodeFileSetStatus = z.infer<typeof nodeFileSetStatus>;

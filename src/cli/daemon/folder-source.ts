@@ -10,10 +10,14 @@ import { FolderWatch, readFolder } from '../../fleet/watch-files.ts';
 import { parseLabels, withLabels, type LabelEdits } from '../../fleet/model/what-if.ts';
 import { nodeBundles, type NodeBundles } from '../../views/node-bundles.ts';
 import { complain } from '../text/terminal.ts';
+import { MasterKey } from '../../secrets/master-key.ts';
+import type { KeyPair } from '../../secrets/wrapping.ts';
 
 export interface FolderOptions {
   paths: string[];
   node: string;
+  /** Keys the hashes of secrets, which any program on the node can read. */
+  pair: KeyPair;
   labels?: string[];
   /** Reads the files once, and throws if they are unusable. */
   once?: boolean;
@@ -69,12 +73,15 @@ class FolderSource implements BundleSource {
   }
 
   #offer(onWanted: (wanted: Wanted) => void): void {
-    const { node, log, once } = this.#options;
+    const { node, pair, log, once } = this.#options;
+    const key = new MasterKey(Buffer.from(pair.privateKey, 'base64url'));
     clearTimeout(this.#timer);
     if (!this.#files) return;
     const [known, warned] = [new Set(this.#resolved?.holds), this.#resolved?.undescribed];
     try {
-      this.#resolved = nodeBundles(fleetOf(this.#files), node, this.#labels);
+      this.#resolved = nodeBundles(fleetOf(this.#files), node, this.#labels, (...secret) =>
+        key.versionOf(...secret),
+      );
     } catch (error) {
       if (once) throw error;
       this.#problems = [messageOf(error)];

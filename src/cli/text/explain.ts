@@ -8,7 +8,7 @@ import type { Change } from '../../render/release.ts';
 import { describeFault } from '../../views/findings.ts';
 import { colors, field, FIELD_INDENT, WIDTH, wrap, wrapLines } from './layout.ts';
 import type { Explanation, Version } from '../../views/explain.ts';
-import { describeKey, describePlacing } from '../../views/placing.ts';
+import { describeKey, describePlacing, describeSecretFile } from '../../views/placing.ts';
 import { oneLine } from './terminal.ts';
 
 const MAX_UNMATCHED = 5;
@@ -57,12 +57,13 @@ function changeLines(label: string, { path, by, via, from, to }: Change): string
 }
 
 function fileLines(file: Version['files'][number]): string[] {
-  const { name, path, keys = [] } = file;
+  const { name, path, secret, keys = [] } = file;
   const placing = describePlacing(file);
   const more =
     keys.length > MAX_KEYS ? field('key', `${keys.length - MAX_KEYS} more: -o yaml lists them`) : [];
   return [
     ...field('file', placing ? `${name}: ${placing}` : path ? `${name} at ${path}` : name),
+    ...(secret ? field('secret', describeSecretFile(secret)) : []),
     ...keys.slice(0, MAX_KEYS).flatMap((key) => field('key', clip(describeKey(key), MAX_VALUE_LENGTH))),
     ...more,
   ];

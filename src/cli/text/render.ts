@@ -2,7 +2,7 @@
 import type { BundleFile } from '../../api/bundle.ts';
 import { describeRef } from '../../api/object.ts';
 import type { StreamPlan } from '../../plan/types.ts';
-import { describeKeyLists, describePlacing } from '../../views/placing.ts';
+import { describeKeyLists, describePlacing, describeSecretFile } from '../../views/placing.ts';
 import { textOf, winnerRows, type NodeFiles, type WinnerRow } from '../../views/render.ts';
 import { colors, paragraphs, table, type Cell } from './layout.ts';
 import { oneLine, printable } from './terminal.ts';
@@ -23,7 +23,9 @@ export function winnersText(streams: readonly StreamPlan[], only?: string): stri
 }
 
 function fileText({ node, stream }: NodeFiles, file: BundleFile): string[] {
-  const text = textOf(file) ?? `(binary, ${file.content.length} bytes: use --out)`;
+  const text = file.secret
+    ? `(secret: ${describeSecretFile(file.secret)})`
+    : (textOf(file) ?? `(binary, ${file.content.length} bytes: use --out)`);
   const placing = describePlacing(file);
   return [
     colors.bold(oneLine(`==> ${node}/${stream}/${file.name} <==`)),

@@ -9,15 +9,15 @@ import { countOf } from '../../api/wording.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
 import { patchCached, setFinalizers, unchanged, writeStatus } from '../status/object-writes.ts';
-import { checkBinding, grantAdvice, type Refusal } from '../../bindings/check.ts';
+import { checkBinding, checkSecrets, grantAdvice, type Refusal } from '../../bindings/check.ts';
 import type { Evictor } from './evictor.ts';
 import { isBound } from '../../bindings/pod.ts';
 import { isNamespaceGoing, Projector, refusalOf } from './projector.ts';
 import type { Watches, WorkloadWatch } from './watches.ts';
 import { selects, type Workload } from '../../bindings/workload.ts';
 
-/** No watch tells us when these end: they depend on rights, a Namespace's labels, admission or time. */
-const UNWATCHED_CAUSES = ['Forbidden', 'Rejected', 'PodSecurity', 'Contested'];
+/** No watch tells us when these end: they depend on rights, a Namespace's labels, admission, targets or time. */
+const UNWATCHED_CAUSES = ['Forbidden', 'Rejected', 'PodSecurity', 'Contested', 'StreamHasSecret'];
 const RECHECK_MS = 5000;
 
 const stalled = ({ reason, message }: Refusal): Readiness => ({ state: 'stalled', reason, message });
@@ -55,10 +55,12 @@ export class Binder {
   readonly queue: WorkQueue;
   readonly #context: Context;
   readonly #watches: Watches;
+  readonly #hasSecret: (stream: string) => boolean;
   readonly #evictor: Evictor;
   readonly #projector: Projector;
 
-  constructor(context: Context, watches: Watches, evictor: Evictor) {
+  constructor(context: Context, watches: Watches, evictor: Evictor, hasSecret: (stream: string) => boolean) {
+    this.#hasSecret = hasSecret;
     this.#context = context;
     this.#watches = watches;
     this.#evictor = evictor;
@@ -130,7 +132,7 @@ export class Binder {
   }
 
   async #bind(binding: ConfigBinding): Promise<Readiness | undefined> {
-    const problem = this.problemOf(binding);
+    const problem = this.problemOf(binding) ?? checkSecrets(binding, this.#hasSecret);
     if (problem) return stalled(problem);
     const watch = this.#watches.workloadsOf(binding);
     if (watch?.state !== 'synced' || !watch.informer) return watch && unlistedReadiness(binding, watch);
@@ -144,6 +146,9 @@ export class Binder {
     const leftOver = before && !isSameKind(before, application) ? await this.#clear(binding) : undefined;
     if (leftOver) return stalled(leftOver);
     if (!(await this.#claim(binding))) return undefined;
+    // The claim keeps secrets out of the stream, but one may have come just before it.
+    const late = checkSecrets(binding, this.#hasSecret);
+    if (late) return stalled(late);
 
     const refusals: Refusal[] = [];
     for (const workload of all) {

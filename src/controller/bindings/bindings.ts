@@ -21,7 +21,7 @@ export class Bindings implements Consumers {
   /** What the restarter was last told, since telling it wakes every node. */
   #told?: unknown;
 
-  constructor(context: Context, poke: (stream: string) => void) {
+  constructor(context: Context, poke: (stream: string) => void, hasSecret: (stream: string) => boolean) {
     const { client, log } = context;
     this.#context = context;
     this.#watches = new Watches({
@@ -37,7 +37,7 @@ export class Bindings implements Consumers {
       poke,
       onBlocked: (namespace) => this.#requeue(namespace),
     });
-    this.#binder = new Binder(context, this.#watches, this.#restarter.evictor);
+    this.#binder = new Binder(context, this.#watches, this.#restarter.evictor, hasSecret);
     this.#bound = new BoundStreams(context);
     void this.#start();
   }
@@ -61,8 +61,10 @@ export class Bindings implements Consumers {
   /** Half a list would look like deleted bindings, and their pending restarts would be dropped. */
   async #start(): Promise<void> {
     const { caches, signal } = this.#context;
-    const { bindings, configStreams, states, nodes } = caches;
-    await Promise.all([bindings, configStreams, states, nodes].map((cache) => cache.whenSynced(signal)));
+    const { bindings, configStreams, states, nodes, bundles } = caches;
+    await Promise.all(
+      [bindings, configStreams, states, nodes, bundles].map((cache) => cache.whenSynced(signal)),
+    );
     if (signal.aborted) return;
     bindings.subscribe((key, previous, next) => {
       const [was, is] = [previous?.metadata, next?.metadata];

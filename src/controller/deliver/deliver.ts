@@ -1,9 +1,11 @@
 /** Carries out one plan of a stream: records and revisions first, then bundles and nodes, and pruning last. */
 import type { Bundle } from '../../api/bundle.ts';
+import { jsonEqual } from '../../api/json.ts';
 import { messageOf } from '../../api/result.ts';
 import { hasCode } from '../../kube/errors.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Context } from '../context.ts';
+import type { EntryKeys, Keyed } from '../secrets/entry-keys.ts';
 import { isUrgent, type NodeStates } from './node-states.ts';
 import type { Store } from './store.ts';
 
@@ -14,6 +16,7 @@ export interface Writers {
   context: Context;
   store: Store;
   states: NodeStates;
+  keys: EntryKeys;
   onMoved: (stream: StreamPlan, node: NodePlan) => void;
   /** The deliveries under way. Each is told when any takes up a node, so that their moves of it share one write. */
   underWay: Set<(node: string) => void>;
@@ -90,6 +93,13 @@ function bundleOf({ goal, move, state, node, winner }: NodePlan): Bundle | undef
   )[0];
 }
 
+/** The entry that the node has once this plan is carried out, if it has one. */
+function keyedOf(node: NodePlan): Keyed | undefined {
+  const { name, stored } = node.state;
+  const entry = node.move ? node.move.entry : stored;
+  return entry && { node: name, entry, stored, isRendered: () => bundleOf(node)?.name === entry.bundle };
+}
+
 /** No write is begun once the plan is outdated, and no node is taken up after `until`, by `performance.now()`. */
 export async function deliver(
   plan: StreamPlan,
@@ -98,7 +108,7 @@ export async function deliver(
   until: number,
 ): Promise<DeliveryResult> {
   const isOver = (): boolean => isOutdated() || performance.now() > until;
-  const { context, store, states } = writers;
+  const { context, store, states, keys } = writers;
   const result: DeliveryResult = { complete: true, refusals: new Map() };
   const noteRefusal = (error: unknown, uid?: string): void => {
     if (uid && isRefusal(error)) result.refusals.set(uid, messageOf(error));
@@ -130,21 +140,28 @@ export async function deliver(
       bundle && succeeds(ensureBundle(bundle, node), winner?.uid),
       ...sources.map((uid) => saved.get(uid ?? '')),
     ];
-    if ((await Promise.all(needs.filter((need) => need !== undefined))).includes(false) || !move) return;
+    if ((await Promise.all(needs.filter((need) => need !== undefined))).includes(false)) return;
+    const keyed = keyedOf(node);
+    const entry = keyed && keys.concerns(keyed) ? await keys.withKeys(keyed) : keyed?.entry;
+    if (!move && (state.unwritable || jsonEqual(entry?.keys, state.stored?.keys))) return;
     const unchanged = context.caches.nodes.get(state.name) === node.node;
     const written =
       unchanged &&
       !isOutdated() &&
-      (await states.write(state.name, { stream: plan.name, entry: move.entry, basis: state }));
-    if (written) writers.onMoved(plan, node);
-    else result.complete = false;
+      (await states.write(state.name, { stream: plan.name, entry, basis: state }));
+    if (!written) result.complete = false;
+    else if (move) writers.onMoved(plan, node);
   }
 
+  const lacksKey = (node: NodePlan): boolean => {
+    const keyed = keys.canWrap ? keyedOf(node) : undefined;
+    return keyed !== undefined && keys.missing(keyed).length > 0;
+  };
   const due: NodePlan[] = [];
   for (const node of plan.nodes.values()) {
     const { bundle } = node.state.entry ?? {};
     if (node.gate) noteRefusal(states.unwritable.errorOf(node.state.name, plan.name), node.winner?.uid);
-    if (node.move || (bundle !== undefined && !store.hasBundle(bundle))) due.push(node);
+    if (node.move || (bundle !== undefined && !store.hasBundle(bundle)) || lacksKey(node)) due.push(node);
   }
   const urgency = ({ move, state }: NodePlan): number => Number(isUrgent(move?.entry, state.entry));
   due.sort((a, b) => urgency(b) - urgency(a));

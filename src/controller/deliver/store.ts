@@ -21,6 +21,7 @@ import { storedStream } from '../../desired/stream-input.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import type { Context } from '../context.ts';
 import { allOf, patchCached } from '../status/object-writes.ts';
+import type { SecretStore } from '../secrets/secret-store.ts';
 
 type Task = () => Promise<unknown>;
 
@@ -35,14 +36,15 @@ function remove<T extends KubeObject>(cache: Informer<T>, { metadata }: T): Prom
 
 export class Store {
   readonly #context: Context;
+  readonly #secrets: SecretStore;
   readonly #creating = new Map<string, Promise<unknown>>();
   /** Each stream's failed write of its policies, until it may be tried again. */
   readonly #failed = new Map<string, Promise<unknown>>();
   /** Encoding a large bundle takes a while, so each stream encodes only one in each turn of the event loop. */
   readonly #encoding = new Map<string, Promise<unknown>>();
 
-  constructor(context: Context) {
-    this.#context = context;
+  constructor(context: Context, secrets: SecretStore) {
+    [this.#context, this.#secrets] = [context, secrets];
   }
 
   readonly hasBundle = (name: string): boolean =>
@@ -53,8 +55,14 @@ export class Store {
     const { namespace } = this.#context.options;
     const { targets, policies } = recordWritesOf(plan);
     const slots = new Semaphore(WRITES_AT_ONCE);
-    const write = ({ record, format }: RecordWrite): Promise<unknown> =>
-      slots.run(() => this.#saveRecord(encodeRecord(record, namespace, format)));
+    const secrets = this.#secrets.save(plan);
+    const withSecrets = new Set(
+      plan.targets.filter(({ serving }) => serving?.current.context?.secrets).map(({ uid }) => uid),
+    );
+    const write = async ({ record, format }: RecordWrite): Promise<unknown> => {
+      if (withSecrets.has(record.uid)) await secrets;
+      return slots.run(() => this.#saveRecord(encodeRecord(record, namespace, format)));
+    };
     const failed = policies.length > 0 ? this.#failed.get(plan.name) : undefined;
     const early = new Map(
       targets.filter(({ followed }) => followed && !failed).map((one) => [one, write(one)]),
@@ -67,6 +75,7 @@ export class Store {
         early.get(one) ?? (one.follows || one.followed ? edition.then(() => write(one)) : write(one));
       saving.set(one.record.uid, one.follows ? [written, edition] : [written]);
     }
+    for (const uid of ['secrets', ...withSecrets]) append(saving, uid, secrets);
     const stored = new Set(plan.input.revisions);
     for (const revision of plan.targets.flatMap(({ record, revisions }) => (record ? revisions : []))) {
       if (!stored.has(revision))
@@ -135,6 +144,7 @@ export class Store {
     return [
       ...deleting(records, (record) => decodeRecord(record).ok && !owners.has(ownerOf(record) ?? '')),
       ...deleting(revisions, ({ metadata }) => pruned.has(metadata.name)),
+      ...deleting(revisions, this.#secrets.unused(plan, retention.bundles)),
       ...deleting(bundles, ({ metadata }) => !retention.bundles.has(metadata.name)),
     ];
   }

@@ -17,6 +17,8 @@ import type { Log } from '../../kube/log.ts';
 import type { RecordObject } from '../../desired/releases/record.ts';
 import { OwnCrds } from './own-crds.ts';
 import { slimCnc, slimNode, stateSlimmer, withStableSpec } from './slim.ts';
+import type { IndexObject } from '../../desired/secrets/states.ts';
+import type { ControllerOptions } from '../context.ts';
 
 type Watched = Pick<Informer, 'resource' | 'synced' | 'error'>;
 
@@ -40,12 +42,14 @@ export class Caches {
   readonly revisions: Informer<ControllerRevision>;
   /** Metadata only. */
   readonly bundles: Informer;
+  /** Absent unless the controller reads Secrets. */
+  readonly secretIndexes?: Informer<IndexObject>;
   readonly crds: OwnCrds;
   /** Called whenever a cache gains or loses touch with the API server. */
   onState: () => void = () => undefined;
   readonly #all: (Watched & { start(): unknown; stop(): void })[] = [];
 
-  constructor(client: KubeClient, namespace: string, log: Log) {
+  constructor(client: KubeClient, { namespace, secretNamespaces }: ControllerOptions, log: Log) {
     const watch = <Raw extends KubeObject, T = Raw>(
       resource: Resource,
       options: InformerOptions<Raw, T>,
@@ -77,6 +81,7 @@ export class Caches {
     this.records = watch(names.CONFIG_MAPS, own('=record'));
     this.revisions = watch(names.CONTROLLER_REVISIONS, own('!=bundle'));
     this.bundles = watch(names.CONTROLLER_REVISIONS, { ...own('=bundle'), metadataOnly: true });
+    this.secretIndexes = secretNamespaces && watch(names.CONFIG_MAPS, own('=secret-index'));
     this.crds = new OwnCrds(client, (options) => watch(names.CRDS, options));
     this.crds.subscribe(() => this.onState());
     this.crds.guard(this.configStreams);

@@ -19,6 +19,8 @@ import type { Queries } from '../verify/queries.ts';
 import type { TestPods } from '../verify/test-pods.ts';
 import type { SourceWatches } from './sources.ts';
 import type { TypeWatches } from './target-types.ts';
+import { mountingBinding } from '../../resolve/consumers.ts';
+import type { SecretWatches } from '../secrets/secret-watches.ts';
 
 /** What ConfigBindings add to a plan. */
 export interface Consumers {
@@ -32,6 +34,7 @@ export interface Observed {
   context: Context;
   types: TypeWatches;
   sources: SourceWatches;
+  secrets: SecretWatches;
   states: NodeStates;
   store: Store;
   consumers: Consumers;
@@ -57,8 +60,9 @@ export class Observer {
 
   /** Not knowing never removes anything: while this says something, the stream isn't planned. */
   whyUnknown(stream: string): string | undefined {
-    const { context, types, sources, consumers, testPods } = this.#observed;
-    const pending = sources.isPending(stream) || consumers.isPending() || testPods?.isPending;
+    const { context, types, sources, secrets, consumers, testPods } = this.#observed;
+    const pending =
+      sources.isPending(stream) || secrets.isPending || consumers.isPending() || testPods?.isPending;
     return (
       context.caches.problem ??
       types.whyUnknown(typeNameOf(stream)) ??
@@ -109,8 +113,19 @@ export class Observer {
   };
 
   snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
-    const { context, types, sources, states, store, consumers, leases, testPods, queries, underWay, drainer } =
-      this.#observed;
+    const {
+      context,
+      types,
+      sources,
+      states,
+      store,
+      consumers,
+      leases,
+      testPods,
+      queries,
+      underWay,
+      drainer,
+    } = this.#observed;
     const { caches, options } = context;
     const type = typeNameOf(stream);
     return {
@@ -122,6 +137,8 @@ export class Observer {
       policies: [...caches.policies.values()],
       disruptionBudgets: [...caches.disruptionBudgets.values()],
       lookup: sources.lookup,
+      secretOf: this.#observed.secrets.lookup,
+      mountedBy: (name) => mountingBinding(caches.bindings.values(), name, caches.configStreams.get(name)),
       restartsPods: consumers.restartsPods,
       allowedGroups: options.allowedGroups,
       verifyPods: testPods !== undefined,

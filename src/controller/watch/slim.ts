@@ -67,6 +67,7 @@ export function stateSlimmer(): (
       status: status && {
         observedGeneration: status.observedGeneration,
         agent: status.agent && share(status.agent),
+        publicKey: status.publicKey,
         streams: shareAll(status.streams, previous?.status?.streams),
       },
     };

@@ -94,7 +94,8 @@ function watchNodes({ caches, streams, stateQueue, cncQueue }: Parts): void {
   caches.states.subscribe((name, previous, next) => {
     const replaced = previous?.metadata.uid !== next?.metadata.uid;
     if (replaced) stateQueue.add(name);
-    if (replaced || !jsonEqual(previous?.status?.agent, next?.status?.agent)) pokeAll();
+    const [was, is] = [previous?.status, next?.status];
+    if (replaced || !jsonEqual(was?.agent, is?.agent) || was?.publicKey !== is?.publicKey) pokeAll();
     const affected = affectedStreams(previous, next);
     for (const stream of affected) streams.poke(stream);
     if (affected.length > 0) streams.pokeWaiting();
@@ -120,6 +121,12 @@ function watchDefinitions(parts: Parts): void {
     if (isEdit(previous, next)) for (const name of streams.names.filter(isFor)) streams.edited(name);
     statuses.policies();
   });
+  // A stream that is mounted in pods gets no secret.
+  caches.bindings.subscribe((_, previous, next) => {
+    if (!isEdit(previous, next) && jsonEqual(previous?.status?.boundKind, next?.status?.boundKind)) return;
+    const named = [previous, next].map((binding) => binding?.spec.binding.stream);
+    for (const name of streams.names) if (named.includes(name)) streams.poke(name);
+  });
   caches.kccs.subscribe((_, previous, next) => {
     if (!isEdit(previous, next)) return statuses.kccs();
     types.sync();
@@ -138,7 +145,8 @@ function watchStore({ caches, types, streams }: Parts): void {
     const record = next && !previous ? decodeRecord(next) : undefined;
     if (!next || (record?.ok && !types.targetCache(typeName(record.value.type)))) types.sync();
   });
-  for (const cache of [caches.records, caches.revisions, caches.bundles]) cache.subscribe(onStored);
+  for (const cache of [caches.records, caches.revisions, caches.bundles, caches.secretIndexes])
+    cache?.subscribe(onStored);
 }
 
 export function connectTriggers(parts: Parts): void {

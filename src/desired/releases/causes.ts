@@ -15,8 +15,8 @@ const MAX_CHANGE_CAUSE_LENGTH = 200;
 
 export interface Cause {
   /** A `pin` or an `unpin` comes first, and the others then say what it changed. */
-  kind: 'revision' | 'policy' | 'input' | 'handling' | 'pin' | 'unpin';
-  /** The policy's or the data output's name, or what the pin names. */
+  kind: 'revision' | 'policy' | 'input' | 'secret' | 'handling' | 'pin' | 'unpin';
+  /** The policy's or the data output's name, a secret's `namespace/name/key`, or what the pin names. */
   name?: string;
   /** Absent for one that both releases have. */
   change?: 'added' | 'removed';
@@ -55,12 +55,12 @@ const policyCauses = byIdentity((before: readonly AppliedPolicy[]) =>
   }),
 );
 
-function inputCauses(before: ReleaseContext, after: ReleaseContext): Cause[] {
-  return Object.keys({ ...before.inputs, ...after.inputs })
+function valueCauses(kind: Cause['kind'], before: Record<string, unknown> = {}, after: Record<string, unknown> = {}): Cause[] {
+  return Object.keys({ ...before, ...after })
     .sort(compareUtf8)
     .flatMap((name): Cause | [] => {
-      const [old, next] = [getKey(before.inputs, name), getKey(after.inputs, name)];
-      return jsonEqual(old, next) ? [] : { kind: 'input', name, change: changeOf(old, next) };
+      const [old, next] = [getKey(before, name), getKey(after, name)];
+      return jsonEqual(old, next) ? [] : { kind, name, change: changeOf(old, next) };
     });
 }
 
@@ -71,7 +71,7 @@ export function changedParts(before: Parts | undefined, after: Parts): Cause[] {
   if (!old || !next) return revision;
   const [had, has] = [old, next].map(({ settings = {} }) => digestOf(settings));
   const handling: Cause[] = had === has ? [] : [{ kind: 'handling' }];
-  return [...revision, ...handling, ...inputCauses(old, next), ...policyCauses(old.policies)(next.policies)];
+  return [...revision, ...handling, ...valueCauses('input', old.inputs, next.inputs), ...valueCauses('secret', old.secrets, next.secrets), ...policyCauses(old.policies)(next.policies)];
 }
 
 const policiesByName = byIdentity(
@@ -89,6 +89,7 @@ function originOf(
   if (kind === 'pin') return [target, annotationPath(PIN_ANNOTATION)];
   if (kind === 'handling') return [configStream, ['spec']];
   if (kind === 'policy') return [policiesByName(snapshot.policies).get(name), ['spec']];
+  if (kind === 'secret') return [];
   const output = configStream?.spec?.dataOutputs?.find((one) => one.name === name);
   const source = output && snapshot.lookup(output.from);
   return source?.ok ? [source.value, [/\w+/.exec(output?.fieldPath ?? '')?.[0] ?? '']] : [];

@@ -125,8 +125,9 @@ function textOf(policies: AppliedPolicy[]): string {
 
 /** `base` is the digest of a list, as version 0.1.0 computed it. Its text is put together here only to save time. */
 export function identify(uid: string, configHash: string, context: ReleaseContext): RecordedRelease {
-  const { settings, policies, inputs, ephemeral = false } = context;
-  const head = [uid, configHash, settings && digestOf(settings)].map(goJson);
+  const { settings, policies, inputs, secrets, ephemeral = false } = context;
+  // Unlike an input, a secret is part of `base`: a corrected password must end the halt that it caused.
+  const head = [uid, configHash, settings && digestOf(settings), ...(secrets ? [secrets] : [])].map(goJson);
   const base = digestText(`[${head.join()},${textOf(policies)},${ephemeral}]`, 16);
   return { id: digest([base, inputs], 16), base, configHash };
 }
@@ -139,9 +140,9 @@ const policiesKey = byIdentity((policies: AppliedPolicy[]) =>
 export function keyOfParts(
   uid: string,
   configHash: string,
-  { settings, inputs, ephemeral }: ReleaseContext,
+  { settings, inputs, secrets, ephemeral }: ReleaseContext,
 ): string {
-  return `${uid} ${configHash} ${settings && digestOf(settings)} ${digestOf(inputs)} ${ephemeral}`;
+  return `${uid} ${configHash} ${settings && digestOf(settings)} ${digestOf(inputs)} ${secrets && digestOf(secrets)} ${ephemeral}`;
 }
 
 export function identifyOnce(

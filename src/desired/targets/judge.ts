@@ -21,6 +21,7 @@ import { currentContext } from '../releases/record.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { TargetPlan } from '../types.ts';
 import type { Revision } from './revisions.ts';
+import { judgeExposure } from '../secrets/exposure.ts';
 
 /** A target before it has a record or a release. */
 export interface Judged {
@@ -108,6 +109,8 @@ export function judgeTargets(input: StreamInput, now: number, memo: Memo): Judge
   const all = input.targets.map((object) =>
     judgeAlone(object, read(hashedSpec(object)), revisions.get(uidOf(object)) ?? [], input, now),
   );
+
+  judgeExposure(all, input);
 
   const claims = all.flatMap(({ target, spec }) =>
     spec && !target.invalidity && !target.expired && !target.deleted

@@ -11,7 +11,8 @@ import { byIdentity } from '../../api/maps.ts';
 import { PIN_ANNOTATION, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { exactTime } from '../../api/object.ts';
-import type { ReleaseContext } from '../../render/release.ts';
+import { ok } from '../../api/result.ts';
+import type { Fault, ReleaseContext } from '../../render/release.ts';
 import { expiryOf, placementOf, type ReadSpec } from '../../resolve/target-spec.ts';
 import type { Memo } from '../memo.ts';
 import { attributed, changedParts, type Cause } from '../releases/causes.ts';
@@ -36,6 +37,8 @@ import type { StreamInput } from '../stream-input.ts';
 import type { Offer, ReleasePlan, ServingTarget, TargetPlan } from '../types.ts';
 import type { Judged } from './judge.ts';
 import { latestRevision, type Revision } from './revisions.ts';
+import type { Placed } from '../secrets/exposure.ts';
+import { secretFault, withSecrets } from '../secrets/release.ts';
 
 /** A stream's first action belongs to the same apply as an edit that came this shortly before it. */
 const SAME_APPLY_MS = 5000;
@@ -55,6 +58,8 @@ export interface Setting {
   share: StreamShare;
   now: number;
   memo: Memo;
+  /** Asked only for a release with a secret. */
+  openTargets: () => Placed[];
 }
 
 /** Takes a valid spec into the target's record and revisions. */
@@ -233,9 +238,12 @@ function withOffer(
 }
 
 /** Gives the target its record and revisions, and an offer unless it can serve no node. */
-export function admitTarget(judged: Judged, setting: Setting): AdmittedTarget | { target: TargetPlan } {
+export function admitTarget(
+  judged: Judged,
+  input: StreamInput,
+  now: number,
+): AdmittedTarget | { target: TargetPlan } {
   const { target, spec } = judged;
-  const { input } = setting;
   const stored = input.records.get(target.uid);
   if (stored && !stored.ok) {
     // A record that a later version wrote must not be overwritten, and without it nothing is known.
@@ -248,10 +256,26 @@ export function admitTarget(judged: Judged, setting: Setting): AdmittedTarget | 
   const accepted = spec && !target.invalidity ? accept(known, spec, input) : known;
   const { record } = accepted;
   return (
-    (record && withOffer({ ...judged, target: accepted }, record, target.revisions, setting.now)) ?? {
+    (record && withOffer({ ...judged, target: accepted }, record, target.revisions, now)) ?? {
       target: accepted,
     }
   );
+}
+
+/** The context of the release that the target should serve now, or why that can't be worked out. */
+function servedContext(
+  contender: AdmittedTarget,
+  ephemeral: boolean,
+  setting: Setting,
+): { context?: ReleaseContext; fault?: Fault } {
+  const { input, share } = setting;
+  const { pinnedContext } = contender.offer;
+  const unworkable = streamFault(input.name, share, ephemeral || pinnedContext !== undefined);
+  if (unworkable) return { fault: unworkable };
+  const context = pinnedContext ? ok(pinnedContext) : withSecrets(contextOf(contender.target, ephemeral, share), contender, setting);
+  if (!context.ok) return context;
+  const fault = secretFault(context.value, contender, setting);
+  return fault ? { fault } : { context: context.value };
 }
 
 /** Works out the target's current and stable releases, and notes in its record what has changed. */
@@ -261,15 +285,17 @@ export function serveTarget(
   setting: Setting,
 ): ServingTarget {
   const { target, offer, configHash, isOldRevision } = contender;
-  const { input, share, now, memo } = setting;
+  const { input, now, memo } = setting;
   const ephemeral = offer.placement.kind === 'named';
-  const fault = streamFault(input.name, share, ephemeral || offer.pinnedContext !== undefined);
-  const context = fault ? undefined : (offer.pinnedContext ?? contextOf(target, ephemeral, share));
+  const { context, fault } = servedContext(contender, ephemeral, setting);
   const parts = context
     ? identifyOnce(target.uid, configHash, context, memo)
     : { id: '', base: '', configHash };
-  const planOf = (identity: RecordedRelease, context?: ReleaseContext): ReleasePlan =>
-    releasePlanOf(target, { identity, context, fault, ephemeral }, input, memo);
+  const planOf = (identity: RecordedRelease, context?: ReleaseContext): ReleasePlan => {
+    const withheld = context && secretFault(context, contender, setting);
+    const known = withheld ? { fault: withheld } : { context, fault };
+    return releasePlanOf(target, { identity, ...known, ephemeral }, input, memo);
+  };
   const isSameAs = (release: RecordedRelease, its?: ReleaseContext): boolean => {
     if (!context || !its || release.configHash !== configHash) return false;
     if (won.length > 0) return changesNoNode(planOf(release, its), planOf(parts, context), won);

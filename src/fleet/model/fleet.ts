@@ -12,6 +12,7 @@ import type { Loaded } from '../../manifests/admit/admit.ts';
 import type { Delivery } from '../../plan/delivery.ts';
 import { plan } from '../../plan/plan.ts';
 import type { StreamPlan } from '../../plan/types.ts';
+import type { Versioner } from '../../desired/secrets/states.ts';
 
 export interface Fleet {
   objects: readonly KubeObject[];
@@ -22,6 +23,8 @@ export interface Fleet {
   storedBundle?: (name: string) => Promise<Bundle | undefined>;
   /** What the user should know about objects that couldn't be read. */
   caveat?: string;
+  /** Only an agent has one. Commands leave the versions of the files' Secrets unknown. */
+  versioner?: Versioner;
   /** Where the objects were written. */
   files?: Loaded;
 }
@@ -47,10 +50,10 @@ export function overlaid(...layers: (readonly KubeObject[])[]): KubeObject[] {
 }
 
 export function snapshotOfFleet(
-  { objects, historyNamespace }: Fleet,
+  { objects, historyNamespace, versioner }: Fleet,
   nodeOf?: SnapshotOptions['nodeOf'],
 ): Snapshot {
-  const snapshot = snapshotOf(objects, { historyNamespace, nodeOf });
+  const snapshot = snapshotOf(objects, { historyNamespace, nodeOf, versioner });
   const { history } = snapshot;
   if (!history) return snapshot;
   const podsOn = (stream: string, node: string): PodVerdict | undefined => {

@@ -2,10 +2,12 @@
 import {
   CONFIG_MAPS,
   CONTROLLER,
+  CONTROLLER_KEY,
   CONTROLLER_REVISIONS,
   LEASES,
   NAMESPACES,
   PODS,
+  SECRETS,
   TYPE_LABEL,
   VERIFY,
   COMPONENT_LABEL,
@@ -14,7 +16,7 @@ import type { KubeObject } from '../../api/object.ts';
 import { messageOf } from '../../api/result.ts';
 import { resourcesOf } from '../../kube/discovery.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { collectionPath } from '../../kube/paths.ts';
+import { collectionPath, nameSelector } from '../../kube/paths.ts';
 import { describe, remove, type Removal } from './removal.ts';
 
 /** Kubernetes puts these in a namespace unasked. */
@@ -36,6 +38,12 @@ export async function removeControllerState(removal: Removal): Promise<void> {
     if (!removal.dryRun) await client.request('DELETE', collectionPath(resource, namespace), all);
     removal.report(`${length} of the controller's ${resource.kind}s deleted`);
   }
+  const [key] = await client.list(SECRETS, {
+    namespace,
+    fieldSelector: nameSelector(CONTROLLER_KEY),
+    metadataOnly: true,
+  });
+  if (key) await remove(removal, SECRETS, key);
   const lease = await client.get(LEASES, { name: CONTROLLER, namespace });
   if (lease) await remove(removal, LEASES, lease);
 }

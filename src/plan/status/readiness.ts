@@ -3,6 +3,7 @@ import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import { isRestart } from '../../api/kinds/node-config-state.ts';
+import { jsonEqual } from '../../api/json.ts';
 import { abridge, listExamples } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef } from '../../api/object.ts';
@@ -61,6 +62,8 @@ function sentences(...parts: string[]): string {
 /** What a halted release changed, which is what the user has to correct. */
 function changeOf({ current, stable, halt }: TargetRecord): string {
   if (current?.configHash !== stable?.configHash) return `config ${current?.configHash} of`;
+  if (current?.context && !jsonEqual(current.context.secrets, stable?.context.secrets))
+    return 'a new value of a secret of';
   return halt?.inputsOnly
     ? 'a new value of a data input for'
     : 'a change of the ConfigStream or a policy for';

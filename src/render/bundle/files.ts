@@ -1,5 +1,5 @@
 /** Turns a node's final config into the files of its bundle. */
-import { bundleBytes, DEFAULT_MODE, type BundleFile } from '../../api/bundle.ts';
+import { bundleBytes, DEFAULT_MODE, DEFAULT_SECRET_MODE, type BundleFile } from '../../api/bundle.ts';
 import { getKey, type JsonObject } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
 import { MAX_BUNDLE_BYTES, TOO_LARGE } from '../../api/limits.ts';
@@ -14,6 +14,7 @@ import { contentFormatOf, serialise, type Format } from '../formats/formats.ts';
 import { claimsOf, mergeOf } from './fragment.ts';
 import type { Release } from '../release.ts';
 import { quoted } from '../../api/wording.ts';
+import { checkSecretFiles, secretOf } from './secrets.ts';
 
 interface Source {
   name: string;
@@ -95,8 +96,9 @@ function checkPlacement(
   );
 }
 
-function fileOf({ name, spec }: Source, { content, format }: Body): BundleFile {
-  const { path, mode, owner, inPlace, merge, absent } = spec;
+function fileOf({ name, spec }: Source, { content, format }: Body, release: Release): BundleFile {
+  const { path, owner, inPlace, merge, absent, secret } = spec;
+  const { mode = secret && DEFAULT_SECRET_MODE.toString(8) } = spec;
   return {
     name,
     ...(path !== undefined && { path }),
@@ -106,25 +108,28 @@ function fileOf({ name, spec }: Source, { content, format }: Body): BundleFile {
     inPlace: inPlace === true && path !== undefined,
     ...(merge && { merge: mergeOf(spec, format ?? 'block') }),
     ...(absent && { absent }),
+    ...(secret && { secret: secretOf(secret, release) }),
     content,
   };
 }
 
 /** A NodeFileSet's config has passed its schema by now. */
 export function filesOf(release: Release, config: JsonObject, edits: readonly Edit[]): Outcome<BundleFile[]> {
+  const untouched = checkSecretFiles(release, config, edits);
+  if (!untouched.ok) return untouched;
   const files: BundleFile[] = [];
   for (const source of sourcesOf(release, config, edits)) {
     const placed = checkPlacement(source, files, release);
     const body = placed.ok ? bodyOf(source) : placed;
     if (!body.ok) return body;
-    const file = fileOf(source, body.value);
+    const file = fileOf(source, body.value, release);
     const mergeable = checkFragment(source, file);
     if (!mergeable.ok) return mergeable;
     files.push(file);
   }
   const excess = bundleBytes({ files }) - MAX_BUNDLE_BYTES;
   if (excess <= 0) return ok(files);
-  const largest = files.reduce((a, b) => (b.content.length > a.content.length ? b : a));
+  const largest = files.reduce((a, b) => (bundleBytes({ files: [b] }) > bundleBytes({ files: [a] }) ? b : a));
   const message = `the files are ${TOO_LARGE}; the largest is ${largest.name}`;
   return held(enlargerOf(excess, edits) ?? release.target, 'LimitExceeded', message);
 }

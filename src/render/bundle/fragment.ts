@@ -25,9 +25,13 @@ export function mergeOf({ append = [], remove = [] }: FileSettings, format: Merg
   };
 }
 
-/** Or why no node could merge the fragment. Neither a whole file nor a marked block claims a key. */
-export function claimsOf({ merge, content }: Pick<BundleFile, 'merge' | 'content'>): Edited<Claim[]> {
-  if (!merge) return ok([]);
+/** Or why no node could merge the fragment. Neither a whole file nor a marked block claims a key, and a secret's are unknown. */
+export function claimsOf({
+  merge,
+  content,
+  secret,
+}: Pick<BundleFile, 'merge' | 'content' | 'secret'>): Edited<Claim[]> {
+  if (!merge || secret) return ok([]);
   const fragment = { ...merge, text: content.toString() };
   if (merge.format !== 'block') return EDITORS[merge.format].claims(fragment);
   const block = blockMerger('').claims(fragment);
@@ -51,9 +55,9 @@ export interface MergedKey {
   value?: Json;
 }
 
-/** Sorted by key. Undefined for a whole file and for a marked block. */
+/** Sorted by key. Undefined for a whole file, a marked block and a secret. */
 export function mergedKeys(file: BundleFile): MergedKey[] | undefined {
-  if (!file.merge || file.merge.format === 'block') return undefined;
+  if (!file.merge || file.merge.format === 'block' || file.secret) return undefined;
   const [claims, fragment] = [claimsOf(file), EDITORS[file.merge.format].read(file.content.toString())];
   if (!claims.ok || !fragment.ok) return undefined;
   const keys = claims.value.flatMap(({ path, how }): MergedKey[] => {

@@ -42,7 +42,7 @@ export function* checkFileSchemas(
   if (invalid !== undefined) return held(streamRef(stream), 'ConfigInvalid', invalid);
   for (const [name, given] of Object.entries(settings.schemas ?? {})) {
     const [file, path] = fileNamed(name, release, config);
-    if (!file || file.absent) continue;
+    if (!file || file.absent || file.secret) continue;
     if (file.data === undefined) {
       const why = whyUnparsed(config, path) ?? `${describePath(['files', name])} is binary: write it as text`;
       return held(target, 'ConfigInvalid', `${why}, so that the stream's schema can check it`);

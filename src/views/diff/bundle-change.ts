@@ -8,7 +8,7 @@ import type { Action } from '../../api/kinds/handling.ts';
 import { applies } from '../../api/when.ts';
 import { mergedKeys } from '../../render/bundle/fragment.ts';
 import { untouchedBetween } from '../../render/bundle/when.ts';
-import { describeKey, describePlacing } from '../placing.ts';
+import { describeKey, describePlacing, describeSecretFile } from '../placing.ts';
 import { keepsMode, modeOf, textOf } from '../render.ts';
 
 export interface BundleChange {
@@ -62,8 +62,9 @@ function settingsOf(file: BundleFile): Record<string, string> {
   };
 }
 
-export function bodyOf(file: Pick<BundleFile, 'content'> | undefined): string {
+export function bodyOf(file: Pick<BundleFile, 'content' | 'secret'> | undefined): string {
   if (!file) return '';
+  if (file.secret) return `(secret: ${describeSecretFile(file.secret)})\n`;
   return (
     textOf(file) ?? `(binary, ${file.content.length} bytes, ${digest(file.content.toString('base64'), 8)})\n`
   );
@@ -92,7 +93,10 @@ function fileDiff(name: string, before: BundleFile | undefined, after: BundleFil
     old[key] === next[key] ? [] : `${name}: ${key} ${old[key]} -> ${next[key]}`,
   );
   const isSame =
-    before && after && before.content.equals(after.content) && jsonEqual(before.merge, after.merge);
+    before &&
+    after &&
+    before.content.equals(after.content) &&
+    jsonEqual([before.merge, before.secret], [after.merge, after.secret]);
   if (isSame && settings.length === 0) return [];
   const placing = placingNote(before, after);
   const notes = placing ? [`${name}: ${placing}`, ...settings] : settings;

@@ -41,14 +41,17 @@ function isPlainJson(text: string): boolean {
   }
 }
 
-/** INI has too many dialects to be judged unasked. */
-function* contentWarnings(name: string, file: FileSpec, content: string): Objections {
-  const named = contentFormatOf(name, file);
-  const format = named ?? contentFormatOf(file.path ?? '', {});
-  if (file.merge && !named && format) {
+function* blockWarnings(name: string, file: FileSpec): Objections {
+  const format = contentFormatOf(file.path ?? '', {});
+  if (file.merge && !contentFormatOf(name, file) && format) {
     const block = 'its name tells no format, so it is merged as one marked block';
     yield [['merge'], `${block}: set format: ${format} to merge its keys`];
   }
+}
+
+/** INI has too many dialects to be judged unasked. */
+function* contentWarnings(name: string, file: FileSpec, content: string): Objections {
+  const format = contentFormatOf(name, file) ?? contentFormatOf(file.path ?? '', {});
   if (file.merge || file.parse === false || !format || !['json', 'yaml', 'toml'].includes(format)) return;
   const read = readFields({ content, format, template: false });
   // With `parse`, this holds the nodes instead.
@@ -110,6 +113,7 @@ export function* fileWarnings(name: string, file: FileSpec, rendered?: string): 
   yield* templateWarnings(file);
   yield* removalWarnings(name, file);
   const content = file.template && file.content !== undefined ? rendered : file.content;
+  if (content !== undefined || file.secret) yield* blockWarnings(name, file);
   if (content !== undefined) yield* contentWarnings(name, file, content);
   if (file.data === undefined) return;
   if (!file.format && formatOf(name) === 'keyvalue') yield* keyValueWarnings(name, file, file.data);

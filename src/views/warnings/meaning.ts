@@ -19,6 +19,7 @@ import { budgetFrom } from '../../rollout/budget.ts';
 import { describePath, describeProblem, type Path } from '../../schema/problem.ts';
 import type { Finding } from '../findings.ts';
 import { fileWarnings } from './file.ts';
+import { secretWarnings } from './secrets.ts';
 import { spellingWarning, type Destination } from './spellings.ts';
 import { whenWarnings } from './when.ts';
 
@@ -67,7 +68,7 @@ function targetWarnings(fleet: Fleet, target: TargetPlan, stream: StreamPlan, fi
     const message = destination && spellingWarning(spelling, destination);
     return message ? { path: stream.input.typed ? spelling.path : path, message } : [];
   });
-  return [...ofValues, ...ofFiles].map(describeProblem);
+  return [...[...ofValues, ...ofFiles].map(describeProblem), ...secretWarnings(target, stream)];
 }
 
 /** The fields of the config that the value at this path of a policy's manifest goes to. */

@@ -1,0 +1,71 @@
+# Written by `npm run generate` from src/install.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kcc-controller-key
+  namespace: kcc-system
+  labels:
+    app.kubernetes.io/name: kcc
+    nodeconfig.dev/component: controller
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+      - create
+      - patch
+    resourceNames:
+      - kcc-controller-key
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kcc-controller-key
+  namespace: kcc-system
+  labels:
+    app.kubernetes.io/name: kcc
+    nodeconfig.dev/component: controller
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kcc-controller-key
+subjects:
+  - kind: ServiceAccount
+    name: kcc-controller
+    namespace: kcc-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kcc-controller-secrets
+  namespace: node-secrets
+  labels:
+    app.kubernetes.io/name: kcc
+    nodeconfig.dev/component: controller
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kcc-controller-secrets
+  namespace: node-secrets
+  labels:
+    app.kubernetes.io/name: kcc
+    nodeconfig.dev/component: controller
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kcc-controller-secrets
+subjects:
+  - kind: ServiceAccount
+    name: kcc-controller
+    namespace: kcc-system

@@ -1,0 +1,145 @@
+import { existsSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { inspectRoot } from '../../src/agent/journal/inspect.ts';
+import { modeAt, sightings, textsBeneath } from '../secrets/objects.ts';
+import { bundleOf, fragment, mergedBundle, sh } from './bundles.ts';
+import { read, startNode } from './test-node.ts';
+
+const VALUE = 'correct-horse-battery';
+const secretOf = (version) => ({ from: 'ns/login/password', version, bytes: 1 });
+
+/** As a source gives it, opened. */
+const whole = (content, version, handling = {}) =>
+  bundleOf(
+    { 'app.conf': { content, path: '/etc/app.conf', mode: 0o600, secret: secretOf(version) } },
+    handling,
+  );
+
+const merged = (content, version, handling = {}, format = 'toml') =>
+  bundleOf(
+    {
+      'app.conf': fragment(
+        content,
+        { format },
+        { defaultMode: undefined, mode: 0o600, secret: secretOf(version) },
+      ),
+    },
+    handling,
+    'auth',
+  );
+
+const told = (node) =>
+  Object.entries({ logs: node.logs, reports: JSON.stringify([node.history, node.events]) });
+
+const inspected = async (node) => JSON.stringify(await inspectRoot(node.root, node.hostRoot));
+
+it('runs no action for another version of the same bytes, and one for other bytes', async () => {
+  const node = await startNode();
+  const handling = { onChange: [node.noting()] };
+  await node.load(whole(VALUE, 'v1', handling));
+  const { ino } = statSync(node.host());
+  await node.restart();
+  await node.load(whole(VALUE, 'v2', handling));
+  expect([node.runs(), statSync(node.host()).ino]).toEqual([[VALUE], ino]);
+  await node.load(whole('other', 'v3', handling));
+  expect(node.runs()).toEqual([VALUE, 'other']);
+});
+
+it('decides a `when` by the bytes of a secret too', async () => {
+  const node = await startNode();
+  const handling = { onChange: [{ ...node.noting(), when: ["files['app.conf']"] }] };
+  const beside = (text, version) =>
+    bundleOf({ 'app.conf': { content: VALUE, secret: secretOf(version) }, other: text }, handling);
+  await node.load(beside('one', 'v1'));
+  await node.load(beside('two', 'v2'));
+  expect(node.runs()).toEqual([VALUE]);
+});
+
+it("leaves no copy that is more readable than the file, and puts the node's own file back", async () => {
+  const node = await startNode();
+  node.plant('/etc/app.conf', 'own');
+  await node.load(whole(VALUE, 'v1'));
+  const copies = sightings(textsBeneath(node.dir), VALUE);
+  expect(copies.toSorted()).toEqual(
+    [node.host(), realpathSync(node.config('app.conf')), join(node.root, 'state/streams/app')].toSorted(),
+  );
+  expect(copies.map(modeAt)).toEqual([0o600, 0o600, 0o600]);
+  await node.remove();
+  expect([read(node.host()), modeAt(node.host())]).toEqual(['own', 0o644]);
+  expect(sightings(textsBeneath(node.dir), VALUE)).toEqual([]);
+});
+
+it.each([
+  ['check', { check: sh('cat "$KCC_STAGE/app.conf"; false') }],
+  ['action', { onChange: [{ exec: sh('cat "$KCC_DIR/app.conf"; false') }] }],
+  ['probe', { health: { exec: sh('cat "$KCC_DIR/app.conf"; false'), timeout: '0' } }],
+])('keeps the output of a failed %s on the node, and out of inspect', async (_, handling) => {
+  const node = await startNode();
+  const output = join(node.root, 'state/journal/app/failed');
+  expect(await node.give(whole(VALUE, 'v1', handling))).toMatchObject({
+    phase: 'Failed',
+    message: expect.stringContaining('may show a secret, so it stays on the node'),
+  });
+  expect(sightings(told(node), VALUE)).toEqual([]);
+  expect([read(output), modeAt(output)]).toEqual([expect.stringContaining(VALUE), 0o600]);
+  await node.load(bundleOf({ plain: 'text' }, { onChange: [{ exec: sh('true') }] }));
+  expect(await inspected(node)).toContain(`may show a secret: see ${output}`);
+  expect(sightings([['inspect', await inspected(node)]], VALUE)).toEqual([]);
+});
+
+it('merges a secret beside the keys of another stream, whose output and stage are then kept private too', async () => {
+  const node = await startNode();
+  node.plant('/etc/app.conf', 'own = 1\n');
+  await node.load(merged(`password = "${VALUE}"\n`, 'v1'));
+  const printing = { check: sh('echo "$KCC_STAGE"; cat "$KCC_STAGE/app.conf"; false') };
+  expect(await node.give(mergedBundle('workers = 2\n', printing))).toMatchObject({ reason: 'CheckFailed' });
+  expect(read(join(node.root, 'state/journal/app/failed'))).toMatch(new RegExp(`/state/stages/app/[^]*${VALUE}`));
+  await node.load(mergedBundle('workers = 2\n'));
+  expect(modeAt(node.host())).toBe(0o600);
+  expect(sightings([...told(node), ...textsBeneath(node.config())], VALUE)).toEqual([]);
+
+  await node.remove('auth');
+  expect([read(node.host()), modeAt(node.host())]).toEqual(['own = 1\nworkers = 2\n', 0o644]);
+  expect((await node.give(mergedBundle('workers = 3\n', printing))).message).toContain('workers = 3');
+});
+
+it.each([
+  ['toml', `${VALUE}\n`],
+  ['toml', `${VALUE} = 1\n${VALUE} = 2\n`],
+  ['json', `{"password": ${VALUE}}`],
+  ['yaml', `a: *${VALUE}\n`],
+])("quotes nothing of a secret that isn't valid %s", async (format, content) => {
+  const node = await startNode();
+  expect(await node.give(merged(content, 'v1', {}, format))).toMatchObject({ reason: 'InvalidBundle' });
+  expect(sightings(told(node), VALUE)).toEqual([]);
+});
+
+it("doesn't name a secret's keys when they drift or clash", async () => {
+  const node = await startNode();
+  await node.load(merged(`${VALUE} = 1\n`, 'v1', { driftPolicy: 'Report' }));
+  expect(await node.give(mergedBundle(`${VALUE} = 2\n`))).toMatchObject({ reason: 'PathConflict' });
+  writeFileSync(node.host(), `${VALUE} = 3\n`);
+  await node.restart();
+  expect(node.report('auth')).toMatchObject({ reason: 'Drifted' });
+  expect(sightings(told(node), VALUE)).toEqual([]);
+});
+
+it('shows no secret in inspect when its file has drifted, is missing, was repaired or is observed', async () => {
+  const node = await startNode();
+  await node.load(whole(VALUE, 'v1'));
+  await node.load(bundleOf({ 'app.conf': { content: 'other', path: '/etc/app.conf' } }, { mode: 'Observe' }, 'watcher'));
+  writeFileSync(node.host(), `${VALUE} edited`);
+  rmSync(realpathSync(node.config('app.conf')));
+  const drifted = await inspected(node);
+  await node.restart();
+  const repaired = await inspected(node);
+  expect([drifted, repaired]).toEqual([expect.stringContaining('is left out'), expect.stringContaining('app/overwritten')]);
+  expect(sightings(Object.entries({ drifted, repaired }), VALUE)).toEqual([]);
+});
+
+it('never writes a secret that its source has left unopened', async () => {
+  const node = await startNode();
+  expect(await node.give(whole('', 'v1'))).toMatchObject({ reason: 'InvalidBundle' });
+  expect(existsSync(node.host())).toBe(false);
+});
