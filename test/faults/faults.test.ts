@@ -86,7 +86,7 @@ describeCluster('under faults', () => {
     async () => {
       const random = seededRandom(SEED);
       const [size, maxUnavailable] = SEED % 2 === 1 ? [4, 1] : [6, 2];
-      const fleet = new Fleet(cluster);
+      const fleet = new Fleet(cluster, LONG);
       onTestFailed(() => keepEvidence(fleet));
       onTestFinished(() => fleet.stop());
       await fleet.start(size, maxUnavailable);
@@ -107,7 +107,7 @@ describeCluster('under faults', () => {
       expectNoHarm(fleet, maxUnavailable);
 
       expect(fleet.reads).toBeGreaterThan(1000);
-      if (LONG) console.log({ actions: fleet.journal.count('action'), reads: fleet.reads });
+      if (LONG) console.log({ actions: fleet.journal.count('action'), reads: fleet.reads, evictions: fleet.runtime.pods - size });
     },
     ROUNDS * 900_000,
   );

@@ -15,6 +15,7 @@ import { tempDir } from '../support/temp-dir.ts';
 import { Journal } from './journal.ts';
 import { Member } from './member.ts';
 import { readVersions } from './reader.ts';
+import { Runtime } from './runtime.ts';
 import { STREAMS, versionIn, Workload } from './workload.ts';
 
 export const SMALL_DISKS = mayUnshare('--mount') as { name: string; met: boolean };
@@ -37,6 +38,7 @@ export class Fleet {
   readonly controllers: Member[] = [];
   readonly nodes: FleetNode[] = [];
   readonly workload: Workload;
+  readonly runtime?: Runtime;
   /** What readers found wrong. */
   readonly misreads = new Set<string>();
   reads = 0;
@@ -44,7 +46,8 @@ export class Fleet {
   #editing?: { stop: AbortController; ended: Promise<void> };
   #states?: Informer;
 
-  constructor(readonly cluster: Cluster) {
+  constructor(readonly cluster: Cluster, withRuntime = false) {
+    if (withRuntime) this.runtime = new Runtime(cluster, this.nodes);
     this.workload = new Workload(cluster.client, this.journal);
   }
 
@@ -55,7 +58,7 @@ export class Fleet {
   async start(size: number, maxUnavailable: number): Promise<void> {
     const { cluster } = this;
     for (const name of ['controller-1', 'controller-2']) {
-      const args = () => ['controller', `--lease-duration=${lease()}`];
+      const args = () => ['controller', `--lease-duration=${lease()}`, ...(this.runtime ? Runtime.CONTROLLER_FLAGS : [])];
       this.controllers.push(new Member(name, await cluster.proxy(), args));
     }
     for (let i = 1; i <= size; i++) {
@@ -73,6 +76,7 @@ export class Fleet {
     for (const member of this.members) member.start();
     this.#followReports();
     await this.workload.create(maxUnavailable);
+    await this.runtime?.create();
     await this.converge();
     this.#reading = setInterval(() => this.#read(), 40);
   }
@@ -89,7 +93,7 @@ export class Fleet {
     const edit = async () => {
       while (!stop.signal.aborted) {
         const failsOn = random.chance(0.2) ? random.pick(['all', random.pick(this.nodes).name]) : undefined;
-        await Promise.allSettled([this.workload.edit('service', failsOn), this.workload.edit('notes')]);
+        await Promise.allSettled([this.workload.edit('service', failsOn), this.workload.edit('notes'), this.runtime?.edit()]);
         // Some rollouts finish, and others are overtaken, however fast the machine is.
         const goal = this.journal.count('probe') + random.int(0, this.nodes.length + 1);
         for (let waits = 0; waits < (failsOn ? 12 : 30) && !stop.signal.aborted; waits++) {
@@ -128,6 +132,7 @@ export class Fleet {
   async converge(): Promise<void> {
     await eventually(async () => {
       for (const stream of STREAMS) await this.#expectDelivered(stream);
+      await this.runtime?.expectDelivered();
       for (const member of this.members) expect(await member.probes(), member.name).toEqual([200, 200]);
       expect(this.controllers.filter(({ leads }) => leads)).toHaveLength(1);
     }, PATIENCE);
@@ -155,9 +160,10 @@ export class Fleet {
 
   #read(): void {
     for (const node of this.nodes) {
-      for (const stream of STREAMS) {
+      const reads = [...STREAMS.map((stream) => () => readVersions(node, stream)), () => this.runtime?.read(node)];
+      for (const read of reads) {
         try {
-          readVersions(node, stream);
+          read();
           this.reads++;
         } catch (error) {
           const text = `${node.name}: ${error.message}`;
