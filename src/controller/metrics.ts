@@ -83,8 +83,14 @@ export function measureDisruptionBudgets(registry: Registry, { disruptionBudgets
     'Its nodes that are changing, not Ready or cordoned.',
     ({ status }) => status?.unavailableNodes,
   );
-  gauge('kcc_disruption_budget_max_unavailable_nodes', 'Its limit, as a count.', ({ status }) => status?.maxUnavailable);
-  gauge('kcc_disruption_budget_paused', 'Whether it is paused, as a freeze is.', ({ spec }) => Number(spec?.paused === true));
+  gauge(
+    'kcc_disruption_budget_max_unavailable_nodes',
+    'Its limit, as a count.',
+    ({ status }) => status?.maxUnavailable,
+  );
+  gauge('kcc_disruption_budget_paused', 'Whether it is paused, as a freeze is.', ({ spec }) =>
+    Number(spec?.paused === true),
+  );
   gauge('kcc_disruption_budget_next_window_timestamp_seconds', 'When its next window opens.', ({ status }) =>
     status?.nextWindow ? Date.parse(status.nextWindow) / 1000 : undefined,
   );

@@ -54,7 +54,9 @@ export function secretVersionsOf({ targets, departed, input }: StreamPlan): stri
     ...records.flatMap(({ current, stable, formerStable }) =>
       [current, stable, formerStable].map((one) => one?.context),
     ),
-    ...records.flatMap((record) => record.log?.past.map(({ number }) => contextOfRelease(record, number, input)) ?? []),
+    ...records.flatMap(
+      (record) => record.log?.past.map(({ number }) => contextOfRelease(record, number, input)) ?? [],
+    ),
   ];
   return contexts.flatMap((context) => Object.values(context?.secrets ?? {}).map(({ version }) => version));
 }

@@ -133,7 +133,13 @@ export function releaseAt(subject: Subject, time: number): ReleaseRow {
   throw noRelease(subject, `release left from ${timestamp(time)}`, next && wayOut);
 }
 
-const PART_NAMES = { revision: 'config', policy: 'policy', input: 'input', secret: 'secret', handling: 'handling' };
+const PART_NAMES = {
+  revision: 'config',
+  policy: 'policy',
+  input: 'input',
+  secret: 'secret',
+  handling: 'handling',
+};
 type PartKind = keyof typeof PART_NAMES;
 
 function textOfPart(release: WholeRelease | undefined, kind: PartKind, name = ''): string {

@@ -94,7 +94,9 @@ it('merges a secret beside the keys of another stream, whose output and stage ar
   await node.load(merged(`password = "${VALUE}"\n`, 'v1'));
   const printing = { check: sh('echo "$KCC_STAGE"; cat "$KCC_STAGE/app.conf"; false') };
   expect(await node.give(mergedBundle('workers = 2\n', printing))).toMatchObject({ reason: 'CheckFailed' });
-  expect(read(join(node.root, 'state/journal/app/failed'))).toMatch(new RegExp(`/state/stages/app/[^]*${VALUE}`));
+  expect(read(join(node.root, 'state/journal/app/failed'))).toMatch(
+    new RegExp(`/state/stages/app/[^]*${VALUE}`),
+  );
   await node.load(mergedBundle('workers = 2\n'));
   expect(modeAt(node.host())).toBe(0o600);
   expect(sightings([...told(node), ...textsBeneath(node.config())], VALUE)).toEqual([]);
@@ -128,13 +130,18 @@ it("doesn't name a secret's keys when they drift or clash", async () => {
 it('shows no secret in inspect when its file has drifted, is missing, was repaired or is observed', async () => {
   const node = await startNode();
   await node.load(whole(VALUE, 'v1'));
-  await node.load(bundleOf({ 'app.conf': { content: 'other', path: '/etc/app.conf' } }, { mode: 'Observe' }, 'watcher'));
+  await node.load(
+    bundleOf({ 'app.conf': { content: 'other', path: '/etc/app.conf' } }, { mode: 'Observe' }, 'watcher'),
+  );
   writeFileSync(node.host(), `${VALUE} edited`);
   rmSync(realpathSync(node.config('app.conf')));
   const drifted = await inspected(node);
   await node.restart();
   const repaired = await inspected(node);
-  expect([drifted, repaired]).toEqual([expect.stringContaining('is left out'), expect.stringContaining('app/overwritten')]);
+  expect([drifted, repaired]).toEqual([
+    expect.stringContaining('is left out'),
+    expect.stringContaining('app/overwritten'),
+  ]);
   expect(sightings(Object.entries({ drifted, repaired }), VALUE)).toEqual([]);
 });
 

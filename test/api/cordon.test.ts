@@ -4,7 +4,10 @@ import { fleetNodeOf } from '../../src/api/node.ts';
 import { merged } from '../../src/fleet/model/after-apply.ts';
 
 const KARPENTER = 'karpenter.sh/do-not-disrupt';
-const nodeWith = (annotations = {}, spec = {}) => ({ metadata: { name: 'a', resourceVersion: '7', annotations }, spec });
+const nodeWith = (annotations = {}, spec = {}) => ({
+  metadata: { name: 'a', resourceVersion: '7', annotations },
+  spec,
+});
 const patched = (node, patchOf) => merged(node, [], patchOf(node));
 
 describe("kcc's cordon", () => {
@@ -43,6 +46,8 @@ describe("kcc's cordon", () => {
   });
 
   it("lifts nothing under a mark that it can't read", () => {
-    expect(uncordonPatch(nodeWith({ 'nodeconfig.dev/cordon': '{"format":2}' }, { unschedulable: true }))).toBeUndefined();
+    expect(
+      uncordonPatch(nodeWith({ 'nodeconfig.dev/cordon': '{"format":2}' }, { unschedulable: true })),
+    ).toBeUndefined();
   });
 });

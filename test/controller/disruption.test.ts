@@ -7,8 +7,19 @@ import { describeCluster, useCluster } from '../support/suites.ts';
 import { conditionBecomes, configStream, fileOn, fileSet, loaded } from './fleet.ts';
 
 const NAMES = ['a', 'b'];
-const BUDGETS = { group: 'policy', version: 'v1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets', namespaced: true };
-const budget = (spec) => ({ apiVersion: 'nodeconfig.dev/v1alpha1', kind: 'NodeDisruptionBudget', metadata: { name: 'all' }, spec });
+const BUDGETS = {
+  group: 'policy',
+  version: 'v1',
+  kind: 'PodDisruptionBudget',
+  plural: 'poddisruptionbudgets',
+  namespaced: true,
+};
+const budget = (spec) => ({
+  apiVersion: 'nodeconfig.dev/v1alpha1',
+  kind: 'NodeDisruptionBudget',
+  metadata: { name: 'all' },
+  spec,
+});
 
 describeCluster('planned disruption', () => {
   const cluster = useCluster({ crds: 'none', audit: false });
@@ -18,7 +29,10 @@ describeCluster('planned disruption', () => {
   const pods = () => cluster.client.list(PODS, { namespace: 'default' });
   const podNames = async () => (await pods()).map(({ metadata }) => metadata.name);
   const reasonBecomes = (name, reason, message = '') =>
-    conditionBecomes(cluster, NODE_FILE_SETS, { name }, 'Ready', { reason, message: expect.stringContaining(message) });
+    conditionBecomes(cluster, NODE_FILE_SETS, { name }, 'Ready', {
+      reason,
+      message: expect.stringContaining(message),
+    });
   let controller, start;
 
   async function addPod(name, kind, metadata = {}) {
@@ -27,7 +41,11 @@ describeCluster('planned disruption', () => {
       apiVersion: 'v1',
       kind: 'Pod',
       metadata: { name, namespace: 'default', labels: { app: name }, ownerReferences, ...metadata },
-      spec: { nodeName: 'a', terminationGracePeriodSeconds: 0, containers: [{ name: 'main', image: 'example.com/app' }] },
+      spec: {
+        nodeName: 'a',
+        terminationGracePeriodSeconds: 0,
+        containers: [{ name: 'main', image: 'example.com/app' }],
+      },
     });
     const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
     await cluster.client.patch(PODS, pod.metadata, { status }, { subresource: 'status' });
@@ -39,9 +57,19 @@ describeCluster('planned disruption', () => {
     expect(applied.code, applied.stderr).toBe(0);
     const token = await cluster.serviceAccountToken('kcc-system', 'kcc-controller');
     const kubeconfig = await cluster.kubeconfigWith({ token });
-    start = () => (controller = cluster.startController(['--allow-drain', '--leader-elect=false', '--kubeconfig', kubeconfig]));
+    start = () =>
+      (controller = cluster.startController([
+        '--allow-drain',
+        '--leader-elect=false',
+        '--kubeconfig',
+        kubeconfig,
+      ]));
     start();
-    await cluster.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace: 'default' } });
+    await cluster.apply({
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { name: 'default', namespace: 'default' },
+    });
     for (const name of NAMES) {
       await cluster.addNode(name, { name });
       agents.set(name, cluster.startAgent(name));
@@ -51,12 +79,16 @@ describeCluster('planned disruption', () => {
   });
 
   it('stops every change during a freeze, which each command shows', async () => {
-    expect((await cluster.kcc(['freeze', '--reason', 'an incident'])).stdout).toBe('NodeDisruptionBudget/freeze created\n');
+    expect((await cluster.kcc(['freeze', '--reason', 'an incident'])).stdout).toBe(
+      'NodeDisruptionBudget/freeze created\n',
+    );
     await conditionBecomes(cluster, DISRUPTION_BUDGETS, { name: 'freeze' }, 'Ready', { reason: 'Frozen' });
     await cluster.apply(fileSet('runtime', 'runtime', 'v2'));
     await reasonBecomes('runtime', 'Frozen', 'an incident');
     expect((await cluster.kcc(['status'])).stdout).toMatch(/^FROZEN: an incident/);
-    expect((await cluster.kcc(['explain', 'a'])).stdout).toMatch(/gate +Frozen: the NodeDisruptionBudget freeze is paused/);
+    expect((await cluster.kcc(['explain', 'a'])).stdout).toMatch(
+      /gate +Frozen: the NodeDisruptionBudget freeze is paused/,
+    );
     const { body } = await httpGet(controller, '/metrics');
     expect(body).toContain('kcc_gated_nodes{stream="runtime",gate="Frozen"} 2');
     expect(body).toContain('kcc_disruption_budget_paused{budget="freeze"} 1');
@@ -67,7 +99,10 @@ describeCluster('planned disruption', () => {
 
   it('keeps the order of two streams in one apply, and one budget over both', async () => {
     await cluster.client.patch(NODES, { name: 'b' }, { spec: { unschedulable: true } });
-    await cluster.apply([budget({ maxUnavailable: 1 }), configStream('runtime', { rollout: { paused: true } })]);
+    await cluster.apply([
+      budget({ maxUnavailable: 1 }),
+      configStream('runtime', { rollout: { paused: true } }),
+    ]);
     await cluster.apply([
       configStream('kubelet', { dependsOn: ['runtime'] }),
       fileSet('kubelet', 'kubelet', 'v3'),
@@ -78,8 +113,15 @@ describeCluster('planned disruption', () => {
 
     await cluster.apply(configStream('runtime', { rollout: { paused: false } }));
     await reasonBecomes('runtime', 'DisruptionBudget', 'allows 1 unavailable, and waits for b');
-    await eventually(() => expect([files('runtime'), files('kubelet')]).toEqual([['v2', 'v3'], ['v1', 'v3']]));
-    const { status } = await conditionBecomes(cluster, DISRUPTION_BUDGETS, { name: 'all' }, 'Ready', { reason: 'Full' });
+    await eventually(() =>
+      expect([files('runtime'), files('kubelet')]).toEqual([
+        ['v2', 'v3'],
+        ['v1', 'v3'],
+      ]),
+    );
+    const { status } = await conditionBecomes(cluster, DISRUPTION_BUDGETS, { name: 'all' }, 'Ready', {
+      reason: 'Full',
+    });
     expect(status).toMatchObject({ nodes: 2, unavailableNodes: 1, maxUnavailable: 1 });
 
     await cluster.client.patch(NODES, { name: 'b' }, { spec: { unschedulable: null } });
@@ -90,7 +132,10 @@ describeCluster('planned disruption', () => {
 
   it('gives up a drain that a pod without an owner blocks, and lets the other node go ahead', async () => {
     await Promise.all([addPod('bare'), addPod('web', 'ReplicaSet'), addPod('logs', 'DaemonSet')]);
-    await cluster.apply([configStream('kubelet', { drain: { timeout: '3s' } }), fileSet('kubelet', 'kubelet', 'v4')]);
+    await cluster.apply([
+      configStream('kubelet', { drain: { timeout: '3s' } }),
+      fileSet('kubelet', 'kubelet', 'v4'),
+    ]);
     await eventually(async () => {
       await reasonBecomes('kubelet', 'DrainBlocked', 'pod default/bare has no owner');
       expect([files('kubelet'), (await node('a')).spec.unschedulable]).toEqual([['v3', 'v4'], undefined]);
@@ -100,12 +145,26 @@ describeCluster('planned disruption', () => {
 
   it('heeds a PodDisruptionBudget, goes on under a new controller, and leaves the Node as it was', async () => {
     const id = { name: 'web', namespace: 'default' };
-    await cluster.apply({ apiVersion: 'policy/v1', kind: BUDGETS.kind, metadata: id, spec: { minAvailable: 1, selector: { matchLabels: { app: 'web' } } } });
-    const status = { observedGeneration: 1, disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1 };
+    await cluster.apply({
+      apiVersion: 'policy/v1',
+      kind: BUDGETS.kind,
+      metadata: id,
+      spec: { minAvailable: 1, selector: { matchLabels: { app: 'web' } } },
+    });
+    const status = {
+      observedGeneration: 1,
+      disruptionsAllowed: 0,
+      currentHealthy: 1,
+      desiredHealthy: 1,
+      expectedPods: 1,
+    };
     await cluster.client.patch(BUDGETS, id, { status }, { subresource: 'status' });
     await cluster.apply(configStream('kubelet', { drain: { force: true } }));
     await reasonBecomes('kubelet', 'Draining', "pod default/web can't be evicted: The disruption budget web");
-    expect([await podNames(), files('kubelet')]).toEqual([['logs', 'web'], ['v3', 'v4']]);
+    expect([await podNames(), files('kubelet')]).toEqual([
+      ['logs', 'web'],
+      ['v3', 'v4'],
+    ]);
     expect((await node('a')).metadata.annotations).toMatchObject({ 'karpenter.sh/do-not-disrupt': 'true' });
 
     await controller.kill();
@@ -121,7 +180,10 @@ describeCluster('planned disruption', () => {
 
   it("leaves a cordon that someone set in the place of kcc's own while the controller was away", async () => {
     await addPod('job', 'Job', { annotations: { 'karpenter.sh/do-not-disrupt': 'true' } });
-    await cluster.apply([configStream('kubelet', { drain: { force: false } }), fileSet('kubelet', 'kubelet', 'v5')]);
+    await cluster.apply([
+      configStream('kubelet', { drain: { force: false } }),
+      fileSet('kubelet', 'kubelet', 'v5'),
+    ]);
     await reasonBecomes('kubelet', 'Draining', 'has the annotation karpenter.sh/do-not-disrupt');
     await controller.kill();
     for (const verb of ['uncordon', 'cordon']) expect((await cluster.kubectl([verb, 'a'])).code).toBe(0);
@@ -135,7 +197,8 @@ describeCluster('planned disruption', () => {
 
   it('lifts its cordon when the change is taken back, and on an uninstall', async () => {
     await addPod('bare');
-    const cordoned = (expected) => eventually(async () => expect((await node('a')).spec.unschedulable).toBe(expected));
+    const cordoned = (expected) =>
+      eventually(async () => expect((await node('a')).spec.unschedulable).toBe(expected));
     await cluster.apply(fileSet('kubelet', 'kubelet', 'v6'));
     await cordoned(true);
     await cluster.apply(fileSet('kubelet', 'kubelet', 'v5'));

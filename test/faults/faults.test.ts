@@ -107,7 +107,12 @@ describeCluster('under faults', () => {
       expectNoHarm(fleet, maxUnavailable);
 
       expect(fleet.reads).toBeGreaterThan(1000);
-      if (LONG) console.log({ actions: fleet.journal.count('action'), reads: fleet.reads, evictions: fleet.runtime.pods - size });
+      if (LONG)
+        console.log({
+          actions: fleet.journal.count('action'),
+          reads: fleet.reads,
+          evictions: fleet.runtime.pods - size,
+        });
     },
     ROUNDS * 900_000,
   );

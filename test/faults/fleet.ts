@@ -46,7 +46,10 @@ export class Fleet {
   #editing?: { stop: AbortController; ended: Promise<void> };
   #states?: Informer;
 
-  constructor(readonly cluster: Cluster, withRuntime = false) {
+  constructor(
+    readonly cluster: Cluster,
+    withRuntime = false,
+  ) {
     if (withRuntime) this.runtime = new Runtime(cluster, this.nodes);
     this.workload = new Workload(cluster.client, this.journal);
   }
@@ -58,7 +61,11 @@ export class Fleet {
   async start(size: number, maxUnavailable: number): Promise<void> {
     const { cluster } = this;
     for (const name of ['controller-1', 'controller-2']) {
-      const args = () => ['controller', `--lease-duration=${lease()}`, ...(this.runtime ? Runtime.CONTROLLER_FLAGS : [])];
+      const args = () => [
+        'controller',
+        `--lease-duration=${lease()}`,
+        ...(this.runtime ? Runtime.CONTROLLER_FLAGS : []),
+      ];
       this.controllers.push(new Member(name, await cluster.proxy(), args));
     }
     for (let i = 1; i <= size; i++) {
@@ -93,7 +100,11 @@ export class Fleet {
     const edit = async () => {
       while (!stop.signal.aborted) {
         const failsOn = random.chance(0.2) ? random.pick(['all', random.pick(this.nodes).name]) : undefined;
-        await Promise.allSettled([this.workload.edit('service', failsOn), this.workload.edit('notes'), this.runtime?.edit()]);
+        await Promise.allSettled([
+          this.workload.edit('service', failsOn),
+          this.workload.edit('notes'),
+          this.runtime?.edit(),
+        ]);
         // Some rollouts finish, and others are overtaken, however fast the machine is.
         const goal = this.journal.count('probe') + random.int(0, this.nodes.length + 1);
         for (let waits = 0; waits < (failsOn ? 12 : 30) && !stop.signal.aborted; waits++) {
@@ -160,7 +171,10 @@ export class Fleet {
 
   #read(): void {
     for (const node of this.nodes) {
-      const reads = [...STREAMS.map((stream) => () => readVersions(node, stream)), () => this.runtime?.read(node)];
+      const reads = [
+        ...STREAMS.map((stream) => () => readVersions(node, stream)),
+        () => this.runtime?.read(node),
+      ];
       for (const read of reads) {
         try {
           read();

@@ -15,7 +15,8 @@ const SECRETS = { group: '', version: 'v1', kind: 'Secret', plural: 'secrets', n
 const ID = { name: NAME, namespace: 'default' };
 const [CONFIG, TOKEN] = ['/etc/runtime/config.toml', '/etc/runtime/token'];
 
-const configOn = (node: string, version: unknown): string => `# from the image\nnode = "${node}"\nversion = ${version}\n`;
+const configOn = (node: string, version: unknown): string =>
+  `# from the image\nnode = "${node}"\nversion = ${version}\n`;
 
 export class Runtime {
   static readonly CONTROLLER_FLAGS = ['--allow-drain', `--secret-namespace=${ID.namespace}`];
@@ -35,7 +36,12 @@ export class Runtime {
     }
     await this.cluster.apply([
       { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { ...ID, name: 'default' } },
-      { apiVersion, kind: 'ConfigStream', metadata: { name: NAME }, spec: { drain: {}, rollout: { maxUnavailable: 2 } } },
+      {
+        apiVersion,
+        kind: 'ConfigStream',
+        metadata: { name: NAME },
+        spec: { drain: {}, rollout: { maxUnavailable: 2 } },
+      },
     ]);
     await this.edit();
   }
@@ -45,24 +51,40 @@ export class Runtime {
     const { client } = this.cluster;
     const [version, options] = [++this.#version, { type: 'apply', retry: false }];
     const metadata = { ...ID, annotations: { 'nodeconfig.dev/streams': NAME } };
-    await client.patch(SECRETS, ID, { apiVersion: 'v1', kind: 'Secret', metadata, data: { token: btoa(`token ${version}`) } }, options);
+    await client.patch(
+      SECRETS,
+      ID,
+      { apiVersion: 'v1', kind: 'Secret', metadata, data: { token: btoa(`token ${version}`) } },
+      options,
+    );
     const files = {
       'config.toml': { path: CONFIG, merge: true, data: { version } },
       token: { path: TOKEN, secret: { ...ID, key: 'token' } },
     };
-    const target = { apiVersion, kind: 'NodeFileSet', metadata: { name: NAME }, spec: { stream: NAME, config: { files } } };
+    const target = {
+      apiVersion,
+      kind: 'NodeFileSet',
+      metadata: { name: NAME },
+      spec: { stream: NAME, config: { files } },
+    };
     await client.patch(NODE_FILE_SETS, target.metadata, target, options);
     const open = (await client.list(NODES)).filter(({ spec }) => !spec.unschedulable);
     await Promise.allSettled(open.map(({ metadata: { name } }) => this.#addPod(name)));
   }
 
   async #addPod(nodeName: string): Promise<void> {
-    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'ReplicaSet', name: NAME, uid: NAME, controller: true }];
+    const ownerReferences = [
+      { apiVersion: 'apps/v1', kind: 'ReplicaSet', name: NAME, uid: NAME, controller: true },
+    ];
     await this.cluster.client.create(PODS, {
       apiVersion: 'v1',
       kind: 'Pod',
       metadata: { ...ID, name: nodeName, ownerReferences },
-      spec: { nodeName, terminationGracePeriodSeconds: 0, containers: [{ name: 'main', image: 'example.com/app' }] },
+      spec: {
+        nodeName,
+        terminationGracePeriodSeconds: 0,
+        containers: [{ name: 'main', image: 'example.com/app' }],
+      },
     });
     this.pods++;
   }
@@ -78,14 +100,20 @@ export class Runtime {
 
   async expectDelivered(): Promise<void> {
     const { client } = this.cluster;
-    const [{ spec, status }, secret] = await Promise.all([client.get(NODE_FILE_SETS, { name: NAME }), client.get(SECRETS, ID)]);
+    const [{ spec, status }, secret] = await Promise.all([
+      client.get(NODE_FILE_SETS, { name: NAME }),
+      client.get(SECRETS, ID),
+    ]);
     const ready = status.conditions.find(({ type }) => type === 'Ready');
     expect(ready, `${NAME}: ${ready.message}`).toMatchObject({ status: 'True' });
     const wanted = [String(spec.config.files['config.toml'].data.version), atob(secret.data.token)];
     for (const node of this.nodes) {
       expect(this.read(node), `${NAME} on ${node.name}`).toEqual(wanted);
       const stored = await client.get(NODES, node);
-      expect([stored.spec.unschedulable, stored.metadata.annotations?.[CORDON_ANNOTATION]], `the cordon of ${node.name}`).toEqual([undefined, undefined]);
+      expect(
+        [stored.spec.unschedulable, stored.metadata.annotations?.[CORDON_ANNOTATION]],
+        `the cordon of ${node.name}`,
+      ).toEqual([undefined, undefined]);
     }
   }
 }

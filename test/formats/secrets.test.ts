@@ -29,7 +29,11 @@ const [{ version }] = entry.keys;
 it("derives the same version, and the same key for it, from the controller's key", () => {
   const key = decodeOwnKey(ofType('key')).value;
   expect(key.versionOf('shipper', 'node-secrets/shipper/token', VALUE)).toBe(version);
-  const stored = decryptVersion({ stream: 'shipper', version }, ofType('secret'), key.keyOf('shipper', version));
+  const stored = decryptVersion(
+    { stream: 'shipper', version },
+    ofType('secret'),
+    key.keyOf('shipper', version),
+  );
   expect(stored.value).toEqual(VALUE);
 });
 
@@ -49,6 +53,10 @@ it("opens the bundle with the node's key, to what the agent's state has", async 
 it('plans the same bundle from the index and the record, and has nothing to write', () => {
   const fleet = { objects: objects.filter(({ kind }) => kind !== 'Secret'), historyNamespace: 'kcc-system' };
   const [stream] = planFleet({ ...fleet, now: Date.parse('2030-01-01') }).streams;
-  expect(stream.nodes.get('edge-1')).toMatchObject({ phase: 'ready', move: undefined, rendered: { bundle: { name: entry.bundle } } });
+  expect(stream.nodes.get('edge-1')).toMatchObject({
+    phase: 'ready',
+    move: undefined,
+    rendered: { bundle: { name: entry.bundle } },
+  });
   expect(recordWritesOf(stream)).toEqual({ targets: [], policies: [] });
 });

@@ -63,7 +63,9 @@ describe('a rotation', () => {
       setSecret(world, secretObject(value));
       rest(world);
     }
-    expect(world.record('main').log.current.causes).toEqual([{ kind: 'secret', name: 'node-secrets/login/password' }]);
+    expect(world.record('main').log.current.causes).toEqual([
+      { kind: 'secret', name: 'node-secrets/login/password' },
+    ]);
     expect(secretVersionsOf(world.plan())).toContain(`${KEY_ID}one`);
     world.edit('main', {}, { [PIN_ANNOTATION]: 'release/1' });
     rest(world);

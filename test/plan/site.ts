@@ -32,7 +32,8 @@ class Stream extends World {
     const disruption = this.#disruptionOf(agent);
     const text = agent.working.bundle?.files[0].content.toString() ?? '';
     if (disruption.length === 0 || text.includes('unchecked')) return false;
-    const report = (more) => void (agent.report = { ...agent.report, reason: undefined, disruption: undefined, ...more });
+    const report = (more) =>
+      void (agent.report = { ...agent.report, reason: undefined, disruption: undefined, ...more });
     if (!agent.working.cleared) {
       if (agent.report.reason !== 'AwaitingClearance' || !entry.clearance?.grantedAt) {
         report({ reason: 'AwaitingClearance', disruption });
@@ -58,7 +59,8 @@ class Stream extends World {
       history: {
         ...own.history,
         stateOf: (node) => site.stateOf(node, this),
-        entriesUnderWay: (node) => [...site.underWay.values()].flatMap((plan) => plan.nodes.get(node)?.move?.entry ?? []),
+        entriesUnderWay: (node) =>
+          [...site.underWay.values()].flatMap((plan) => plan.nodes.get(node)?.move?.entry ?? []),
         drainOf: (node, { name, clearance }) => site.drains.get(`${node} ${name} ${clearance?.since}`),
       },
     };
@@ -111,7 +113,8 @@ export class Site {
       one.release('v1');
     }
     this.rest();
-    for (const [name, spec] of Object.entries(specs)) this.streams.get(name).setStream({ rollout: {}, ...spec });
+    for (const [name, spec] of Object.entries(specs))
+      this.streams.get(name).setStream({ rollout: {}, ...spec });
     this.rest();
   }
 
@@ -173,7 +176,8 @@ export class Site {
     const [node, object, pods] = [this.nodes.get(name), this.objects.get(name), this.pods.get(name)];
     if (asked.length === 0) {
       for (const key of this.drains.keys()) if (key.startsWith(`${name} `)) this.drains.delete(key);
-      if (node.drained && !keepsCordon(this.all[0].snapshot(), node)) this.patchObject(name, uncordonPatch(object));
+      if (node.drained && !keepsCordon(this.all[0].snapshot(), node))
+        this.patchObject(name, uncordonPatch(object));
       return;
     }
     if (pods > 0 && !node.drained) this.cordons.push(name);
@@ -182,7 +186,8 @@ export class Site {
     if (pods > 0 && !blockedBy && node.ready) this.pods.set(name, pods - 1);
     for (const { name: stream, clearance } of asked) {
       const [key, result] = [`${name} ${stream} ${clearance.since}`, { empty: pods === 0, blockedBy }];
-      if (JSON.stringify(this.drains.get(key)) !== JSON.stringify(result) || this.pods.get(name) < pods) this.#writes++;
+      if (JSON.stringify(this.drains.get(key)) !== JSON.stringify(result) || this.pods.get(name) < pods)
+        this.#writes++;
       this.drains.set(key, result);
     }
   }
@@ -193,7 +198,8 @@ export class Site {
     if (this.rebooting.delete(name)) this.#writes++;
     for (const one of this.all) one.step(name);
     const isIdle = this.all.every((one) => !one.agents.get(name).working);
-    if (isIdle && !this.nodes.get(name).cordoned && this.nodes.get(name).ready) this.pods.set(name, this.podsPerNode);
+    if (isIdle && !this.nodes.get(name).cordoned && this.nodes.get(name).ready)
+      this.pods.set(name, this.podsPerNode);
   }
 
   /** Plans a stream, once its last delivery has ended. */

@@ -42,23 +42,35 @@ describe('a window', () => {
     ['America/New_York', '2030-11-03'],
     ['America/Santiago', '2030-09-08'],
     ['Australia/Lord_Howe', '2030-04-07'],
-  ])('opens once a day for its whole duration, at the local time, around the change in %s on %s', ([timeZone, day]) => {
-    const random = seededRandom(day.length + timeZone.length);
-    const clock = new Intl.DateTimeFormat('en-GB', { timeZone, timeStyle: 'short' });
-    for (const hour of [0, 1, 2, 3, 23]) {
-      const minute = random.pick([0, 15, 30, 45]);
-      const schedules = [parseWindow({ schedule: `${minute} ${hour} * * *`, duration: '90m', timeZone }).value];
-      const starts = [openingOf(schedules, Date.parse(day) - 48 * 60 * MINUTE).next];
-      while (starts.length < 5) starts.push(openingOf(schedules, starts.at(-1)).next);
-      const local = [hour, minute].map((part) => String(part).padStart(2, '0')).join(':');
-      expect(starts.filter((start) => clock.format(start) !== local).length).toBeLessThanOrEqual(1);
-      for (const [i, start] of starts.slice(1).entries()) {
-        expect(Math.abs(start - starts[i] - 24 * 60 * MINUTE)).toBeLessThanOrEqual(60 * MINUTE);
-        const isOpen = (minutes) => openingOf(schedules, start + minutes * MINUTE).openUntil !== undefined;
-        expect([-1, 0, random.int(1, 88), 89, 90, random.int(91, 200)].map(isOpen)).toEqual([false, true, true, true, false, false]);
+  ])(
+    'opens once a day for its whole duration, at the local time, around the change in %s on %s',
+    ([timeZone, day]) => {
+      const random = seededRandom(day.length + timeZone.length);
+      const clock = new Intl.DateTimeFormat('en-GB', { timeZone, timeStyle: 'short' });
+      for (const hour of [0, 1, 2, 3, 23]) {
+        const minute = random.pick([0, 15, 30, 45]);
+        const schedules = [
+          parseWindow({ schedule: `${minute} ${hour} * * *`, duration: '90m', timeZone }).value,
+        ];
+        const starts = [openingOf(schedules, Date.parse(day) - 48 * 60 * MINUTE).next];
+        while (starts.length < 5) starts.push(openingOf(schedules, starts.at(-1)).next);
+        const local = [hour, minute].map((part) => String(part).padStart(2, '0')).join(':');
+        expect(starts.filter((start) => clock.format(start) !== local).length).toBeLessThanOrEqual(1);
+        for (const [i, start] of starts.slice(1).entries()) {
+          expect(Math.abs(start - starts[i] - 24 * 60 * MINUTE)).toBeLessThanOrEqual(60 * MINUTE);
+          const isOpen = (minutes) => openingOf(schedules, start + minutes * MINUTE).openUntil !== undefined;
+          expect([-1, 0, random.int(1, 88), 89, 90, random.int(91, 200)].map(isOpen)).toEqual([
+            false,
+            true,
+            true,
+            true,
+            false,
+            false,
+          ]);
+        }
       }
-    }
-  });
+    },
+  );
 
   it.for([
     [{ schedule: '0 2 * *' }, /^schedule: .* is no cron line: give the minute/],

@@ -302,7 +302,9 @@ describeCluster('a secret', () => {
     await kcc('override', 'a', '--stream=app', '--clear');
     await eventually(() => expect(fileOn(agents.get('a'), 'app', 'extra')).toBeUndefined());
     const { hash } = await entryOn(cluster, 'b', 'app');
-    await eventually(async () => expect((await stateOf('a')).status.streams).toMatchObject([{ phase: 'Ready', loadedHash: hash }]));
+    await eventually(async () =>
+      expect((await stateOf('a')).status.streams).toMatchObject([{ phase: 'Ready', loadedHash: hash }]),
+    );
   });
 
   it("restarts nothing when a node's key, and then the controller's, is lost", async () => {

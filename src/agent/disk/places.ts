@@ -18,7 +18,8 @@
  */
 import { join } from 'node:path';
 
-type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'key' | 'stages' | 'setAside';
+type InState =
+  'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'key' | 'stages' | 'setAside';
 export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState, string>;
 
 export function placesIn(root: string): Places {

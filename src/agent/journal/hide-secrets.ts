@@ -15,7 +15,9 @@ export function secretPlaces(places: Places, hostRoot: string): string[] {
     .flatMap((name) => {
       const read = readState(join(places.records, name));
       const secrets = (read.ok ? filesIn(read.value) : []).filter(({ secret }) => secret);
-      const paths = secrets.flatMap(({ path }) => (path ? [path, resolveOnHost(hostRoot, path) ?? path] : []));
+      const paths = secrets.flatMap(({ path }) =>
+        path ? [path, resolveOnHost(hostRoot, path) ?? path] : [],
+      );
       return secrets.length > 0 ? [...paths, join(places.config, name)] : [];
     });
 }
@@ -25,14 +27,20 @@ function withoutBytes({ wanted, found, ...file }: InspectedFile): InspectedFile 
 }
 
 /** `journal` is the stream's folder, where root can read what is left out. */
-export function hideSecrets(stream: InspectedStream, secret: readonly string[], journal: string): InspectedStream {
+export function hideSecrets(
+  stream: InspectedStream,
+  secret: readonly string[],
+  journal: string,
+): InspectedStream {
   const { files, overwritten, lastRun, lastFailure } = stream;
   const pointer = (file: string): string => `may show a secret: see ${join(journal, file)}`;
   const hidden = (steps: RanStep[], file: string): RanStep[] =>
     steps.map((step) => (step.secret && step.output ? { ...step, output: `(it ${pointer(file)})` } : step));
   return {
     ...stream,
-    files: files.map((file) => (secret.some((place) => isWithin(place, file.path)) ? withoutBytes(file) : file)),
+    files: files.map((file) =>
+      secret.some((place) => isWithin(place, file.path)) ? withoutBytes(file) : file,
+    ),
     overwritten: overwritten.map((file) =>
       file.secret ? { ...file, restored: {}, found: { other: `it ${pointer('overwritten')}` } } : file,
     ),

@@ -3,7 +3,12 @@ import { EventEmitter, once } from 'node:events';
 import { boundStreamsOf } from '../../api/bound-streams.ts';
 import { decodeBundle, type Bundle } from '../../api/bundle.ts';
 import { jsonEqual } from '../../api/json.ts';
-import type { NodeConfigState, PastChange, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import type {
+  NodeConfigState,
+  PastChange,
+  StreamEntry,
+  StreamReport,
+} from '../../api/kinds/node-config-state.ts';
 import { AGENT, CONTROLLER_REVISIONS, NODE_CONFIG_STATES } from '../../api/names.ts';
 import type { ControllerRevision } from '../../api/packed.ts';
 import { pause } from '../../kube/backoff.ts';

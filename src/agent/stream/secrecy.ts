@@ -12,5 +12,8 @@ export function isNearSecret({ name, state, context }: LocalStream, next?: Bundl
 
 export function withoutOutput({ output, ...failure }: Failure): Failure {
   if (!output) return failure;
-  return { ...failure, message: `${failure.message} (its output may show a secret, so it stays on the node)` };
+  return {
+    ...failure,
+    message: `${failure.message} (its output may show a secret, so it stays on the node)`,
+  };
 }

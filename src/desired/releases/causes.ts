@@ -55,7 +55,11 @@ const policyCauses = byIdentity((before: readonly AppliedPolicy[]) =>
   }),
 );
 
-function valueCauses(kind: Cause['kind'], before: Record<string, unknown> = {}, after: Record<string, unknown> = {}): Cause[] {
+function valueCauses(
+  kind: Cause['kind'],
+  before: Record<string, unknown> = {},
+  after: Record<string, unknown> = {},
+): Cause[] {
   return Object.keys({ ...before, ...after })
     .sort(compareUtf8)
     .flatMap((name): Cause | [] => {
@@ -71,7 +75,13 @@ export function changedParts(before: Parts | undefined, after: Parts): Cause[] {
   if (!old || !next) return revision;
   const [had, has] = [old, next].map(({ settings = {} }) => digestOf(settings));
   const handling: Cause[] = had === has ? [] : [{ kind: 'handling' }];
-  return [...revision, ...handling, ...valueCauses('input', old.inputs, next.inputs), ...valueCauses('secret', old.secrets, next.secrets), ...policyCauses(old.policies)(next.policies)];
+  return [
+    ...revision,
+    ...handling,
+    ...valueCauses('input', old.inputs, next.inputs),
+    ...valueCauses('secret', old.secrets, next.secrets),
+    ...policyCauses(old.policies)(next.policies),
+  ];
 }
 
 const policiesByName = byIdentity(

@@ -272,7 +272,9 @@ function servedContext(
   const { pinnedContext } = contender.offer;
   const unworkable = streamFault(input.name, share, ephemeral || pinnedContext !== undefined);
   if (unworkable) return { fault: unworkable };
-  const context = pinnedContext ? ok(pinnedContext) : withSecrets(contextOf(contender.target, ephemeral, share), contender, setting);
+  const context = pinnedContext
+    ? ok(pinnedContext)
+    : withSecrets(contextOf(contender.target, ephemeral, share), contender, setting);
   if (!context.ok) return context;
   const fault = secretFault(context.value, contender, setting);
   return fault ? { fault } : { context: context.value };

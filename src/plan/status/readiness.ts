@@ -119,7 +119,11 @@ function overdueReadiness(
   const { first, text } = sample(late.size === 0 ? [] : nodes.filter(({ state }) => late.has(state)));
   if (!first || !budget) return undefined;
   if (first.gate?.reason === 'Draining')
-    return { state: 'stalled', reason: 'DrainBlocked', message: `${text} not sent back yet: ${first.gate.message}` };
+    return {
+      state: 'stalled',
+      reason: 'DrainBlocked',
+      message: `${text} not sent back yet: ${first.gate.message}`,
+    };
   const cause = failureOf(first.state) || 'check the agent there, or delete the Node if it is gone';
   const message = `${text} not done after ${formatDuration(budget.progressDeadlineMs)}: ${cause}`;
   return { state: 'stalled', reason: 'ProgressDeadlineExceeded', message };

@@ -23,6 +23,8 @@ export function secretWarnings({ ref, serving }: TargetPlan, { input, targets }:
 
 /** For `kcc diff`. */
 export function rotationWarnings({ files }: Fleet): string[] {
-  const hasSecret = files?.objects.some((object) => isKind(object, SECRETS) && streamsOfSecret(object).length > 0);
+  const hasSecret = files?.objects.some(
+    (object) => isKind(object, SECRETS) && streamsOfSecret(object).length > 0,
+  );
   return hasSecret ? ["the values of Secrets aren't compared, so a rotation doesn't show here"] : [];
 }

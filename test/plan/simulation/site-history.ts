@@ -112,7 +112,9 @@ export class SiteHistory {
       const [report] = one.states.get(node)?.status?.streams ?? [];
       const isDone = ({ bundle, attempt, watch }) =>
         !(untilPassed && report?.phase === 'Ready' && watch && !watch.result && !watch.notReadySince) &&
-        report?.bundle === bundle && report.attempt === attempt && report.phase !== 'Applying';
+        report?.bundle === bundle &&
+        report.attempt === attempt &&
+        report.phase !== 'Applying';
       const entries = [one.entry(node), site.underWay.get(one)?.nodes.get(node)?.move?.entry];
       return entries.filter((entry) => entry?.slot && !isDone(entry));
     });
