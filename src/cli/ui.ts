@@ -46,7 +46,7 @@ export function define(command: Command): void {
   command
     .description('Serve a read-only web page that follows the fleet.')
     .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', portFlag);
-  addInputFlags(command)
+  addInputFlags(command, 'follow a file or a folder instead of the cluster (repeatable)')
     .addHelpText('after', '\nExample:\n  kcc init example fleet && kcc ui -f fleet')
     .action(async (flags: Flags) => {
       const ui = await serveUi(flags);

@@ -96,8 +96,10 @@ export const recursiveFlag = (): Option => new Option('-R, --recursive').hideHel
 /** `kubectl get nodes -o name` prints `node/NAME`. */
 export const nodeArgument = (text: string): string => text.replace(/^(nodes?|no)\//, '');
 
-export function addInputFlags(command: Command): Command {
-  const help = 'read a file, a folder or - instead of the cluster (repeatable)';
+export function addInputFlags(
+  command: Command,
+  help = 'read a file, a folder or - instead of the cluster (repeatable)',
+): Command {
   return addNamespaceFlags(
     command.option('-f, --filename <path>', help, repeatedPath).addOption(recursiveFlag()),
   );
