@@ -82,3 +82,8 @@ export function noticesOf(stream: StreamPlan, target?: TargetPlan): Noticed {
   const { notices, observed } = observation(byReason.get('Observing') ?? []);
   return { notices: [...found, ...notices], observed };
 }
+
+/** The notice to show in the place of `Loaded`, which would hide it. */
+export function leadingNotice({ reason, notices }: Noticed & { reason: string }): Notice | undefined {
+  return reason === 'Loaded' ? notices[0] : undefined;
+}

@@ -92,6 +92,7 @@ describeIf([CONTROL_PLANE, 'chromium'], 'kcc ui on a cluster', () => {
       await ui.sees('.facts').toMatch(/gets revision 1 of app.*agent Failed ActionFailed.*<img id=injected/);
       await ui.sees('.authored').toMatch(/"wave": "second" NodeOverridePolicy\/second-wave/);
       await ui.sees('.added').toContain('"level": "bad"');
+      await ui.sees('.log tbody tr').toMatch(/#2 Failed .*ActionFailed.* \| .* #1 Loaded /);
       await ui.audit();
 
       await ui.open(`#/compare?node=n2&other=${failed}`);
@@ -128,6 +129,9 @@ describeIf([CONTROL_PLANE, 'chromium'], 'kcc ui on a cluster', () => {
       await ui
         .sees('.problems li')
         .toMatch(/^Frozen .*<img id=injected.*kcc unfreeze.* \| Down 2 streams the Node is not Ready n5$/);
+      // In the other stream the node has just changed, so it is still being watched.
+      await ui.sees('.streams a:has-text("proxyconfigs") .state').toBe('NodeNotReady');
+      expect((await fleet.kcc('status')).stdout).toMatch(/^proxyconfigs\S+\s.* NodeNotReady$/m);
       await ui.audit();
     });
   });

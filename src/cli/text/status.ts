@@ -3,7 +3,7 @@ import { formatDuration } from '../../api/duration.ts';
 import { abridge, clip, listExamples } from '../../api/limits.ts';
 import { keyOf } from '../../api/object.ts';
 import { type Cell, colors, paragraphs, table, wrap, wrapLines } from './layout.ts';
-import type { Noticed } from '../../views/notices.ts';
+import { leadingNotice, type Noticed } from '../../views/notices.ts';
 import {
   describeFreeze,
   type Counts,
@@ -20,7 +20,7 @@ const DAY_SECONDS = 86_400;
 
 /** A node that is down counts as waiting, as in a ConfigStream's status. */
 function cellsOf(row: Counts & Readiness & Noticed): Cell[] {
-  const [notice] = row.reason === 'Loaded' ? row.notices : [];
+  const notice = leadingNotice(row);
   const count = (value: number, paint: (text: string) => string): Cell => ({
     text: String(value),
     paint: value > 0 ? paint : colors.dim,

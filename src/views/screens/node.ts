@@ -27,7 +27,17 @@ export interface NodeStream
     AuthoredFiles,
     Pick<
       Explanation,
-      'name' | 'phase' | 'pinned' | 'expiresAt' | 'gate' | 'halt' | 'down' | 'pods' | 'watch' | 'report'
+      | 'name'
+      | 'phase'
+      | 'pinned'
+      | 'pinnedRelease'
+      | 'expiresAt'
+      | 'gate'
+      | 'halt'
+      | 'down'
+      | 'pods'
+      | 'watch'
+      | 'report'
     > {
   /** The strongest target first, whether or not it matches. */
   ladder: Rung[];
@@ -85,14 +95,28 @@ export async function nodeStream(
   find: FindBundle,
 ): Promise<NodeStream> {
   const explanation = explanationOf(stream, plan, whatIf);
-  const { name, phase, pinned, expiresAt, gate, halt, down, pods, watch, report, candidates, next, held } =
-    explanation;
+  const {
+    name,
+    phase,
+    pinned,
+    pinnedRelease,
+    expiresAt,
+    gate,
+    halt,
+    down,
+    pods,
+    watch,
+    report,
+    candidates,
+    next,
+    held,
+  } = explanation;
   const delivery = whatIf ? atRest(plan, stream) : due(plan, stream);
   const bundle = await find(delivery);
   const wanted = plan.rendered?.ok ? plan.rendered.bundle : undefined;
   const ladder = ladderOf(candidates, stream);
   return {
-    ...{ name, phase, pinned, expiresAt, gate, halt, down, pods, watch, report, ladder },
+    ...{ name, phase, pinned, pinnedRelease, expiresAt, gate, halt, down, pods, watch, report, ladder },
     ...authoredFiles(bundle?.files ?? [], delivery.rendered, stream),
     omitted: candidates.length - ladder.length,
     gets: versionName(explanation),

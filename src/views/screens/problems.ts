@@ -39,8 +39,6 @@ interface Cause extends Pick<Problem, 'level' | 'reason' | 'message'> {
   commands?: string[][];
 }
 
-const DRIFT = ['Drifted', 'DriftFight'];
-
 function causeOn(plan: NodePlan, stream: string): Omit<Cause, 'nodes'> | undefined {
   const { state, phase, winner } = plan;
   const fault = faultOf(plan);
@@ -63,7 +61,8 @@ function causeOn(plan: NodePlan, stream: string): Omit<Cause, 'nodes'> | undefin
     return { level: 'error', reason: 'NodesFailed', message: failureOf(state), key, commands };
   }
   const { reason = '', message = '' } = state.report ?? {};
-  if (DRIFT.includes(reason)) return { level: 'warning', reason, message, key: stream };
+  const isNotice = state.report?.phase === 'Ready' && reason !== '' && reason !== 'Observing';
+  if (isNotice) return { level: 'warning', reason, message, key: stream };
   const down = phase === 'down' || !state.ready ? whyDown(state) : undefined;
   return down === undefined ? undefined : { level: 'warning', reason: 'Down', message: down, key: down };
 }

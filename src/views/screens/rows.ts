@@ -2,7 +2,8 @@
 import { MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { StreamPlan } from '../../plan/types.ts';
-import { streamRow } from '../status.ts';
+import { leadingNotice } from '../notices.ts';
+import { streamRow, type StreamRow, type TargetRow } from '../status.ts';
 
 export interface NodeSample {
   count: number;
@@ -15,7 +16,15 @@ export function sampleOf(nodes: Iterable<string>): NodeSample {
   return { count: names.length, names: names.slice(0, MAX_EXAMPLE_NODES) };
 }
 
-export const rowOf = byIdentity(streamRow);
+function withNotice<Row extends StreamRow | TargetRow>(row: Row): Row {
+  return { ...row, reason: leadingNotice(row)?.reason ?? row.reason };
+}
+
+/** Each reason is the word that `kcc status` prints. */
+export const rowOf = byIdentity((stream: StreamPlan): StreamRow => {
+  const row = streamRow(stream);
+  return { ...withNotice(row), targets: row.targets.map(withNotice) };
+});
 
 const URGENCY = { stalled: 0, reconciling: 1, ready: 2 };
 

@@ -1,12 +1,13 @@
 import type { VNode } from 'preact';
 import type { Readiness } from '../../../api/conditions.ts';
+import type { Noticed } from '../../../views/notices.ts';
 import type { Counts } from '../../../views/status.ts';
 import { href, type Route } from '../route.ts';
 import { Bar, State } from './states.tsx';
 
 interface Props {
   name: string;
-  row: Counts & Readiness;
+  row: Counts & Readiness & Noticed;
   to: Route;
   isCurrent: boolean;
 }
@@ -17,7 +18,7 @@ export function ProgressLink({ name, row, to, isCurrent }: Props): VNode {
     <a href={href(to)} aria-current={isCurrent} title={`${name}: ${row.message}`}>
       <span class="line-up">
         <strong>{name}</strong>
-        <State state={row.state} reason={row.reason} />
+        <State {...row} />
       </span>
       <Bar counts={row} />
     </a>

@@ -2,6 +2,7 @@
 import type { VNode } from 'preact';
 import type { Readiness } from '../../../api/conditions.ts';
 import type { Phase } from '../../../plan/types.ts';
+import type { Noticed } from '../../../views/notices.ts';
 import type { Counts } from '../../../views/status.ts';
 import { number } from '../words.ts';
 
@@ -15,10 +16,11 @@ export function Mark({ phase }: { phase: Phase }): VNode {
   return <span class={`mark ${phase}`} aria-hidden="true" />;
 }
 
-export function State({ state, reason }: Pick<Readiness, 'state' | 'reason'>): VNode {
+export function State({ state, reason, notices }: Readiness & Noticed): VNode {
+  const isNotice = state === 'ready' && notices[0]?.reason === reason;
   return (
-    <span class={`state ${state}`}>
-      <Mark phase={PHASE_OF_STATE[state]} />
+    <span class={`state ${isNotice ? 'noticed' : state}`}>
+      <Mark phase={isNotice ? 'down' : PHASE_OF_STATE[state]} />
       {reason}
     </span>
   );

@@ -61,7 +61,11 @@ function Facts({ stream }: { stream: NodeStream }): VNode {
     ['gets', describeVersion(gets)],
     ['next', next && describeVersion(next)],
     ['expires', expiresAt && <Time at={expiresAt} />],
-    ['pinned', pinned && `to config ${pinned}`],
+    [
+      'pinned',
+      pinned &&
+        `to ${stream.pinnedRelease === null ? '' : `release ${stream.pinnedRelease}, `}config ${pinned}`,
+    ],
     ['gate', gate && !halt && `${gate.reason}: ${gate.message}`],
     ['halt', halt && <Message text={halt} />, true],
     ['held', held, true],

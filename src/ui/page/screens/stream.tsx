@@ -3,6 +3,7 @@ import { describeRef, keyOf } from '../../../api/object.ts';
 import type { StreamScreen } from '../../../views/screens/stream.ts';
 import type { Sample } from '../../timeline.ts';
 import { Chart } from '../parts/chart.tsx';
+import { Message } from '../parts/message.tsx';
 import { NodeLinks } from '../parts/nodes.tsx';
 import { Panel } from '../parts/panel.tsx';
 import { Problems } from '../parts/problems.tsx';
@@ -39,6 +40,8 @@ function Steps({ view: { steps, row } }: Pick<Props, 'view'>): VNode {
   );
 }
 
+/** The notices that someone has asked for. The others are among the problems. */
+const SETTINGS = ['Paused', 'Observing'];
 const MAX_WAVES = 30;
 
 function Waves({ byLabel, rows, stream }: NonNullable<StreamScreen['waves']> & { stream: string }): VNode {
@@ -90,7 +93,7 @@ export function Stream({ view }: Props): VNode {
     <>
       <div class="title">
         <h1>{row.name}</h1>
-        <State state={row.state} reason={row.reason} />
+        <State {...row} />
         {row.state !== 'stalled' && (
           <span class="muted summary" title={row.message}>
             {row.message}
@@ -99,6 +102,11 @@ export function Stream({ view }: Props): VNode {
       </div>
       <StreamTabs streams={tabs} current={row.name} route={{ screen: 'stream' }} />
       <Problems problems={problems} />
+      {row.notices
+        .filter(({ reason }) => SETTINGS.includes(reason))
+        .map(({ message }) => (
+          <Message text={message} />
+        ))}
       {!history && <p class="muted">Files have no history, so this is the end state of any rollout.</p>}
       <div class={history || waves ? 'columns side-first' : undefined}>
         <div class="stack">
