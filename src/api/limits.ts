@@ -37,8 +37,8 @@ export function abridge(text: string, length: number = MAX_MESSAGE_LENGTH): stri
   if (text.length <= length) return text;
   const [first = ''] = text.split('\n', 1);
   const head = clip(first, Math.floor(length / 2)).replace(/…$/, '');
-  const tail = text.slice(head.length + 3 - length).replace(/^[\udc00-\udfff]/, '');
-  const lines = /\n(.+)/s.exec(tail)?.[1];
+  const tail = text.slice(head.length + 1 - length).replace(/^[\udc00-\udfff]/, '');
+  const lines = /^.+?\n(.+)/s.exec(tail)?.[1];
   return lines === undefined ? `${head}…${tail}` : `${head}\n…\n${lines}`;
 }
 

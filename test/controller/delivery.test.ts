@@ -100,7 +100,13 @@ describeCluster('NodeFileSets', () => {
         verbs: ['*'],
       },
     ];
-    const others = [CONFIG_STREAMS, NODE_CONFIG_STATES, POLICIES, names.CONFIG_BINDINGS];
+    const others = [
+      CONFIG_STREAMS,
+      NODE_CONFIG_STATES,
+      POLICIES,
+      names.CONFIG_BINDINGS,
+      names.DISRUPTION_BUDGETS,
+    ];
     const object = (kind, fields) => ({
       apiVersion: `${rbac}/v1`,
       kind,
