@@ -13,6 +13,7 @@ import { formatOf, type Format } from '../render/formats/formats.ts';
 import { linesOfFields } from '../render/parse/field-lines.ts';
 import type { Change } from '../render/release.ts';
 import type { Path } from '../schema/problem.ts';
+import { bodyOf } from './diff/bundle-change.ts';
 import { describeKeyLists, describePlacing } from './placing.ts';
 import { textOf } from './render.ts';
 
@@ -26,7 +27,7 @@ export interface AuthoredFile {
   name: string;
   path?: string;
   notes: string[];
-  /** Absent for a binary file, and for one that must not exist. */
+  /** Absent for a binary file, and for one that must not exist. That of a secret only names it. */
   text?: string;
   /** In the order in which the changes were made. Lines count from 0. */
   authors: (ChangeText & { line: number })[];
@@ -138,7 +139,7 @@ export function authoredFiles(
   const config = leaves.length > 0 && rendered ? rendered.overridden : null;
   const unplaced = new Set(changes);
   const authored = files.map((file): AuthoredFile => {
-    const text = file.absent ? undefined : textOf(file);
+    const text = file.absent ? undefined : file.secret ? bodyOf(file) : textOf(file);
     const placed = text === undefined || leaves.length === 0 ? [] : placeIn(file, leaves, config, stream);
     for (const { change } of placed) unplaced.delete(change);
     const binary = !file.absent && text === undefined ? `binary, ${file.content.length} bytes` : undefined;
