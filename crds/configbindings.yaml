@@ -202,6 +202,9 @@ spec:
                   required:
                     - apiVersion
                     - kind
+                boundStream:
+                  description: The stream that the workloads may have mounted, which therefore gets no secret.
+                  type: string
               default:
                 observedGeneration: -1
           required:

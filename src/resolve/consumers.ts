@@ -21,6 +21,17 @@ export function restartsOn(
   return live && spec.binding.stream === stream && spec.restart !== 'Never';
 }
 
+/** A mount stays when its binding is refused later. Version 0.1.0 noted no stream, so there the spec has to tell. */
+function hasMounted(
+  { metadata, spec, status }: ConfigBinding,
+  stream: string,
+  configStream: ConfigStream | undefined,
+): boolean {
+  if (!status?.boundKind) return false;
+  if (status.boundStream !== undefined) return status.boundStream === stream;
+  return spec.binding.stream === stream && mayConsume(metadata.namespace, configStream);
+}
+
 /** The first binding that has mounted the stream in a workload. */
 export function mountingBinding(
   bindings: Iterable<ConfigBinding>,
@@ -28,8 +39,7 @@ export function mountingBinding(
   configStream: ConfigStream | undefined,
 ): ObjectRef | undefined {
   return [...bindings]
-    .filter(({ spec, status }) => spec.binding.stream === stream && status?.boundKind)
-    .filter(({ metadata }) => mayConsume(metadata.namespace, configStream))
+    .filter((binding) => hasMounted(binding, stream, configStream))
     .map(refOf)
     .sort((a, b) => compareUtf8(keyOf(a), keyOf(b)))[0];
 }

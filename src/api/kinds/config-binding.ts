@@ -48,6 +48,7 @@ export const configBindingStatus = z.object({
     .describe(
       'The kind of workload that may hold the mount, which is where an edit or a deletion undoes it.',
     ),
+  boundStream: text('The stream that the workloads may have mounted, which therefore gets no secret.'),
 });
 
 export type WorkloadKind = z.infer<typeof workloadKind>;

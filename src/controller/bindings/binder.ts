@@ -124,9 +124,12 @@ export class Binder {
     await setFinalizers(cache, binding, [BINDING_FINALIZER], true);
     const { apiVersion, kind } = binding.spec.application;
     const object = current();
-    const before = object?.status?.boundKind;
-    if (object && (before?.apiVersion !== apiVersion || before.kind !== kind)) {
-      await patchCached(cache, object.metadata, { status: { boundKind: { apiVersion, kind } } }, 'status');
+    const { stream } = binding.spec.binding;
+    const { boundKind, boundStream } = object?.status ?? {};
+    const isNoted = boundKind?.apiVersion === apiVersion && boundKind.kind === kind && boundStream === stream;
+    if (object && !isNoted) {
+      const status = { boundKind: { apiVersion, kind }, boundStream: stream ?? null };
+      await patchCached(cache, object.metadata, { status }, 'status');
     }
     return current() !== undefined;
   }

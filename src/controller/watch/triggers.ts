@@ -123,8 +123,10 @@ function watchDefinitions(parts: Parts): void {
   });
   // A stream that is mounted in pods gets no secret.
   caches.bindings.subscribe((_, previous, next) => {
-    if (!isEdit(previous, next) && jsonEqual(previous?.status?.boundKind, next?.status?.boundKind)) return;
-    const named = [previous, next].map((binding) => binding?.spec.binding.stream);
+    const [was, is] = [previous?.status, next?.status];
+    const hasSameMount = jsonEqual(was?.boundKind, is?.boundKind) && was?.boundStream === is?.boundStream;
+    if (!isEdit(previous, next) && hasSameMount) return;
+    const named = [previous, next].flatMap((one) => [one?.spec.binding.stream, one?.status?.boundStream]);
     for (const name of streams.names) if (named.includes(name)) streams.poke(name);
   });
   caches.kccs.subscribe((_, previous, next) => {
