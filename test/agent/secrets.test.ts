@@ -46,6 +46,18 @@ it('runs no action for another version of the same bytes, and one for other byte
   expect(node.runs()).toEqual([VALUE, 'other']);
 });
 
+it('runs no action when it takes up a kept secret under another version, unless the bytes differ', async () => {
+  const node = await startNode();
+  const handling = { onChange: [node.noting()] };
+  await node.load(whole(VALUE, 'v1', handling));
+  await node.remove('app', 1, { keep: true });
+  await node.load(whole(VALUE, 'v2', handling));
+  expect(node.runs()).toEqual([VALUE]);
+  await node.remove('app', 1, { keep: true });
+  await node.load(whole('other', 'v3', handling));
+  expect(node.runs()).toEqual([VALUE, 'other']);
+});
+
 it('decides a `when` by the bytes of a secret too', async () => {
   const node = await startNode();
   const handling = { onChange: [{ ...node.noting(), when: ["files['app.conf']"] }] };

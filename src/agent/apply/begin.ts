@@ -10,6 +10,7 @@ import { failed, type Fallible } from '../failure.ts';
 import { isMerged } from '../files/fragments.ts';
 import type { Placements } from '../files/host-files.ts';
 import { locate, reserve } from '../files/locate.ts';
+import type { Version } from '../files/stream-folder.ts';
 import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import { isNearSecret, withoutOutput } from '../stream/secrecy.ts';
@@ -216,8 +217,16 @@ function isInUse(stream: LocalStream, bundle: Bundle, placements: Placements, fo
   if (stream.host.dropped(placements).length > 0) return false;
   // Files with no state behind them were kept on purpose, or their state was damaged.
   const inherited = stream.state.loaded ? undefined : found?.version;
-  if (inherited) return inherited.hash === bundle.hash && stream.marker() === bundle.hash;
-  return placements.size === bundle.files.length;
+  if (!inherited) return placements.size === bundle.files.length;
+  const isSame = inherited.hash === bundle.hash || hasSameBytes(stream, inherited, bundle);
+  return isSame && stream.marker() === inherited.hash;
+}
+
+/** Whether the live version has the very files of a bundle with a secret, whose hash may come from another key. */
+function hasSameBytes({ folder }: LocalStream, live: Version, { files }: Bundle): boolean {
+  if (!files.some(({ secret }) => secret)) return false;
+  const isComplete = live.files.length === files.filter(({ absent }) => !absent).length;
+  return isComplete && folder.differences({ hash: live.hash, files }).length === 0;
 }
 
 /** The stream's folder gets the fragments, so `check` needs a stage of its own to see the merged files. */
