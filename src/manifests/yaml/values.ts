@@ -87,7 +87,9 @@ export class ValueBuilder {
     if (event.type === EVENT_ID.ALIAS) {
       const aliased = this.anchors.get(anchor ?? '');
       if (aliased !== undefined) return this.copy(aliased, depth);
-      return this.refuse(`*${anchor} names no anchor that ends before it: quote it if it is text`);
+      // A password that starts with a star reads as an alias.
+      const alias = this.path.includes('stringData') ? 'this alias' : `*${anchor}`;
+      return this.refuse(`${alias} names no anchor that ends before it: quote it if it is text`);
     }
     let value: Json;
     if (event.type === EVENT_ID.SCALAR) this.noteSpelling(event, (value = this.stored(this.scalar(event))));
