@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Command } from 'commander';
+import { InvalidArgumentError, type Command } from 'commander';
 import { listExamples } from '../api/limits.ts';
 import { DEFAULT_NAMESPACE } from '../api/names.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
@@ -29,6 +29,12 @@ interface Flags {
 const say = (message: string): void => console.error(printable(message));
 
 const count = numberFlag(/^\d+$/);
+
+function grantFlag(text: string, earlier?: string[]): string[] {
+  if (text === 'reboot')
+    throw new InvalidArgumentError('A sandbox never allows it, since it would reboot this machine.');
+  return repeatedGrant(text, earlier);
+}
 
 /** Stdout gets one line, once all is up, so that a script can wait for it. */
 function announce(
@@ -96,7 +102,7 @@ export function define(command: Command): void {
     .description('Run a throwaway cluster on this machine, with the controller and agents.')
     .option('-f, --filename <path>', 'manifests to apply: a file, a folder or - (repeatable)', repeatedPath)
     .option('--nodes <count>', 'nodes to add to those in the manifests (default: 3 if they have none)', count)
-    .option('--allow-action <kind>', 'really run such actions, on this machine (repeatable)', repeatedGrant)
+    .option('--allow-action <kind>', 'really run such actions, on this machine (repeatable)', grantFlag)
     .option('--ui', 'also serve the page of kcc ui')
     .addHelpText('after', '\nExample:\n  kcc init example fleet && kcc sandbox -f fleet')
     .action(run);

@@ -45,7 +45,8 @@ describeIf([CONTROL_PLANE, 'sh', 'sed', 'grep'], 'the tutorial', () => {
         // Each command has a shell of its own, which is given the `$?` of the one before.
         const script = ['exec 2>&1', pasted, `(exit ${last.code})`, command].join('\n');
         last = await runProgram('sh', ['-c', script], { cwd, env });
-        const printed = shown.startsWith('…\n') ? last.stdout.replace(PROGRESS, '…\n') : last.stdout;
+        const output = last.stdout.replaceAll(/(?<==)\/\S*\/kcc-sandbox-\w+/g, 'SANDBOX');
+        const printed = shown.startsWith('…\n') ? output.replace(PROGRESS, '…\n') : output;
         expect(printed, command).toBe(shown);
       }
     }

@@ -133,7 +133,7 @@ describeIf([CONTROL_PLANE, 'nginx', 'curl'], 'the nginx example', () => {
   it('never lets a syntax error go live', async () => {
     const outcome = await change(edit('syntax-error'), 'Halted', '200 two');
     expect(outcome).toEqual({
-      message: expect.stringMatching(`${FIRST}.*CheckFailed.*unexpected end of file`),
+      message: expect.stringMatching(`${FIRST}.*CheckFailed.*\\n.*unexpected end of file`),
       failures: { [FIRST]: 'CheckFailed' },
       reloads: each(0),
       answers: each(['200 two']),

@@ -58,7 +58,7 @@ describe('admission', () => {
     ],
     [
       fileSet('config: {files: {a: {}}}'),
-      '6: NodeFileSet/a: spec.config.files.a: set exactly one of data, content, binary, absent',
+      '6: NodeFileSet/a: spec.config.files.a: set exactly one of data, content, binary, secret, absent',
     ],
     [
       fileSet('config: {files: {.a: {content: x}}}'),

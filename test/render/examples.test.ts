@@ -29,8 +29,10 @@ async function planOf(paths, edit = () => {}) {
 
 const example = (name, edit) => planOf([inProject(`examples/${name}`)], edit);
 
-function page(name) {
-  const text = readFileSync(inProject(`docs/${name}.md`), 'utf8');
+/** `without` is the heading of a section to leave out. */
+function page(name, without = undefined) {
+  const sections = readFileSync(inProject(`docs/${name}.md`), 'utf8').split(/^## /m);
+  const text = sections.filter((section) => !section.startsWith(`${without}\n`)).join('');
   const manifests = [...text.matchAll(/^```yaml\n(apiVersion:.*?)^```/gms)].map(([, block]) => block);
   expect(manifests).not.toEqual([]);
   return planOf([
@@ -119,10 +121,11 @@ describe('the overrides example', () => {
   });
 });
 
-test.each(['files', 'overrides', 'recipes'])(
+// The recipe for the CPU manager stands in place of the kubelet's.
+test.for([['files'], ['overrides'], ['recipes', 'kubelet'], ['recipes', 'The CPU manager']])(
   'the manifests of docs/%s.md render on every node',
-  async (name) => {
-    const nodes = Object.values(await page(name))
+  async ([name, without]) => {
+    const nodes = Object.values(await page(name, without))
       .flatMap(Object.values)
       .filter(({ winner }) => winner);
     expect(nodes.map(({ goal }) => goal.fault ?? goal.kind)).toEqual(nodes.map(() => 'bundle'));

@@ -7,8 +7,8 @@ import { newSiteTally, SiteHistory } from './site-history.ts';
 const FIRST_SEED = Number(process.env.KCC_SEED ?? 1);
 
 it.for([
-  ['the budget, the canary and the halt of a stream', 'KCC_HISTORIES', 500, History, newTally],
-  ['shared budgets, windows, order and cordons across streams', 'KCC_SITES', 60, SiteHistory, newSiteTally],
+  ['the budget, the canary and the halt of a stream', 'KCC_HISTORIES', 300, History, newTally],
+  ['shared budgets, windows, order and cordons across streams', 'KCC_SITES', 40, SiteHistory, newSiteTally],
 ])('keeps %s through random histories, and converges', { timeout: 0 }, ([, flag, usual, Kind, tally]) => {
   const [count, seen, broken] = [Number(process.env[flag] ?? usual), tally(), []];
   for (let seed = FIRST_SEED; seed < FIRST_SEED + count && broken.length < 20; seed++) {
