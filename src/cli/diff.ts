@@ -59,7 +59,12 @@ async function diff({ before, after }: Sides, flags: Flags, podsOf?: PodFinder):
   const invalid = newlyInvalid(earlier, later, after);
   refuse(invalid.map(({ object, message }) => describeAt(after, object, message)));
 
-  const warnings = [...deliveryWarnings(after, later.streams), ...rotationWarnings(after)];
+  const { caveat } = before;
+  const warnings = [
+    ...(caveat ? [caveat] : []),
+    ...deliveryWarnings(after, later.streams),
+    ...rotationWarnings(after),
+  ];
   for (const warning of warnings) warn(warning);
   const comparison = await compare(earlier, later, before);
   await addPods(comparison.groups, after, later.snapshot, podsOf);

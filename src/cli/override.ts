@@ -6,13 +6,13 @@ import type { StreamPlan } from '../plan/types.ts';
 import { readCluster } from '../fleet/read-cluster.ts';
 import {
   addNamespaceFlags,
-  durationFlag,
+  longDurationFlag,
   nodeArgument,
   repeated,
   type NamespaceFlags,
 } from './input/flags.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
-import { withCluster } from './input/open.ts';
+import { warnOfCaveat, withCluster } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
 import { requireNode } from '../fleet/model/what-if.ts';
 import { checkDrafts, outlastsOverride } from '../operations/override/check.ts';
@@ -60,7 +60,7 @@ export function define(command: Command): void {
     .argument('<node...>', 'the nodes')
     .requiredOption('--stream <name>', 'the stream')
     .option('--set <path=value>', 'a field path from spec.config, and a YAML value (repeatable)', repeated)
-    .option('--for <duration>', 'how long it lasts from now (default: 30m)', durationFlag)
+    .option('--for <duration>', 'how long it lasts from now (default: 30m)', longDurationFlag)
     .option('--edit', 'edit the config in $KUBE_EDITOR or $EDITOR')
     .addOption(new Option('--clear', 'end the override').conflicts(['set', 'edit', 'for']))
     .option('--dry-run', 'print the targets, and write nothing');
@@ -78,6 +78,7 @@ export function define(command: Command): void {
 
 async function run(reader: Reader, nodes: string[], settings: Setting[], flags: Flags): Promise<void> {
   const fleet = await readCluster(reader, flags);
+  warnOfCaveat(fleet);
   const [stream] = planFleet(fleet, flags.stream).streams as [StreamPlan];
   for (const node of nodes) {
     // A node may be gone while its override still stands.
@@ -107,7 +108,7 @@ async function override(
     if (!plan) return [];
     const start = startingConfig(stream, plan, warn);
     const set = withSettings(start, settings, stream.input.typed);
-    const config = editor?.edit(node, set) ?? set;
+    const config = editor?.edit(node, set, jsonEqual(set, start)) ?? set;
     return editor && jsonEqual(config, start) ? [] : { plan, config };
   });
   if (edits.length === 0) return note('the config is as it was, so nothing was written.');

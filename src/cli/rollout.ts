@@ -1,5 +1,4 @@
 import { Option, type Command } from 'commander';
-import { CONFIG_STREAMS } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
 import type { Found } from '../fleet/model/fleet.ts';
 import {
@@ -9,14 +8,14 @@ import {
   numberFlag,
   type ClusterFlags,
 } from './input/flags.ts';
-import { withCluster } from './input/open.ts';
+import { warnOfCaveat, withCluster } from './input/open.ts';
 import { MOMENT_HELP, momentFlag, type Moment } from './input/time.ts';
 import type { Reader } from '../fleet/reader.ts';
 import * as edits from '../operations/rollout.ts';
 import { findNamed, type Named, type TargetFlags } from '../fleet/find-target.ts';
 import { releasesText, releaseText, revisionsText } from './text/history.ts';
-import { defineRestart, followRestart } from './restart.ts';
-import { follow } from './text/progress.ts';
+import { defineRestart } from './rollout-restart.ts';
+import { follow, nameOf } from './rollout-status.ts';
 import { historyOf, revisionFor } from '../views/history.ts';
 import { releaseDetail, releasesOf } from '../views/releases.ts';
 import { addOutputFlag, note, printLines, printResult, type OutputFlags } from './text/output.ts';
@@ -31,31 +30,26 @@ interface Flags extends TargetFlags, ClusterFlags, OutputFlags, Omit<edits.Desti
   watch: boolean;
 }
 
-type Run<Subject> = (reader: Reader, subject: Subject, flags: Flags) => Promise<void>;
+type Run = (reader: Reader, all: Named[], flags: Flags) => Promise<void>;
 
 const TO_REVISION = [
   '--to-revision <number>',
   'its number or config hash (default: the one before, or after a halt the stable one)',
 ] as const;
 
-const nameOf = ({ stream, target }: Named): string =>
-  describeRef(target?.ref ?? { kind: CONFIG_STREAMS.kind, name: stream.name });
-
 function asTarget(named: Named): Found {
   if (named.target) return named;
   throw new Error(`${nameOf(named)} is no target: kcc status ${named.stream.name} lists its targets`);
 }
 
-const onTarget =
-  (run: Run<Found>): Run<Named[]> =>
-  (reader, [named, ...others], flags) => {
-    if (!named || others.length > 0) throw new Error('this command takes one target');
-    return run(reader, asTarget(named), flags);
-  };
+function onlyOne([named, ...others]: Named[]): Named {
+  if (!named || others.length > 0) throw new Error('this command takes one target');
+  return named;
+}
 
 /** It works out every edit first, so that it writes none if one of them can't be made. */
 const editing =
-  (ofTarget: edits.Editor, ofStream?: edits.StreamEditor): Run<Named[]> =>
+  (ofTarget: edits.Editor, ofStream?: edits.StreamEditor): Run =>
   async ({ client }, all, flags) => {
     const planned = all.map((named) => {
       const to = { ...flags, toTime: flags.toTime?.(named.fleet.now) };
@@ -71,13 +65,9 @@ const editing =
     }
   };
 
-const status: Run<Named[]> = (reader, all, flags) => {
-  const [only] = all;
-  if (only && !only.target && all.length === 1) return followRestart(reader, only.stream.name, flags);
-  return onTarget(follow)(reader, all, flags);
-};
+const status: Run = (reader, all, flags) => follow(reader, onlyOne(all), flags);
 
-const retry: Run<Named[]> = (reader, all, flags) => {
+const retry: Run = (reader, all, flags) => {
   const owing = all.filter(({ stream, target }) => !target || edits.hasFailedRemovals(stream));
   const streams = new Map(owing.map(({ fleet, stream }) => [stream, { fleet, stream }]));
   const targets = all.filter(({ target }) => target);
@@ -89,7 +79,8 @@ function timeoutFlag(text: string): number {
   return /^0+[a-z]*$/.test(text) ? Infinity : durationFlag(text);
 }
 
-async function history(_: Reader, found: Found, flags: Flags): Promise<void> {
+async function history(_: Reader, all: Named[], flags: Flags): Promise<void> {
+  const found = asTarget(onlyOne(all));
   const { target, stream } = found;
   if (flags.revision !== undefined) {
     const { number, configHash, config } = revisionFor(found, flags.revision);
@@ -116,7 +107,7 @@ export function define(command: Command): void {
   command
     .description("Follow, undo, pin, pause or retry a target's rollout, or restart a stream.")
     .addHelpText('after', '\nExample:\n  kcc rollout status fileset/containerd-gpu');
-  const add = (name: string, description: string, run: Run<Named[]>, example = ''): Command =>
+  const add = (name: string, description: string, run: Run, example = ''): Command =>
     addClusterFlags(
       command
         .command(name)
@@ -127,7 +118,11 @@ export function define(command: Command): void {
     )
       .addHelpText('after', `\nExample:\n  kcc rollout ${name} fileset/containerd-gpu${example}`)
       .action((words: string[], flags: Flags) =>
-        withCluster(flags, async (reader) => run(reader, await findNamed(reader, words, flags), flags)),
+        withCluster(flags, async (reader) => {
+          const all = await findNamed(reader, words, flags);
+          if (all[0]) warnOfCaveat(all[0].fleet);
+          return run(reader, all, flags);
+        }),
       );
   const release = (flag: string, help: string): Option =>
     new Option(`${flag} <number>`, help).argParser(numberFlag(/^\d{1,15}$/));
@@ -140,7 +135,7 @@ export function define(command: Command): void {
   )
     .option('--timeout <duration>', 'when to give up and exit with 1 (default: never)', timeoutFlag)
     .option('--no-watch', 'print how it stands, and exit');
-  addOutputFlag(add('history', 'List the revisions, or the releases.', onTarget(history), ' --releases'))
+  addOutputFlag(add('history', 'List the revisions, or the releases.', history, ' --releases'))
     .addOption(
       new Option('--revision <number>', "print this revision's config").conflicts(['releases', 'release']),
     )

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { timestamp } from '../api/object.ts';
 import { addInputFlags, type InputFlags } from './input/flags.ts';
-import { withCluster, withFleet } from './input/open.ts';
+import { warnOfCaveat, withCluster, withFleet } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
 import { overviewOf } from '../views/status.ts';
 import { overviewText } from './text/status.ts';
@@ -36,8 +36,10 @@ export function define(command: Command): void {
 async function watch(reader: Reader, flags: Flags): Promise<void> {
   const { watchCluster } = await import('../fleet/watch-cluster.ts');
   const screen = new Screen();
-  let [printed, warned] = ['', false];
+  let [printed, warned, isFirst] = ['', false, true];
   for await (const { fleet, fault } of watchCluster(reader, flags)) {
+    if (isFirst) warnOfCaveat(fleet);
+    isFirst = false;
     const overview = overviewOf(fleet, flags.stream);
     const stale = fault && `this may be out of date: ${fault.message}`;
     if (isLive && !flags.output) {

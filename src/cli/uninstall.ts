@@ -1,12 +1,11 @@
 import type { Command } from 'commander';
 import type { KubeClient } from '../kube/client.ts';
 import { uninstall } from '../install/uninstall/uninstall.ts';
-import { addClusterFlags, durationFlag, namespaceOption, type ClusterFlags } from './input/flags.ts';
+import { addClusterFlags, durationFlag, namespaceOption, type NamespaceFlags } from './input/flags.ts';
 import { withCluster } from './input/open.ts';
 import { printable } from './text/terminal.ts';
 
-interface Flags extends ClusterFlags {
-  namespace: string;
+interface Flags extends NamespaceFlags {
   dryRun?: boolean;
   timeout?: number;
 }

@@ -10,7 +10,7 @@ import { describeFileProblem, type Reading } from '../manifests/manifest.ts';
 import { loadManifests } from '../manifests/read.ts';
 import { refuse } from './model/problems.ts';
 import { fleetOf, readFiles } from './read-files.ts';
-import { overlaid, type Fleet, type Warn } from './model/fleet.ts';
+import { ofKind, overlaid, type Fleet, type Warn } from './model/fleet.ts';
 import type { Reader } from './reader.ts';
 import { afterApply } from './model/after-apply.ts';
 
@@ -30,7 +30,7 @@ export async function againstBase(paths: string[], base: string[], warn: Warn): 
   // A change that mends a broken base must be able to pass.
   for (const problem of earlier.problems) warn(`left out of the base: ${describeFileProblem(problem)}`);
 
-  const nodes = [...earlier.objects, ...later.objects].filter((object) => isKind(object, NODES));
+  const nodes = ofKind([...earlier.objects, ...later.objects], NODES);
   if (nodes.length === 0)
     throw new Error('neither side has a Node: add some, as with kubectl get nodes -o yaml');
   const born = new Map(

@@ -1,10 +1,11 @@
 /** The names of a fleet's nodes, streams or targets, for completion. It plans nothing, so it is quick. */
 import { groupBy } from '../api/maps.ts';
 import { NODES } from '../api/names.ts';
-import { describeRef, isKind, refOf, type KubeObject } from '../api/object.ts';
+import { describeRef, refOf, type KubeObject } from '../api/object.ts';
 import { snapshotOf } from '../desired/snapshot.ts';
 import { streamNames } from '../desired/stream-input.ts';
 import { loadManifests } from '../manifests/read.ts';
+import { ofKind } from './model/fleet.ts';
 import { readDeclared } from './read-cluster.ts';
 import type { Reader } from './reader.ts';
 
@@ -38,10 +39,7 @@ function declaredNames(objects: readonly KubeObject[], { kind, qualified }: Name
 export async function namesInFiles(paths: string[], query: NameQuery): Promise<string[]> {
   const { objects } = await loadManifests(paths);
   if (query.kind !== 'nodes') return declaredNames(objects, query);
-  return nodeNames(
-    objects.filter((object) => isKind(object, NODES)),
-    query,
-  );
+  return nodeNames(ofKind(objects, NODES), query);
 }
 
 export async function namesInCluster(reader: Reader, query: NameQuery): Promise<string[]> {

@@ -5,14 +5,14 @@ import type { ConfigStream, DataOutput } from '../api/kinds/config-stream.ts';
 import type { KatalystCustomConfig } from '../api/kinds/katalyst.ts';
 import type { NodeConfigState } from '../api/kinds/node-config-state.ts';
 import * as names from '../api/names.ts';
-import { isKind, type KubeObject, type Resource } from '../api/object.ts';
+import type { KubeObject, Resource } from '../api/object.ts';
 import type { ControllerRevision } from '../api/packed.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isForbidden, isNotServed } from '../kube/errors.ts';
 import { isSecret } from '../render/inputs/outputs.ts';
 import { sourcesOf } from '../render/inputs/schemas.ts';
 import { FILE_SET_TYPE, judgeKccs, targetTypeOf, typeName } from '../resolve/kccs.ts';
-import { overlaid, type Fleet } from './model/fleet.ts';
+import { ofKind, overlaid, type Fleet } from './model/fleet.ts';
 import type { Reader } from './reader.ts';
 
 export interface Scope {
@@ -106,10 +106,9 @@ export async function readDeclared(
     );
   }
   const declared = lists.flatMap((list) => list ?? []);
-  const all = <T>(resource: Resource): T[] =>
-    [...declared, ...planned].filter((object) => isKind(object, resource)) as T[];
-  const kccs = all<KatalystCustomConfig>(names.KCCS);
-  const streams = all<ConfigStream>(names.CONFIG_STREAMS);
+  const all = [...declared, ...planned];
+  const kccs = ofKind<KatalystCustomConfig>(all, names.KCCS);
+  const streams = ofKind<ConfigStream>(all, names.CONFIG_STREAMS);
   const needs = streams.flatMap(({ metadata, spec }) => (metadata.name === stream && spec?.dependsOn) || []);
   const isNeeded = (name: string): boolean => (stream ?? name) === name || needs.includes(name);
   const wanted = streams

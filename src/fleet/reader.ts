@@ -1,4 +1,4 @@
-/** How a command asks a cluster for objects: once, or from caches that follow it (watcher.ts). */
+/** How a command asks a cluster for objects: once, or from caches that follow it (watch-cluster.ts). */
 import type { KubeObject, Resource } from '../api/object.ts';
 import type { Selection } from '../kube/call-options.ts';
 import type { KubeClient } from '../kube/client.ts';

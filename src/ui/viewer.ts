@@ -2,20 +2,14 @@
 import { describeRef } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
 import { nearest } from '../api/suggest.ts';
-import { bundleFinder } from '../fleet/model/fleet.ts';
+import { bundleFinder, type FindBundle } from '../fleet/model/fleet.ts';
 import { Replanner } from '../fleet/model/replanner.ts';
 import { parseLabels, withLabels } from '../fleet/model/what-if.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { nodeHistory } from '../views/node-history.ts';
 import { compareScreen, type CompareScreen } from '../views/screens/compare.ts';
 import { fleetScreen, type FleetScreen } from '../views/screens/fleet.ts';
-import {
-  labelsOf,
-  mostUrgentOn,
-  nodeStream,
-  type FindBundle,
-  type NodeScreen,
-} from '../views/screens/node.ts';
+import { labelsOf, mostUrgentOn, nodeStream, type NodeScreen } from '../views/screens/node.ts';
 import { mostUrgent } from '../views/screens/rows.ts';
 import { streamScreen, type StreamScreen } from '../views/screens/stream.ts';
 import type { Planned } from './live-fleet.ts';

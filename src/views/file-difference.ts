@@ -1,8 +1,8 @@
 /** How two things that stand at one path differ, as a unified diff. */
 import { bodyOf, hunks } from './diff/bundle-change.ts';
 
-/** A file, or in `other` what else it is. */
-interface Standing {
+/** What stands at the path: a file, or something else, which `other` names. */
+interface Side {
   other?: string;
   base64?: string;
   mode?: number;
@@ -11,13 +11,13 @@ interface Standing {
 
 /** An absent side is no file. `titles` name the two sides. */
 export function fileDifference(
-  before: Standing | undefined,
-  after: Standing | undefined,
+  before: Side | undefined,
+  after: Side | undefined,
   titles: [string, string],
 ): string {
-  const textOf = (side?: Standing): string =>
+  const textOf = (side?: Side): string =>
     side?.other ? `(${side.other})\n` : bodyOf({ content: Buffer.from(side?.base64 ?? '', 'base64') });
-  const modeOf = (side?: Standing): string | undefined => side?.mode?.toString(8).padStart(4, '0');
+  const modeOf = (side?: Side): string | undefined => side?.mode?.toString(8).padStart(4, '0');
   const attributes = [
     ['mode', modeOf(before), modeOf(after)],
     ['owner', before?.owner, after?.owner],

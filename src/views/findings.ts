@@ -10,15 +10,7 @@ import { listExamples } from '../api/limits.ts';
 import { groupBy } from '../api/maps.ts';
 import { CONFIG_BINDINGS, CONFIG_STREAMS, GROUP, NODE_FILE_SETS, NODES } from '../api/names.ts';
 import { fleetNodeOf } from '../api/node.ts';
-import {
-  describeRef,
-  groupOf,
-  isKind,
-  refOf,
-  type KubeObject,
-  type ObjectRef,
-  type Resource,
-} from '../api/object.ts';
+import { describeRef, groupOf, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
 import { countOf } from '../api/wording.ts';
 import { checkBinding, checkSecrets } from '../bindings/check.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
@@ -30,7 +22,7 @@ import { policyProblems } from '../render/policies/select.ts';
 import type { Fault } from '../render/release.ts';
 import { judgeKccs } from '../resolve/kccs.ts';
 import { disruptionBudgetOf } from '../rollout/disruption/budgets.ts';
-import type { Fleet, FleetPlan } from '../fleet/model/fleet.ts';
+import { ofKind, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
 import { refersToSecret } from '../desired/secrets/exposure.ts';
 
 export { describeFault };
@@ -74,11 +66,12 @@ export function invalidObjects({ snapshot, streams }: FleetPlan): Finding[] {
 
 /** Files that lack a binding's ConfigStream leave the verdict open: another team may keep that object. */
 export function refusedBindings(fleet: Fleet): (Finding & { isCertain: boolean })[] {
-  const all = <T>(resource: Resource): T[] =>
-    fleet.objects.filter((object) => isKind(object, resource)) as T[];
-  const streams = new Map(all<ConfigStream>(CONFIG_STREAMS).map((stream) => [stream.metadata.name, stream]));
-  const hasSecret = (stream: string): boolean => refersToSecret(stream, all(NODE_FILE_SETS));
-  return all<ConfigBinding>(CONFIG_BINDINGS).flatMap((binding) => {
+  const streams = new Map(
+    ofKind<ConfigStream>(fleet.objects, CONFIG_STREAMS).map((stream) => [stream.metadata.name, stream]),
+  );
+  const hasSecret = (stream: string): boolean =>
+    refersToSecret(stream, ofKind(fleet.objects, NODE_FILE_SETS));
+  return ofKind<ConfigBinding>(fleet.objects, CONFIG_BINDINGS).flatMap((binding) => {
     const refusal =
       checkBinding(binding, streams.get(binding.spec.binding.stream ?? '')) ??
       checkSecrets(binding, hasSecret);

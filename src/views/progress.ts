@@ -18,6 +18,7 @@ export interface Progress {
   counts: Counts;
 }
 
+/** What a new release, a retry or a halt changes in a record. */
 const marksOf = (record?: TargetRecord): unknown[] => [
   record?.current?.id,
   record?.retryToken,

@@ -85,10 +85,12 @@ export function unbegun(stream: StreamPlan): number {
 
 const TURNS = ['Budget', 'SlowStart', 'Wave'];
 
-/** What one of the nodes waits for. One that waits for more than its turn tells most. */
+/** What one of the nodes waits for. It prefers a node that waits for something other than its turn. */
 function causeAmong(nodes: readonly NodePlan[]): string {
-  const held = nodes.filter(({ gate }) => gate && !TURNS.includes(gate.reason));
-  const { first } = sample(held.length > 0 ? held : nodes.filter(({ gate, state }) => gate ?? state.awaits));
+  const blocked = nodes.filter(({ gate }) => gate && !TURNS.includes(gate.reason));
+  const { first } = sample(
+    blocked.length > 0 ? blocked : nodes.filter(({ gate, state }) => gate ?? state.awaits),
+  );
   const cause = first?.gate ? `${first.gate.reason}: ${first.gate.message}` : first?.state.awaits;
   return first ? `; on ${first.state.name}, ${cause}` : '';
 }

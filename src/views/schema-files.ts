@@ -2,7 +2,8 @@
 import type { Crd } from '../api/crd.ts';
 import { builtInCrds } from '../api/crds.ts';
 import { CRDS } from '../api/names.ts';
-import { isKind, type KubeObject } from '../api/object.ts';
+import type { KubeObject } from '../api/object.ts';
+import { ofKind } from '../fleet/model/fleet.ts';
 import { DRAFT, jsonSchemasOf, type JsonSchema, type KindSchema } from '../schema/json-schema.ts';
 
 export const INDEX = 'all.json';
@@ -26,7 +27,7 @@ function indexOf(kinds: readonly KindSchema[]): JsonSchema {
 
 /** For kcc's own kinds, and for the CRDs among `objects`. */
 export function schemaFiles(objects: readonly KubeObject[]): Map<string, JsonSchema> {
-  const crds = [...builtInCrds(), ...(objects.filter((object) => isKind(object, CRDS)) as Crd[])];
+  const crds = [...builtInCrds(), ...ofKind<Crd>(objects, CRDS)];
   const kinds = [...new Map(crds.flatMap(jsonSchemasOf).map((one) => [pathOf(one), one])).values()];
   return new Map([...kinds.map((one) => [pathOf(one), one.schema] as const), [INDEX, indexOf(kinds)]]);
 }

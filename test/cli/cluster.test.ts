@@ -12,7 +12,7 @@ import { rolloutSuite } from './rollout.suite.ts';
 import { viewsSuite } from './views.suite.ts';
 
 describeCluster('the commands on a cluster', () => {
-  const cluster = useCluster({ crds: 'none', users: { guest: [] } });
+  const cluster = useCluster({ crds: 'none', users: { guest: [], old: [] } });
 
   describe('before kcc is installed', () => {
     it('say so, rather than find nothing wrong', async () => {

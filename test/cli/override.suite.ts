@@ -75,7 +75,7 @@ export function overrideSuite(fleet) {
     const [held, unknown, dry] = await Promise.all([
       override('n3', 'n4', ...set('level=100')),
       override('n3', 'nine', ...set('level=3')),
-      override('n3', 'n4', ...set('level=3'), '--dry-run'),
+      override('n3', 'n4', ...set('level=3'), '--for', '1000h', '--dry-run'),
     ]);
     expect(held).toMatchObject({
       code: 2,
@@ -83,6 +83,7 @@ export function overrideSuite(fleet) {
     });
     expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining('no Node "nine"') });
     expect(await overrides()).toEqual([]);
+    expect(dry.stdout).toContain('lastDuration: 1000h\n');
     const applied = await cluster.kubectl(['apply', '--dry-run=server', '-f', '-'], { input: dry.stdout });
     expect(applied.stdout.match(/created/g)).toHaveLength(2);
   });
@@ -91,12 +92,14 @@ export function overrideSuite(fleet) {
     const script =
       "const fs = require('fs'), [to, file] = process.argv.slice(2); fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('level: 1', to));";
     const dir = tempDir({ 'edit.cjs': script });
-    const edit = (to) =>
-      cluster.kcc(['override', 'n5', '--stream', 'debug', '--edit'], {
+    const edit = (to, ...more) =>
+      cluster.kcc(['override', 'n5', '--stream', 'debug', '--edit', ...more], {
         env: { TMPDIR: dir, KUBE_EDITOR: `"${process.execPath}" "${join(dir, 'edit.cjs')}" "${to}"` },
       });
-    const kept = /Your text is kept in (.*)\.\n/.exec((await edit('level: 500')).stderr)[1];
-    expect(readFileSync(join(kept, 'n5.yaml'), 'utf8')).toContain('level: 500');
+    const kept = /Your text is kept in (.*)\.\n/.exec(
+      (await edit('level: 500', ...set('trace=on'))).stderr,
+    )[1];
+    expect(readFileSync(join(kept, 'n5.yaml'), 'utf8')).toMatch(/^# .* empty it to cancel[^]*level: 500/);
     await edit('level: 5');
     await has('n5', { level: 5, node: 'n5' });
   });

@@ -29,7 +29,7 @@ export function restartSuite(fleet) {
     const { code, stdout } = await status('configstream/again');
     expect([code, restarted()]).toEqual([0, NODES]);
     expect(stdout).toMatch(/ConfigStream\/again restarted on 5 of 5 nodes\n$/);
-    await restart('again', 'n2', 'n4');
+    await restart('again', 'n2', 'node/n4');
     expect([(await status('again')).code, restarted()]).toEqual([0, ['n2', 'n4']]);
   });
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { PODS } from '../../src/api/names.ts';
+import { KATALYST_GROUP, PODS } from '../../src/api/names.ts';
 import { printManifests } from '../../src/install/manifest.ts';
 import { startCli } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
@@ -43,6 +43,58 @@ export function viewsSuite(fleet) {
     ]);
     expect(forbidden).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('is forbidden') });
     expect(elsewhere).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('with -n') });
+  });
+
+  it('warns in each command that plans, if its user may not list NodeDisruptionBudgets', async () => {
+    const [apiVersion, metadata] = ['rbac.authorization.k8s.io/v1', { name: 'old' }];
+    const [apiGroup] = apiVersion.split('/');
+    const verbs = ['get', 'list', 'watch'];
+    const ours = [
+      'nodefilesets',
+      'configstreams',
+      'nodeoverridepolicies',
+      'configbindings',
+      'nodeconfigstates',
+    ];
+    const rules = [
+      { apiGroups: ['nodeconfig.dev'], resources: ours, verbs },
+      {
+        apiGroups: ['', 'apps', 'apiextensions.k8s.io', KATALYST_GROUP, 'example.com'],
+        resources: ['*'],
+        verbs,
+      },
+    ];
+    const roleRef = { apiGroup, kind: 'ClusterRole', name: 'old' };
+    await cluster.apply([
+      { apiVersion, kind: 'ClusterRole', metadata, rules },
+      {
+        apiVersion,
+        kind: 'ClusterRoleBinding',
+        metadata,
+        roleRef,
+        subjects: [{ apiGroup, kind: 'User', name: 'old' }],
+      },
+    ]);
+    const target = fileSet('unlimited', 'unlimited', { level: 1 });
+    await fleet.deliver('unlimited', target);
+    const as = ['--kubeconfig', await cluster.kubeconfigFor('old')];
+    const runs = await Promise.all([
+      fleet.diff([target], ...as),
+      fleet.kcc('rollout', 'status', 'unlimited', ...as),
+      fleet.kcc('override', 'n1', '--stream', 'unlimited', '--clear', '--dry-run', ...as),
+    ]);
+    const warned = {
+      code: 0,
+      stderr: expect.stringContaining('warning: you may not list nodedisruptionbudgets'),
+    };
+    expect(runs).toMatchObject([warned, warned, warned]);
+  });
+
+  it('unfreeze takes the -n that the web page gives to each command', async () => {
+    expect(await fleet.kcc('unfreeze', '-n', 'other')).toMatchObject({
+      code: 0,
+      stdout: 'There is no freeze.\n',
+    });
   });
 
   it('reads the source of a data output that only the files name, and never a Secret', async () => {

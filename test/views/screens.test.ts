@@ -104,6 +104,17 @@ describe("the authors of a file's lines", () => {
 });
 
 describe('the problems of a fleet', () => {
+  it('offer kcc unfreeze for a cluster, and not for files', () => {
+    const freeze = {
+      ...configStream('freeze', { streams: ['*'], paused: true }),
+      kind: 'NodeDisruptionBudget',
+    };
+    const fleet = { objects: [node('a'), fileSet('app', 'app', {}), freeze], now: 0 };
+    const commandsOf = (one) => problemsOf(one, planFleet(one)).map(({ commands }) => commands);
+    expect(commandsOf(fleet)).toEqual([[['unfreeze']]]);
+    expect(commandsOf({ ...fleet, files: { manifests: [], warnings: [] } })).toEqual([[]]);
+  });
+
   it('name each cause once, with all its nodes and streams, and errors first', () => {
     const down = { ...node('down'), status: { conditions: [{ type: 'Ready', status: 'False' }] } };
     const nodes = [down, node('a', { pool: 'x' }), node('b', { pool: 'x' })];

@@ -10,9 +10,11 @@ import { yamlOf } from '../text/yaml.ts';
 export class ConfigEditor {
   readonly dir = mkdtempSync(join(tmpdir(), 'kcc-override-'));
 
-  edit(node: string, config: JsonObject): JsonObject {
+  /** `isUnchanged` says that no `--set` has changed the config yet. */
+  edit(node: string, config: JsonObject, isUnchanged: boolean): JsonObject {
     const file = join(this.dir, `${node.slice(0, 200)}.yaml`);
-    writeFileSync(file, `# spec.config for ${node}. Leave it as it is to cancel.\n${yamlOf(config)}`);
+    const toCancel = isUnchanged ? 'Leave it as it is to cancel' : 'It has your --set, so empty it to cancel';
+    writeFileSync(file, `# spec.config for ${node}. ${toCancel}.\n${yamlOf(config)}`);
     const editor = process.env.KUBE_EDITOR || process.env.EDITOR || 'vi';
     const words = [...editor.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(
       (match) => match[1] ?? match[2] ?? match[0],

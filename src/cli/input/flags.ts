@@ -16,12 +16,15 @@ export interface ClusterFlags {
 }
 
 /** Reads a flag's duration into milliseconds. */
-export function durationFlag(text: string): number {
+export function longDurationFlag(text: string): number {
   const parsed = parseDuration(text);
   if (!parsed.ok) throw new InvalidArgumentError(parsed.error);
   if (parsed.value <= 0) throw new InvalidArgumentError('It must be longer than zero.');
-  return Math.min(parsed.value, MAX_TIMER_MS);
+  return parsed.value;
 }
+
+/** The same, cut to what a timer can wait. */
+export const durationFlag = (text: string): number => Math.min(longDurationFlag(text), MAX_TIMER_MS);
 
 /** An empty one, as from an unset variable, would mean every namespace. */
 export function namespaceFlag(name: string): string {

@@ -15,6 +15,10 @@ export async function withCluster<T>(flags: ClusterFlags, use: (reader: Reader) 
   }
 }
 
+export function warnOfCaveat({ caveat }: Fleet): void {
+  if (caveat) warn(caveat);
+}
+
 export function noteEndState(): void {
   note('files have no history, so this is the end state of any rollout.');
 }
@@ -30,7 +34,7 @@ export async function withFleet(
   const { readCluster } = await import('../../fleet/read-cluster.ts');
   return withCluster(flags, async (reader) => {
     const fleet = await readCluster(reader, flags);
-    if (fleet.caveat) warn(fleet.caveat);
+    warnOfCaveat(fleet);
     return use(fleet, reader);
   });
 }

@@ -37,7 +37,7 @@ function groupText({ stream, nodes, diff, actions, drains, pods, bindings, note 
   ];
 }
 
-/** Where other nodes of the stream change, their diff has told the story. */
+/** `told` says that other nodes of the stream change. Their diff is shown, so this one is left out. */
 function waitingText({ stream, nodes, reason, actions, drains, diff }: Waiting, told: boolean): string[] {
   return [
     heading(stream, nodes, 'waits', 'wait'),

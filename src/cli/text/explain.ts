@@ -1,4 +1,4 @@
-/** Tells an explanation as a short story. */
+/** What `kcc explain` prints for one stream. */
 import { stringify } from 'lossless-json';
 import { jsonEqual, type Json } from '../../api/json.ts';
 import { clip } from '../../api/limits.ts';

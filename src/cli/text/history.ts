@@ -15,7 +15,10 @@ const PAINTS = new Map([
   ['RollingOut', yellow],
   ['RolledBack', yellow],
 ]);
-const outcomeCell = (text: string): Cell => ({ text, paint: PAINTS.get(text) ?? String });
+const outcomeCell = (outcome: string, text = outcome): Cell => ({
+  text,
+  paint: PAINTS.get(outcome) ?? String,
+});
 
 /** A table in which each row is followed by the details that wouldn't fit in a column. */
 function withDetails(
@@ -53,13 +56,7 @@ export function releasesText(rows: readonly ReleaseRow[]): string[] {
     const [cause = 'not recorded', ...others] = causesOf(row);
     const outcome = `${row.outcome}${row.roles.includes('pinned') ? ', pinned' : ''}`;
     return [
-      [
-        String(row.release),
-        row.time,
-        { text: outcome, paint: PAINTS.get(row.outcome) ?? String },
-        String(row.nodes),
-        cause,
-      ],
+      [String(row.release), row.time, outcomeCell(row.outcome, outcome), String(row.nodes), cause],
       ...others.map((other) => ['', '', '', '', other]),
     ];
   });

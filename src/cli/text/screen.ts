@@ -14,19 +14,14 @@ export class Screen {
     if (text === this.#text) return;
     this.#text = text;
     if (!isLive) return printLines(lines);
-    this.clear();
-    const fitted = fit(lines);
-    printLines(fitted);
-    [this.#text, this.#rows] = [text, fitted.length];
-  }
-
-  clear(): void {
     if (this.#rows > 0) {
       process.stdout.moveCursor(0, -this.#rows);
       process.stdout.cursorTo(0);
       process.stdout.clearScreenDown();
     }
-    [this.#text, this.#rows] = [undefined, 0];
+    const fitted = fit(lines);
+    printLines(fitted);
+    this.#rows = fitted.length;
   }
 }
 

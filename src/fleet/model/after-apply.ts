@@ -15,7 +15,7 @@ import { identityOf, isKind, refOf, timestamp, type KubeObject } from '../../api
 import { admit, type Loaded } from '../../manifests/admit/admit.ts';
 import type { Manifest, Problem, Reading } from '../../manifests/manifest.ts';
 import { snapshotOf } from '../../desired/snapshot.ts';
-import { overlaid, type Fleet } from './fleet.ts';
+import { ofKind, overlaid, type Fleet } from './fleet.ts';
 
 type Value = Json | undefined;
 
@@ -105,7 +105,7 @@ export function afterApply(
     ...one,
     object: appliedTo(liveOf(one), one, cluster.now),
   }));
-  const crds = cluster.objects.filter((object) => isKind(object, CRDS)) as Crd[];
+  const crds = ofKind<Crd>(cluster.objects, CRDS);
   const admission = admit(manifests, { crds, namespace });
   const problems = [...admission.problems, ...manifests.flatMap((one) => movedStream(liveOf(one), one))];
   const files = { ...admission, problems, files: reading.files, unreadable: [] };

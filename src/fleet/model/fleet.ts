@@ -2,7 +2,7 @@
 import type { Bundle } from '../../api/bundle.ts';
 import { resourceOfCrd, type Crd } from '../../api/crd.ts';
 import { NODE_FILE_SETS } from '../../api/names.ts';
-import { identityOf, type KubeObject, type Resource } from '../../api/object.ts';
+import { identityOf, isKind, type KubeObject, type Resource } from '../../api/object.ts';
 import { requireStream } from '../../api/suggest.ts';
 import { storedVerdict } from '../../bindings/restart-progress.ts';
 import { snapshotOf, type PodVerdict, type Snapshot, type SnapshotOptions } from '../../desired/snapshot.ts';
@@ -44,6 +44,10 @@ export interface Found {
   target: TargetPlan;
 }
 
+export function ofKind<T = KubeObject>(objects: readonly KubeObject[], resource: Resource): T[] {
+  return objects.filter((object) => isKind(object, resource)) as T[];
+}
+
 /** Each object once. Of two with the same identity, the later one counts. */
 export function overlaid(...layers: (readonly KubeObject[])[]): KubeObject[] {
   return [...new Map(layers.flat().map((object) => [identityOf(object), object])).values()];
@@ -79,8 +83,10 @@ export function typeOf({ name, input }: StreamPlan): { resource: Resource; crd?:
   return { resource: resourceOfCrd(crd, input.type.version), crd };
 }
 
+export type FindBundle = (delivery: Delivery) => Promise<Bundle | undefined>;
+
 /** Finds deliveries' files, and fetches each stored bundle once. */
-export function bundleFinder({ storedBundle }: Fleet): (delivery: Delivery) => Promise<Bundle | undefined> {
+export function bundleFinder({ storedBundle }: Fleet): FindBundle {
   const fetched = new Map<string, Bundle | undefined>();
   return async ({ bundle, rendered }) => {
     if (rendered || bundle === undefined) return rendered?.bundle;

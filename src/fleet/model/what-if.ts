@@ -1,10 +1,10 @@
 /** `--label`: a node as it would be with other labels. */
 import { NODES } from '../../api/names.ts';
-import { isKind, type KubeObject } from '../../api/object.ts';
+import type { KubeObject } from '../../api/object.ts';
 import { quoted } from '../../api/wording.ts';
 import { isDnsSubdomain, labelKeyProblem, labelValueProblem } from '../../api/name-forms.ts';
 import { didYouMean } from '../../api/suggest.ts';
-import { overlaid, type Fleet } from './fleet.ts';
+import { ofKind, overlaid, type Fleet } from './fleet.ts';
 
 /** A label without a value is one to remove. */
 export type LabelEdits = ReadonlyMap<string, string | undefined>;
@@ -22,7 +22,7 @@ export function parseLabels(flags: readonly string[] = []): LabelEdits {
   return new Map(flags.flatMap((flag) => flag.split(',')).map(parseLabel));
 }
 
-const nodesIn = ({ objects }: Fleet): KubeObject[] => objects.filter((object) => isKind(object, NODES));
+const nodesIn = ({ objects }: Fleet): KubeObject[] => ofKind(objects, NODES);
 
 export const nodeNamesIn = (fleet: Fleet): string[] => nodesIn(fleet).map(({ metadata }) => metadata.name);
 

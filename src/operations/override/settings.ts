@@ -21,8 +21,10 @@ export function parseSetting(text: string): Setting {
   let problem = 'write PATH=VALUE, like "files[\'config.toml\'].data.debug.level=debug"';
   for (const { index } of text.matchAll(/=/g)) {
     const path = parseFieldPath(text.slice(0, index));
-    if (!path.ok) problem = path.error;
-    if (!path.ok) continue;
+    if (!path.ok) {
+      problem = path.error;
+      continue;
+    }
     const source = text.slice(index + 1);
     const value = source === '' ? ({ ok: true, value: '' } as const) : parseYamlValue(source);
     if (value.ok) return { path: path.value, value: value.value };

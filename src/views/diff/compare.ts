@@ -5,7 +5,7 @@ import { groupBy } from '../../api/maps.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
 import { wonBy } from '../../desired/desired.ts';
 import { keepsFiles } from '../../desired/stream-input.ts';
-import { bundleFinder, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
+import { bundleFinder, type FindBundle, type Fleet, type FleetPlan } from '../../fleet/model/fleet.ts';
 import { locate } from '../../fleet/model/problems.ts';
 import { atRest, given, type Delivery } from '../../plan/delivery.ts';
 import { faultOf } from '../../plan/status/readiness.ts';
@@ -72,8 +72,6 @@ function moveOf(node: string, { before, after }: Pair): { from: Delivery; to: De
     return to.bundle === undefined && earlier?.state.hasAgent ? undefined : { from, to };
   return has.bundle === to.bundle ? undefined : { from: has, to };
 }
-
-type FindBundle = ReturnType<typeof bundleFinder>;
 
 async function groupsOf(stream: string, pair: Pair, find: FindBundle): Promise<Group[]> {
   const names = new Set([...(pair.before?.nodes.keys() ?? []), ...(pair.after?.nodes.keys() ?? [])]);

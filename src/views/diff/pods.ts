@@ -2,11 +2,11 @@
 import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import { groupBy } from '../../api/maps.ts';
 import { CONFIG_BINDINGS } from '../../api/names.ts';
-import { isKind, keyOf } from '../../api/object.ts';
+import { keyOf } from '../../api/object.ts';
 import type { Pod } from '../../bindings/pod.ts';
 import type { Snapshot } from '../../desired/snapshot.ts';
 import { restartsOn } from '../../resolve/consumers.ts';
-import type { Fleet } from '../../fleet/model/fleet.ts';
+import { ofKind, type Fleet } from '../../fleet/model/fleet.ts';
 import type { Group } from './compare.ts';
 
 /** Gives undefined where the pods can't be seen. */
@@ -19,7 +19,7 @@ export async function addPods(
   snapshot: Snapshot,
   podsOf?: PodFinder,
 ): Promise<void> {
-  const bindings = objects.filter((object) => isKind(object, CONFIG_BINDINGS)) as ConfigBinding[];
+  const bindings = ofKind<ConfigBinding>(objects, CONFIG_BINDINGS);
   const restarting = groupBy(
     groups.filter(({ restarts }) => restarts),
     ({ stream }) => stream,

@@ -1,7 +1,7 @@
 /** How do these two nodes differ, and because of which target or policy? */
 import { getKey, jsonEqual } from '../../api/json.ts';
 import { keyOf } from '../../api/object.ts';
-import type { FleetPlan } from '../../fleet/model/fleet.ts';
+import type { FindBundle, FleetPlan } from '../../fleet/model/fleet.ts';
 import { due } from '../../plan/delivery.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Change } from '../../render/release.ts';
@@ -9,7 +9,6 @@ import { changeText } from '../authors.ts';
 import { bundleChange } from '../diff/bundle-change.ts';
 import { explanationOf, type Explanation } from '../explain.ts';
 import { describeFault } from '../findings.ts';
-import type { FindBundle } from './node.ts';
 
 type Both<T> = [T, T];
 

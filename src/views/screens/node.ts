@@ -3,7 +3,7 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import { describeRef } from '../../api/object.ts';
 import type { Candidate } from '../../desired/targets/candidates.ts';
 import type { TargetPlan } from '../../desired/types.ts';
-import type { bundleFinder } from '../../fleet/model/fleet.ts';
+import type { FindBundle } from '../../fleet/model/fleet.ts';
 import { atRest, due } from '../../plan/delivery.ts';
 import type { NodePlan, Phase, StreamPlan } from '../../plan/types.ts';
 import { compareContenders } from '../../resolve/winner.ts';
@@ -12,8 +12,6 @@ import { bundleChange } from '../diff/bundle-change.ts';
 import { explanationOf, type Explanation, type Version } from '../explain.ts';
 import { describeFault } from '../findings.ts';
 import type { NodeHistory } from '../node-history.ts';
-
-export type FindBundle = ReturnType<typeof bundleFinder>;
 
 export interface Rung extends Candidate {
   /** What sets its place: `named`, `priority 10` or `global`. Absent for a target that serves no node. */
@@ -66,7 +64,7 @@ export interface NodeScreen {
 
 const MAX_UNMATCHED = 12;
 
-export function versionName({ source, revision, configHash, hash }: Version): VersionName {
+function versionName({ source, revision, configHash, hash }: Version): VersionName {
   return { source, revision, configHash, hash };
 }
 
@@ -95,22 +93,9 @@ export async function nodeStream(
   find: FindBundle,
 ): Promise<NodeStream> {
   const explanation = explanationOf(stream, plan, whatIf);
-  const {
-    name,
-    phase,
-    pinned,
-    pinnedRelease,
-    expiresAt,
-    gate,
-    halt,
-    down,
-    pods,
-    watch,
-    report,
-    candidates,
-    next,
-    held,
-  } = explanation;
+  const { name, phase, pinned, pinnedRelease, expiresAt, gate, halt, down, pods, watch, report } =
+    explanation;
+  const { candidates, next, held } = explanation;
   const delivery = whatIf ? atRest(plan, stream) : due(plan, stream);
   const bundle = await find(delivery);
   const wanted = plan.rendered?.ok ? plan.rendered.bundle : undefined;

@@ -123,11 +123,11 @@ function objectCauses(fleet: Fleet, plan: FleetPlan): Cause[] {
   });
 }
 
-function freezeCauses({ snapshot, streams }: FleetPlan): Cause[] {
+function freezeCauses({ files }: Fleet, { snapshot, streams }: FleetPlan): Cause[] {
   return streams.flatMap(({ name: stream }) =>
     freezesIn(snapshot, stream).map((freeze): Cause => {
       const message = `${freeze.reason ? `${freeze.reason}. ` : ''}${describeFreeze(freeze)}`;
-      const commands = freeze.name === FREEZE ? [['unfreeze']] : [];
+      const commands = freeze.name === FREEZE && !files ? [['unfreeze']] : [];
       return { level: 'warning', reason: 'Frozen', message, key: freeze.name, stream, nodes: [], commands };
     }),
   );
@@ -150,7 +150,7 @@ export function problemsOf(fleet: Fleet, plan: FleetPlan): Problem[] {
   const causes = [
     ...plan.streams.flatMap(causesIn),
     ...objectCauses(fleet, plan),
-    ...freezeCauses(plan),
+    ...freezeCauses(fleet, plan),
     ...inputCauses(fleet),
   ];
   const problems = [...groupBy(causes, ({ reason, key }) => `${reason} ${key}`).values()].map(

@@ -45,7 +45,7 @@ export interface StreamScreen {
   release?: ReleaseDetail;
 }
 
-const DOINGS: Partial<Record<string, string>> = {
+const STEP_MESSAGES: Partial<Record<string, string>> = {
   given: 'the agent has yet to answer',
   applying: 'the agent checks, writes and loads the files',
 };
@@ -61,7 +61,7 @@ function stepsOf({ nodes }: StreamPlan): Step[] {
       };
     if (phase !== 'moving') return [];
     const progress = move && !move.isNote ? 'given' : state.progress;
-    const message = DOINGS[progress] ?? failureOf(state);
+    const message = STEP_MESSAGES[progress] ?? failureOf(state);
     return { node, phase, reason: progress.replace(/^./, (letter) => letter.toUpperCase()), message };
   });
   return [...groupBy(steps, ({ reason, message }) => (reason === 'Down' ? message : reason)).values()]

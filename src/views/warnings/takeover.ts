@@ -3,8 +3,9 @@ import { configHash } from '../../api/go-json.ts';
 import type { CustomNodeConfig } from '../../api/kinds/katalyst.ts';
 import { groupBy } from '../../api/maps.ts';
 import { CNCS } from '../../api/names.ts';
-import { isKind, refOf, type KubeObject } from '../../api/object.ts';
+import { refOf, type KubeObject } from '../../api/object.ts';
 import type { Snapshot } from '../../desired/snapshot.ts';
+import { ofKind } from '../../fleet/model/fleet.ts';
 import { isKatalystKind, specWithStatus, statusKeys } from '../../resolve/katalyst-status.ts';
 import { targetTypeOf, typeName } from '../../resolve/kccs.ts';
 import { describeNodes, type Finding } from '../findings.ts';
@@ -14,7 +15,7 @@ const PER_NODE_TYPE = 'nodeprofiledescriptors.node.katalyst.kubewharf.io';
 
 function entriesLeftAlone(objects: readonly KubeObject[], { kccs }: Snapshot): Finding[] {
   const registered = new Set(kccs.map((kcc) => typeName(targetTypeOf(kcc))));
-  const entries = (objects.filter((object) => isKind(object, CNCS)) as CustomNodeConfig[]).flatMap((cnc) =>
+  const entries = ofKind<CustomNodeConfig>(objects, CNCS).flatMap((cnc) =>
     (cnc.status?.katalystCustomConfigList ?? []).map(({ configType }) => ({
       cnc,
       type: typeName(configType),

@@ -1,7 +1,7 @@
 /** The command that runs `kcc inspect` on a node, for a person to paste. */
-import type { Reader } from '../../fleet/reader.ts';
-import type { ClusterFlags } from '../input/flags.ts';
-import { shellWord } from './terminal.ts';
+import type { Reader } from '../fleet/reader.ts';
+import type { NamespaceFlags } from './input/flags.ts';
+import { shellWord } from './text/terminal.ts';
 
 /** As the image has it. */
 const IN_POD = ['node', '/opt/kcc/kcc.js', 'inspect'];
@@ -9,10 +9,10 @@ const IN_POD = ['node', '/opt/kcc/kcc.js', 'inspect'];
 export async function inspectLine(
   reader: Reader,
   node: string,
-  { namespace, stream, kubeconfig, context }: ClusterFlags & { namespace: string; stream?: string },
+  { namespace, stream, kubeconfig, context }: NamespaceFlags & { stream?: string },
 ): Promise<string> {
   // The Kubernetes layer is loaded only for a cluster.
-  const { findAgent } = await import('../../fleet/find-agent.ts');
+  const { findAgent } = await import('../fleet/find-agent.ts');
   const place = await findAgent(reader, node, namespace);
   const line = (...words: string[]): string => words.map(shellWord).join(' ');
   const given = (name: string, value?: string): string[] =>
