@@ -7,8 +7,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFailed, onTestFinished } from 'vitest';
+import { REAL_SYSTEMD } from '../agent/real-systemd.ts';
 import { type Random, seededRandom } from '../support/random.ts';
-import { describeCluster, useCluster } from '../support/suites.ts';
+import { CONTROL_PLANE, describeIf, useCluster } from '../support/suites.ts';
 import { audit } from './audit.ts';
 import { type Fault, FAULTS } from './faults.ts';
 import { Fleet } from './fleet.ts';
@@ -62,9 +63,39 @@ function expectNoHarm(fleet: Fleet, maxUnavailable: number): void {
   expect([...fleet.misreads]).toEqual([]);
   const [breach] = audit(fleet.journal.read(), maxUnavailable);
   if (breach) expect.fail(`${breach.text}:\n${fleet.journal.tail(40, breach.line + 1)}`);
-  for (const { name, ownEnds } of fleet.nodes) expect(ownEnds, `${name} never ends by itself`).toEqual([]);
+  for (const { name, ownEnds } of fleet.agents) expect(ownEnds, `${name} never ends by itself`).toEqual([]);
   for (const end of fleet.controllers.flatMap(({ ownEnds }) => ownEnds))
     expect(end).toEqual({ code: 2, logs: expect.stringMatching(/lost the lease, and ends[^\n]*\n$/) });
+}
+
+async function strikeRounds(fleet: Fleet, maxUnavailable: number, random: Random): Promise<void> {
+  const edit = () => fleet.startEditing(seededRandom(random.int(1, 1e9)));
+  edit();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const group of deal(random)) {
+      await strike(fleet, group, random);
+      // New edits can hide a node that is stuck, so at times the fleet must recover without any.
+      if (LONG && random.chance(0.5)) await fleet.stopEditing().then(() => fleet.converge().then(edit));
+      await fleet.progress(1);
+      expectNoHarm(fleet, maxUnavailable);
+    }
+  }
+}
+
+/** A long run proves nothing about a feature that it never got to. */
+function expectAllExercised({ journal, runtime, rescues, evicted, reads }: Fleet): void {
+  const changes = (field) => runtime.changes[field] + rescues.runtime.changes[field];
+  const counts = {
+    faults: journal.read().filter(({ text }) => text?.startsWith('FAULT')).length,
+    merges: changes('key'),
+    drains: evicted.size,
+    rescues: rescues.count,
+    rotations: changes('token'),
+    actions: journal.count('action'),
+    reads,
+  };
+  console.log(counts);
+  for (const [name, count] of Object.entries(counts)) expect(count, name).toBeGreaterThan(0);
 }
 
 /** The run's own folder is removed when it ends. */
@@ -78,7 +109,7 @@ function keepEvidence(fleet: Fleet): void {
   console.error(`${fleet.journal.tail(40)}\n\nThe whole journal, and all logs, are in ${dir}`);
 }
 
-describeCluster('under faults', () => {
+describeIf([CONTROL_PLANE, ...(LONG ? REAL_SYSTEMD : [])], 'under faults', () => {
   const cluster = useCluster({ audit: false });
 
   it(
@@ -91,28 +122,17 @@ describeCluster('under faults', () => {
       onTestFinished(() => fleet.stop());
       await fleet.start(size, maxUnavailable);
 
-      const edit = () => fleet.startEditing(seededRandom(random.int(1, 1e9)));
-      edit();
-      for (let round = 0; round < ROUNDS; round++) {
-        for (const group of deal(random)) {
-          await strike(fleet, group, random);
-          // New edits can hide a node that is stuck, so at times the fleet must recover without any.
-          if (LONG && random.chance(0.5)) await fleet.stopEditing().then(() => fleet.converge().then(edit));
-          await fleet.progress(1);
-          expectNoHarm(fleet, maxUnavailable);
-        }
-      }
+      const over = new AbortController();
+      await Promise.all([
+        strikeRounds(fleet, maxUnavailable, random).finally(() => over.abort()),
+        fleet.rescues?.repeat(seededRandom(SEED), over.signal),
+      ]);
       await fleet.stopEditing();
       await fleet.converge();
       expectNoHarm(fleet, maxUnavailable);
 
       expect(fleet.reads).toBeGreaterThan(1000);
-      if (LONG)
-        console.log({
-          actions: fleet.journal.count('action'),
-          reads: fleet.reads,
-          evictions: fleet.runtime.pods - size,
-        });
+      if (LONG) expectAllExercised(fleet);
     },
     ROUNDS * 900_000,
   );

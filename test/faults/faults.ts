@@ -126,7 +126,7 @@ export const FAULTS: Fault[] = [
       const { fleet, node, random } = strike;
       await aim(strike);
       await node.end();
-      for (const path of STREAMS.map((stream) => join(node.root, 'state/streams', stream))) {
+      for (const path of [...STREAMS, 'runtime'].map((stream) => join(node.root, 'state/streams', stream))) {
         if (existsSync(path)) writeFileSync(path, random.pick(DAMAGE)(readFileSync(path), random));
       }
       const [marker, hash] = ['loaded/service', 'config/service/.hash'].map((path) =>

@@ -4,7 +4,7 @@ import { availableParallelism, loadavg } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { reportOf } from '../../src/api/kinds/node-config-state.ts';
-import { CONTROLLER_REVISIONS, NODE_CONFIG_STATES, NODE_FILE_SETS } from '../../src/api/names.ts';
+import { CONTROLLER_REVISIONS, NODE_CONFIG_STATES, NODE_FILE_SETS, PODS } from '../../src/api/names.ts';
 import { pause } from '../../src/kube/backoff.ts';
 import { Informer } from '../../src/kube/informer.ts';
 import { mayUnshare, mountPrivately } from '../agent/namespaces.ts';
@@ -15,8 +15,9 @@ import { tempDir } from '../support/temp-dir.ts';
 import { Journal } from './journal.ts';
 import { Member } from './member.ts';
 import { readVersions } from './reader.ts';
+import { Rescues } from './rescues.ts';
 import { Runtime } from './runtime.ts';
-import { STREAMS, versionIn, Workload } from './workload.ts';
+import { POOL_LABEL, STREAMS, versionIn, Workload } from './workload.ts';
 
 export const SMALL_DISKS = mayUnshare('--mount') as { name: string; met: boolean };
 /** Short, since several faults wait it out. But on a starved machine no leader could keep a short one. */
@@ -38,24 +39,39 @@ export class Fleet {
   readonly controllers: Member[] = [];
   readonly nodes: FleetNode[] = [];
   readonly workload: Workload;
+  /** These two are for long runs. */
   readonly runtime?: Runtime;
+  readonly rescues?: Rescues;
+  /** The UIDs of the evicted pods. A node has at most one pod, so each stands for a drain. */
+  readonly evicted = new Set<string>();
   /** What readers found wrong. */
   readonly misreads = new Set<string>();
   reads = 0;
   #reading?: NodeJS.Timeout;
   #editing?: { stop: AbortController; ended: Promise<void> };
-  #states?: Informer;
+  readonly #informers: Informer[] = [];
 
   constructor(
     readonly cluster: Cluster,
-    withRuntime = false,
+    isLong: boolean,
   ) {
-    if (withRuntime) this.runtime = new Runtime(cluster, this.nodes);
     this.workload = new Workload(cluster.client, this.journal);
+    if (!isLong) return;
+    this.runtime = new Runtime(cluster, {
+      name: 'runtime',
+      pool: 'fleet',
+      nodes: this.nodes,
+      folder: '/etc/runtime',
+    });
+    this.rescues = new Rescues(cluster, this.journal);
+  }
+
+  get agents(): Member[] {
+    return [...this.nodes, this.rescues?.agent].filter(Boolean);
   }
 
   get members(): Member[] {
-    return [...this.controllers, ...this.nodes];
+    return [...this.controllers, ...this.agents];
   }
 
   async start(size: number, maxUnavailable: number): Promise<void> {
@@ -78,19 +94,24 @@ export class Fleet {
         '--allow-action=exec',
       ]);
       this.nodes.push(Object.assign(member, { disk, root, hostRoot }));
-      await cluster.addNode(name);
+      await cluster.addNode(name, { [POOL_LABEL]: 'fleet' });
     }
     for (const member of this.members) member.start();
     this.#followReports();
     await this.workload.create(maxUnavailable);
-    await this.runtime?.create();
+    if (this.runtime) {
+      this.#followEvictions();
+      await this.runtime.create({ rollout: { maxUnavailable: 2 } });
+      await this.runtime.edit();
+      await this.rescues.start();
+    }
     await this.converge();
     this.#reading = setInterval(() => this.#read(), 40);
   }
 
   async stop(): Promise<void> {
     clearInterval(this.#reading);
-    this.#states?.stop();
+    for (const informer of this.#informers) informer.stop();
     await Promise.all([this.stopEditing(), ...this.members.map((member) => member.end())]);
   }
 
@@ -144,7 +165,8 @@ export class Fleet {
     await eventually(async () => {
       for (const stream of STREAMS) await this.#expectDelivered(stream);
       await this.runtime?.expectDelivered();
-      for (const member of this.members) expect(await member.probes(), member.name).toEqual([200, 200]);
+      for (const member of [...this.controllers, ...this.nodes])
+        expect(await member.probes(), member.name).toEqual([200, 200]);
       expect(this.controllers.filter(({ leads }) => leads)).toHaveLength(1);
     }, PATIENCE);
   }
@@ -171,31 +193,42 @@ export class Fleet {
 
   #read(): void {
     for (const node of this.nodes) {
-      const reads = [
-        ...STREAMS.map((stream) => () => readVersions(node, stream)),
-        () => this.runtime?.read(node),
-      ];
-      for (const read of reads) {
-        try {
-          read();
-          this.reads++;
-        } catch (error) {
-          const text = `${node.name}: ${error.message}`;
-          if (!this.misreads.has(text)) this.journal.add({ event: 'note', text });
-          this.misreads.add(text);
-        }
-      }
+      for (const stream of STREAMS) this.#tryRead(node, () => readVersions(node, stream));
+      if (this.runtime) this.#tryRead(node, () => this.runtime.read(node));
+    }
+    if (this.rescues) this.#tryRead(this.rescues.agent, () => this.rescues.read());
+  }
+
+  #tryRead({ name }: Member, read: () => unknown): void {
+    try {
+      read();
+      this.reads++;
+    } catch (error) {
+      const text = `${name}: ${error.message}`;
+      if (!this.misreads.has(text)) this.journal.add({ event: 'note', text });
+      this.misreads.add(text);
     }
   }
 
   #followReports(): void {
     const hasReverted = (state) => reportOf(state, 'service')?.reason === 'ActionFailed';
-    this.#states = new Informer(this.cluster.client, NODE_CONFIG_STATES, {
+    const states = new Informer(this.cluster.client, NODE_CONFIG_STATES, {
       onChange: (node, previous, next) => {
         const followed = reportOf(previous, 'service')?.bundle === reportOf(next, 'service')?.bundle;
         if (followed && hasReverted(next) && !hasReverted(previous))
           this.journal.add({ event: 'reverted', node });
       },
-    }).start();
+    });
+    this.#informers.push(states.start());
+  }
+
+  #followEvictions(): void {
+    const pods = new Informer(this.cluster.client, PODS, {
+      onChange: (_key, _previous, pod) => {
+        if (pod?.status?.conditions?.some(({ reason }) => reason === 'EvictionByEvictionAPI'))
+          this.evicted.add(pod.metadata.uid);
+      },
+    });
+    this.#informers.push(pods.start());
   }
 }

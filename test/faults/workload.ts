@@ -6,6 +6,8 @@ import type { Journal } from './journal.ts';
 
 /** `service` has an action, and so a budget. `notes` has neither. */
 export const STREAMS = ['service', 'notes'];
+/** The streams select the pool `fleet`. A target with a secret may select by no other kind of label. */
+export const POOL_LABEL = 'node-restriction.kubernetes.io/pool';
 const apiVersion = 'nodeconfig.dev/v1alpha1';
 
 /** `failsOn` is a node, or `all`. */
@@ -69,7 +71,11 @@ export class Workload {
       { content, path: name === 'main.conf' ? hostPathOf(stream) : undefined },
     ]);
     const metadata = { name: stream };
-    const spec = { stream, config: { files: Object.fromEntries(files) } };
+    const spec = {
+      stream,
+      nodeLabelSelector: `${POOL_LABEL}=fleet`,
+      config: { files: Object.fromEntries(files) },
+    };
     this.journal.add({ event: 'edit', stream, version, failsOn });
     const target = { apiVersion, kind: 'NodeFileSet', metadata, spec };
     await this.client.patch(NODE_FILE_SETS, metadata, target, { type: 'apply', retry: false });
