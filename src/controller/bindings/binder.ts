@@ -4,14 +4,16 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import type { ConfigBinding, WorkloadKind } from '../../api/kinds/config-binding.ts';
 import { listExamples } from '../../api/limits.ts';
 import { BINDING_FINALIZER } from '../../api/names.ts';
-import { describeRef, groupOf } from '../../api/object.ts';
+import { describeRef, groupOf, type KubeObject } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
+import type { Informer } from '../../kube/informer.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
 import { patchCached, setFinalizers, unchanged, writeStatus } from '../status/object-writes.ts';
 import { checkBinding, checkSecrets, grantAdvice, type Refusal } from '../../bindings/check.ts';
 import type { Evictor } from './evictor.ts';
 import { isBound } from '../../bindings/pod.ts';
+import { unproject } from '../../bindings/projection.ts';
 import { isNamespaceGoing, Projector, refusalOf } from './projector.ts';
 import type { Watches, WorkloadWatch } from './watches.ts';
 import { selects, type Workload } from '../../bindings/workload.ts';
@@ -134,6 +136,18 @@ export class Binder {
     return current() !== undefined;
   }
 
+  /** A claim for another source lets the old stream have secrets. So every workload must be able to give that mount up. */
+  async #rehearseSwitch(
+    binding: ConfigBinding,
+    workloads: readonly Workload[],
+    cache: Informer<KubeObject, Workload>,
+  ): Promise<Refusal | undefined> {
+    const before = binding.status?.boundStream;
+    if (before === undefined || before === binding.spec.binding.stream) return undefined;
+    const mounted = workloads.filter((workload) => unproject(binding, workload));
+    return this.#projector.follow(binding, mounted, cache, { dryRun: true });
+  }
+
   async #bind(binding: ConfigBinding): Promise<Readiness | undefined> {
     const problem = this.problemOf(binding) ?? checkSecrets(binding, this.#hasSecret);
     if (problem) return stalled(problem);
@@ -148,21 +162,15 @@ export class Binder {
     const before = binding.status?.boundKind;
     const leftOver = before && !isSameKind(before, application) ? await this.#clear(binding) : undefined;
     if (leftOver) return stalled(leftOver);
+    const stuck = await this.#rehearseSwitch(binding, all, watch.informer);
+    if (stuck) return stalled(stuck);
     if (!(await this.#claim(binding))) return undefined;
     // The claim keeps secrets out of the stream, but one may have come just before it.
     const late = checkSecrets(binding, this.#hasSecret);
     if (late) return stalled(late);
 
-    const refusals: Refusal[] = [];
-    for (const workload of all) {
-      const refusal = await this.#projector.follow(binding, workload, watch.informer);
-      if (refusal) refusals.push(refusal);
-    }
-    const [first, ...others] = refusals;
-    if (first) {
-      const more = others.length > 0 ? ` (and ${countOf(others.length, 'more workload')})` : '';
-      return stalled({ ...first, message: first.message + more });
-    }
+    const refusal = await this.#projector.follow(binding, all, watch.informer);
+    if (refusal) return stalled(refusal);
     return selected.length > 0 ? this.#boundReadiness(binding, selected) : missingReadiness(binding);
   }
 

@@ -2,6 +2,7 @@
 import type { ConfigBinding, WorkloadKind } from '../../api/kinds/config-binding.ts';
 import { NAMESPACES } from '../../api/names.ts';
 import { describeRef, refOf, type KubeObject } from '../../api/object.ts';
+import { countOf } from '../../api/wording.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { ApiError, hasCode, isForbidden, isNotFound } from '../../kube/errors.ts';
@@ -38,18 +39,27 @@ export class Projector {
     this.#agentRoot = agentRoot;
   }
 
-  /** Binds the workload or unbinds it, as the binding selects it or not. */
+  /** Binds the workloads or unbinds them, as the binding selects each or not. Gives the first refusal. */
   async follow(
     binding: ConfigBinding,
-    workload: Workload,
+    workloads: readonly Workload[],
     cache: Informer<KubeObject, Workload>,
+    { dryRun = false } = {},
   ): Promise<Refusal | undefined> {
-    const refusal = await this.#follow(binding, workload, cache).catch((error: unknown) =>
-      isNotFound(error) ? undefined : refusalOf(error, workload.metadata.namespace),
-    );
-    return (
-      refusal && { reason: refusal.reason, message: `${describeRef(refOf(workload))}: ${refusal.message}` }
-    );
+    const refusals: Refusal[] = [];
+    for (const workload of workloads) {
+      const refusal = await this.#follow(binding, workload, cache, dryRun).catch((error: unknown) =>
+        isNotFound(error) ? undefined : refusalOf(error, workload.metadata.namespace),
+      );
+      if (refusal)
+        refusals.push({
+          reason: refusal.reason,
+          message: `${describeRef(refOf(workload))}: ${refusal.message}`,
+        });
+    }
+    const [first, ...others] = refusals;
+    const more = others.length > 0 ? ` (and ${countOf(others.length, 'more workload')})` : '';
+    return first && { ...first, message: first.message + more };
   }
 
   /** Unbinds every workload of a kind that is watched no more. */
@@ -67,12 +77,15 @@ export class Projector {
     binding: ConfigBinding,
     workload: Workload,
     cache: Informer<KubeObject, Workload>,
+    dryRun: boolean,
   ): Promise<Refusal | undefined> {
     const { metadata } = workload;
+    const write = (patch: object): Promise<unknown> =>
+      dryRun ? this.#client.patch(cache.resource, metadata, patch, { dryRun }) : cache.patch(metadata, patch);
     if (metadata.deletionTimestamp) return undefined;
     if (!selects(binding, workload)) {
       const patch = isManaged(workload) ? undefined : unproject(binding, workload);
-      return void (patch && (await cache.patch(metadata, patch)));
+      return void (patch && (await write(patch)));
     }
     if (isManaged(workload)) {
       return {
@@ -87,8 +100,8 @@ export class Projector {
     const key = `${binding.metadata.uid} ${binding.metadata.generation} ${metadata.uid}`;
     const refusal = this.#contested(key) ?? (await this.#podSecurity(binding));
     if (refusal) return refusal;
-    await cache.patch(metadata, projection.patch);
-    this.#patched.set(key, [...(this.#patched.get(key) ?? []), Date.now()]);
+    await write(projection.patch);
+    if (!dryRun) this.#patched.set(key, [...(this.#patched.get(key) ?? []), Date.now()]);
     return undefined;
   }
 

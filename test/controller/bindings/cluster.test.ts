@@ -53,6 +53,29 @@ describeCluster('ConfigBindings', () => {
       expect(await templateOf(t)).toEqual(before);
     });
 
+    it('records the stream that is mounted, also while the workload refuses an edit to another source', async () => {
+      const t = await tenant('recorded').open();
+      const boundStream = async () => (await t.binding()).status.boundStream;
+      const secret = (key: string) => binding(t.name, { binding: { name: 'db' }, env: [{ name: 'A', key }] });
+      await cluster.apply([workload('DaemonSet', t.name, 'app'), binding(t.name)]);
+      await t.bound();
+      expect(await boundStream()).toBe(t.name);
+
+      await cluster.apply(secret('no/such/key'));
+      await t.bound('Rejected');
+      expect([await boundStream(), (await templateOf(t)).volumes]).toMatchObject([
+        t.name,
+        [{ hostPath: {} }],
+      ]);
+
+      await cluster.apply(secret('key'));
+      await t.bound();
+      expect([await boundStream(), (await templateOf(t)).volumes]).toMatchObject([
+        undefined,
+        [{ secret: {} }],
+      ]);
+    });
+
     it('follows workloads that start or stop matching, and a change of kind', async () => {
       const t = await tenant('selector').open();
       const application = { kind: 'Deployment', selector: { matchLabels: { app: 'app' } } };
