@@ -19,6 +19,7 @@ import { Drainer } from './drain/drainer.ts';
 import { CncReconciler } from './katalyst/cnc.ts';
 import { measureDeliveries, measureDisruptionBudgets, measurePlans } from './metrics.ts';
 import { EntryKeys } from './secrets/entry-keys.ts';
+import { hasSecret } from './secrets/has-secret.ts';
 import { SecretStore } from './secrets/secret-store.ts';
 import { SecretWatches } from './secrets/secret-watches.ts';
 import { crdDeletionQueue } from './status/crd-deletion.ts';
@@ -33,7 +34,6 @@ import { Observer } from './watch/observer.ts';
 import { SourceWatches } from './watch/sources.ts';
 import { TypeWatches } from './watch/target-types.ts';
 import { connectTriggers, typeListener, type Parts } from './watch/triggers.ts';
-import { hasSecret } from './secrets/has-secret.ts';
 
 export interface Controller {
   /** Why it isn't delivering, if it isn't. */
@@ -87,7 +87,7 @@ export function startController(
   const queries = options.prometheusUrl ? new Queries(context, options.prometheusUrl, poke) : undefined;
   const underWay = new EntriesUnderWay();
   const drainer = new Drainer(context, {
-    snapshot: () => observer.fleetSnapshot(),
+    fleet: () => observer.liveFleet(),
     plans: () => streams.plans,
     poke,
   });

@@ -6,10 +6,10 @@ import { uncordonPatch } from '../../api/cordon.ts';
 import { jsonEqual } from '../../api/json.ts';
 import type { FleetNode } from '../../api/node.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
-import type { DrainResult, Snapshot } from '../../desired/snapshot.ts';
+import type { DrainResult } from '../../desired/snapshot.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import type { StreamPlan } from '../../plan/types.ts';
-import { drainsAskedOf, keepsCordon } from '../../rollout/disruption/changes.ts';
+import { drainsAskedOf, keepsCordon, type Fleet } from '../../rollout/disruption/changes.ts';
 import type { Gate } from '../../rollout/gates.ts';
 import { queueOf, type Context } from '../context.ts';
 import { Drain } from './drain.ts';
@@ -26,7 +26,7 @@ const NEXT_IN_LINE = new Set<Gate['reason'] | undefined>([
 
 export interface DrainerParts {
   /** Absent while the caches can't be trusted. */
-  snapshot: () => Snapshot | undefined;
+  fleet: () => Fleet | undefined;
   plans: () => StreamPlan[];
   poke: (stream: string) => void;
 }
@@ -67,16 +67,17 @@ export class Drainer {
   }
 
   async #reconcile(name: string): Promise<void> {
-    const snapshot = this.#parts.snapshot();
-    if (!snapshot) return this.queue.addAfter(name, 1000);
-    const node = snapshot.nodes.get(name);
-    const asked = node && snapshot.allowDrain ? drainsAskedOf(snapshot.history?.stateOf(name)) : [];
-    if (asked.length > 0) return this.#drain(name, asked, snapshot);
+    const fleet = this.#parts.fleet();
+    if (!fleet) return this.queue.addAfter(name, 1000);
+    const { caches, options } = this.#context;
+    const node = caches.nodes.get(name);
+    const asked = node && options.allowDrain ? drainsAskedOf(fleet.history?.stateOf(name)) : [];
+    if (asked.length > 0) return this.#drain(name, asked, fleet);
     this.#drains.delete(name);
-    if (node?.drained) await this.#uncordon(node, snapshot);
+    if (node?.drained) await this.#uncordon(node, fleet);
   }
 
-  async #drain(name: string, asked: readonly StreamEntry[], { configStreams }: Snapshot): Promise<void> {
+  async #drain(name: string, asked: readonly StreamEntry[], { configStreams }: Fleet): Promise<void> {
     const [asks, known] = [asked.map(askOf).join(' '), this.#drains.get(name)];
     const drain = known?.asks === asks ? known : new Drain(this.#context, name, asks);
     this.#drains.set(name, drain);
@@ -88,9 +89,9 @@ export class Drainer {
     this.queue.addAfter(name, drain.nextAt - performance.now());
   }
 
-  async #uncordon(node: FleetNode, snapshot: Snapshot): Promise<void> {
+  async #uncordon(node: FleetNode, fleet: Fleet): Promise<void> {
     const { name } = node.facts;
-    if (keepsCordon(snapshot, node)) return void this.#cordons.set(name, undefined);
+    if (keepsCordon(fleet, node)) return void this.#cordons.set(name, undefined);
     const freeSince = this.#cordons.get(name) ?? performance.now();
     this.#cordons.set(name, freeSince);
     const isAwaited = this.#parts
@@ -103,7 +104,7 @@ export class Drainer {
     if (waitMs > 0) return this.queue.addAfter(name, waitMs);
     // A stream may have taken the node up while it was being read.
     const patchOf: typeof uncordonPatch = (fresh) =>
-      keepsCordon(snapshot, node) ? undefined : uncordonPatch(fresh);
+      keepsCordon(fleet, node) ? undefined : uncordonPatch(fresh);
     await patchNode(this.#context, name, patchOf, 'Uncordoned');
   }
 }

@@ -1,6 +1,7 @@
 /** Gathers what a stream is planned from, and knows when that isn't to be trusted. */
 import type { Crd } from '../../api/crd.ts';
 import type { KatalystCustomConfig } from '../../api/kinds/katalyst.ts';
+import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
 import type { FleetNode } from '../../api/node.ts';
 import { keyOf, type KubeObject } from '../../api/object.ts';
@@ -9,6 +10,7 @@ import type { PodVerdict, Snapshot } from '../../desired/snapshot.ts';
 import { storedStream, typeNameOf } from '../../desired/stream-input.ts';
 import type { Informer } from '../../kube/informer.ts';
 import { targetTypeOf, typeName } from '../../resolve/kccs.ts';
+import type { Fleet } from '../../rollout/disruption/changes.ts';
 import type { Context } from '../context.ts';
 import type { NodeStates } from '../deliver/node-states.ts';
 import type { EntriesUnderWay } from '../deliver/entries-under-way.ts';
@@ -105,27 +107,26 @@ export class Observer {
   }
 
   /** For what concerns no one stream. It gives nothing while the caches can't be trusted. */
-  readonly fleetSnapshot = (): Snapshot | undefined => {
-    const { context, consumers } = this.#observed;
-    return context.caches.problem !== undefined || consumers.isPending()
-      ? undefined
-      : this.snapshot('', () => false);
+  readonly fleetSnapshot = (): Snapshot | undefined => this.liveFleet() && this.snapshot('', () => false);
+
+  /** The same for a look at one node's changes. It copies nothing. */
+  liveFleet(): Fleet | undefined {
+    const { context, states, consumers } = this.#observed;
+    if (context.caches.problem !== undefined || consumers.isPending()) return undefined;
+    return {
+      configStreams: context.caches.configStreams,
+      history: { stateOf: states.stateOf, entriesUnderWay: this.#entriesUnderWay, podsOn: consumers.podsOn },
+    };
+  }
+
+  readonly #entriesUnderWay = (node: string): StreamEntry[] => {
+    const { underWay, states } = this.#observed;
+    return [...underWay.on(node), ...states.unwritable.doubtsOn(node)];
   };
 
   snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
-    const {
-      context,
-      types,
-      sources,
-      states,
-      store,
-      consumers,
-      leases,
-      testPods,
-      queries,
-      underWay,
-      drainer,
-    } = this.#observed;
+    const { context, types, sources, states, store, consumers, leases, testPods, queries, drainer } =
+      this.#observed;
     const { caches, options } = context;
     const type = typeNameOf(stream);
     return {
@@ -152,7 +153,7 @@ export class Observer {
         revisions: [...caches.revisions.values()],
         hasBundle: store.hasBundle,
         isNew,
-        entriesUnderWay: (node) => [...underWay.on(node), ...states.unwritable.doubtsOn(node)],
+        entriesUnderWay: this.#entriesUnderWay,
         drainOf: drainer.resultOf,
         podsOn: consumers.podsOn,
         podTestResult: testPods?.resultOf,

@@ -1,7 +1,7 @@
 /** What all streams together are doing to one node. It is read from the node's NodeConfigState, and needs no plan. */
 import { reportOf, type NodeConfigState, type StreamEntry } from '../../api/kinds/node-config-state.ts';
 import type { FleetNode } from '../../api/node.ts';
-import type { Snapshot } from '../../desired/snapshot.ts';
+import type { History, Snapshot } from '../../desired/snapshot.ts';
 import { ACKNOWLEDGE_MS, budgetFrom } from '../budget.ts';
 import type { Clock } from '../clock.ts';
 import { filesProgress, isSettled, progressOf, type Progress } from '../node/states.ts';
@@ -12,7 +12,11 @@ export interface Change {
   files: Progress;
 }
 
-type Fleet = Pick<Snapshot, 'history' | 'configStreams'>;
+/** The part of a snapshot that tells of changes. */
+export interface Fleet {
+  history?: Pick<History, 'stateOf' | 'entriesUnderWay' | 'podsOn'>;
+  configStreams: Pick<Snapshot['configStreams'], 'get'>;
+}
 
 const NONE: readonly Change[] = [];
 
