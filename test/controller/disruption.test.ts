@@ -4,7 +4,7 @@ import { DISRUPTION_BUDGETS, NODE_FILE_SETS, NODES, PODS } from '../../src/api/n
 import { httpGet } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
-import { conditionBecomes, configStream, fileOn, fileSet, loaded } from './fleet.ts';
+import { conditionBecomes, configStream, fileOn, fileSet, install, loaded } from './fleet.ts';
 
 const NAMES = ['a', 'b'];
 const BUDGETS = {
@@ -52,11 +52,7 @@ describeCluster('planned disruption', () => {
   }
 
   beforeAll(async () => {
-    const { stdout } = await cluster.kcc(['manifests', '--image=example.com/kcc:1', '--allow-drain']);
-    const applied = await cluster.kubectl(['apply', '--server-side', '-f', '-'], { input: stdout });
-    expect(applied.code, applied.stderr).toBe(0);
-    const token = await cluster.serviceAccountToken('kcc-system', 'kcc-controller');
-    const kubeconfig = await cluster.kubeconfigWith({ token });
+    const kubeconfig = await install(cluster, '--allow-drain');
     start = () =>
       (controller = cluster.startController([
         '--allow-drain',

@@ -21,6 +21,14 @@ export const configStream = (name, spec = {}) => ({
   spec,
 });
 
+/** Applies what `kcc manifests` prints for these flags, and gives a kubeconfig with the controller's rights. */
+export async function install(cluster, ...flags) {
+  const { stdout } = await cluster.kcc(['manifests', '--image=example.com/kcc:1', ...flags]);
+  const applied = await cluster.kubectl(['apply', '--server-side', '-f', '-'], { input: stdout });
+  expect(applied.code, applied.stderr).toBe(0);
+  return cluster.kubeconfigWith({ token: await cluster.serviceAccountToken('kcc-system', 'kcc-controller') });
+}
+
 /** A stream's file on an agent's node, or `undefined`. */
 export function fileOn(agent, stream, name = 'app.conf') {
   const path = join(agent.root, 'config', stream, name);

@@ -8,6 +8,7 @@ import { EventRecorder } from '../../src/kube/event-recorder.ts';
 import { snapshotOf } from '../../src/desired/snapshot.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster, useCluster } from '../support/suites.ts';
+import { install } from './fleet.ts';
 
 const namespace = 'kcc-verify';
 const quiet = () => undefined;
@@ -35,17 +36,7 @@ describeCluster('test pods', () => {
   }
 
   beforeAll(async () => {
-    const { stdout } = await cluster.kcc([
-      'manifests',
-      '--image=example.com/kcc:1',
-      '--image-pull-secret=pull',
-      '--verify-pods',
-    ]);
-    const applied = await cluster.kubectl(['apply', '--server-side', '-f', '-'], { input: stdout });
-    expect(applied.code, applied.stderr).toBe(0);
-    kubeconfig = await cluster.kubeconfigWith({
-      token: await cluster.serviceAccountToken('kcc-system', 'kcc-controller'),
-    });
+    kubeconfig = await install(cluster, '--image-pull-secret=pull', '--verify-pods');
     context = {
       client: await connect({ kubeconfig }),
       options: { namespace: 'kcc-system' },

@@ -7,7 +7,16 @@ import { freePort } from '../../src/sandbox/control-plane/ports.ts';
 import { eventually } from '../support/eventually.ts';
 import { startPrometheus } from '../support/prometheus.ts';
 import { describeCluster, describeIf, useCluster } from '../support/suites.ts';
-import { barrier, conditionBecomes, configStream, entryOn, fileOn, fileSet, loaded } from './fleet.ts';
+import {
+  barrier,
+  conditionBecomes,
+  configStream,
+  entryOn,
+  fileOn,
+  fileSet,
+  install,
+  loaded,
+} from './fleet.ts';
 
 const NODES = ['a', 'b'];
 
@@ -29,11 +38,7 @@ describeCluster('a stream with tests', () => {
   }
 
   beforeAll(async () => {
-    const { stdout } = await cluster.kcc(['manifests', '--image=example.com/kcc:1', '--verify-pods']);
-    const applied = await cluster.kubectl(['apply', '--server-side', '-f', '-'], { input: stdout });
-    expect(applied.code, applied.stderr).toBe(0);
-    const token = await cluster.serviceAccountToken('kcc-system', 'kcc-controller');
-    const kubeconfig = await cluster.kubeconfigWith({ token });
+    const kubeconfig = await install(cluster, '--verify-pods');
     prometheusPort = await freePort();
     cluster.startController([
       '--verify-pods',
