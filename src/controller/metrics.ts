@@ -9,75 +9,58 @@ import { nodeStateOf } from '../rollout/node/states.ts';
 import type { Caches } from './watch/caches.ts';
 
 const PHASES: Phase[] = ['ready', 'moving', 'waiting', 'down', 'held', 'failed'];
+const TARGET_STATES = ['ready', 'reconciling', 'stalled', 'halted', 'invalid'];
 
-function planGauge(
+type Series = [value: number | undefined, ...labels: string[]];
+
+/** A gauge that is worked out anew for each scrape. */
+function scrapedGauge(
   registry: Registry,
-  plans: () => StreamPlan[],
-  name: string,
-  help: string,
-  label: string,
-  count: (plan: StreamPlan) => [string, number][],
+  config: { name: string; help: string; labelNames: string[] },
+  series: () => Series[],
 ): void {
   new Gauge({
-    name,
-    help,
-    labelNames: ['stream', label],
+    ...config,
     registers: [registry],
     collect() {
       this.reset();
-      for (const plan of plans())
-        for (const [value, total] of count(plan)) this.set({ stream: plan.name, [label]: value }, total);
+      for (const [value, ...labels] of series()) if (value !== undefined) this.labels(...labels).set(value);
     },
   });
 }
 
 export function measurePlans(registry: Registry, plans: () => StreamPlan[]): void {
-  planGauge(registry, plans, 'kcc_nodes', "A stream's nodes, by phase.", 'phase', ({ nodes }) => {
+  const gauge = (
+    name: string,
+    help: string,
+    label: string,
+    count: (plan: StreamPlan) => [string, number][],
+  ): void =>
+    scrapedGauge(registry, { name, help, labelNames: ['stream', label] }, () =>
+      plans().flatMap((plan) => count(plan).map(([value, total]): Series => [total, plan.name, value])),
+    );
+  gauge('kcc_nodes', "A stream's nodes, by phase.", 'phase', ({ nodes }) => {
     const nodesIn = byPhase(nodes.values());
     return PHASES.map((phase) => [phase, nodesIn(phase).length]);
   });
-  planGauge(
-    registry,
-    plans,
-    'kcc_gated_nodes',
-    "A stream's nodes that wait, by gate.",
-    'gate',
-    ({ nodes }) => {
-      const counts = new Map<string, number>();
-      for (const { gate } of nodes.values()) if (gate) increment(counts, gate.reason);
-      return [...counts];
-    },
-  );
-  planGauge(registry, plans, 'kcc_targets', "A stream's targets, by state.", 'state', (plan) => {
+  gauge('kcc_gated_nodes', "A stream's nodes that wait, by gate.", 'gate', ({ nodes }) => {
+    const counts = new Map<string, number>();
+    for (const { gate } of nodes.values()) if (gate) increment(counts, gate.reason);
+    return [...counts];
+  });
+  gauge('kcc_targets', "A stream's targets, by state.", 'state', (plan) => {
     const states = plan.targets.map((target) =>
       target.invalidity ? 'invalid' : target.record?.halt ? 'halted' : targetReadiness(target, plan).state,
     );
-    return ['ready', 'reconciling', 'stalled', 'halted', 'invalid'].map((state) => [
-      state,
-      states.filter((one) => one === state).length,
-    ]);
+    return TARGET_STATES.map((state) => [state, states.filter((one) => one === state).length]);
   });
 }
 
 export function measureDisruptionBudgets(registry: Registry, { disruptionBudgets }: Caches): void {
-  const gauge = (
-    name: string,
-    help: string,
-    valueOf: (budget: NodeDisruptionBudget) => number | undefined,
-  ): Gauge =>
-    new Gauge({
-      name,
-      help,
-      labelNames: ['budget'],
-      registers: [registry],
-      collect() {
-        this.reset();
-        for (const object of disruptionBudgets.values()) {
-          const value = valueOf(object);
-          if (value !== undefined) this.set({ budget: object.metadata.name }, value);
-        }
-      },
-    });
+  const gauge = (name: string, help: string, valueOf: (budget: NodeDisruptionBudget) => Series[0]): void =>
+    scrapedGauge(registry, { name, help, labelNames: ['budget'] }, () =>
+      [...disruptionBudgets.values()].map((budget) => [valueOf(budget), budget.metadata.name]),
+    );
   gauge(
     'kcc_disruption_budget_unavailable_nodes',
     'Its nodes that are changing, not Ready or cordoned.',

@@ -7,7 +7,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import type { BoundPod, Observation } from '../../bindings/restart-progress.ts';
 import { wouldRunOn } from '../../bindings/daemon-placement.ts';
 import { podOf, readsFolder, type Pod, type PodObject } from '../../bindings/pod.ts';
-import type { Watches } from './watches.ts';
+import { namespaceOf, type Watches } from './watches.ts';
 import { hostMounts, selects, type Workload } from '../../bindings/workload.ts';
 
 export type NodePods = Pick<Observation, 'pods' | 'daemons' | 'hidden'>;
@@ -17,8 +17,6 @@ export interface Subject {
   folder: string;
   bindings: readonly ConfigBinding[];
 }
-
-const namespaceOf = ({ metadata }: ConfigBinding): string => metadata.namespace ?? '';
 
 /** Whether every watch has synced or has been refused. */
 export function hasSynced(watches: Watches, bindings: readonly ConfigBinding[]): boolean {

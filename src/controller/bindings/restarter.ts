@@ -24,7 +24,7 @@ import { RestartCache } from './restart-cache.ts';
 import type { Watches } from './watches.ts';
 
 /** A stream's restarting bindings. */
-export interface BoundStream {
+export interface RestartingStream {
   stream: string;
   bindings: ConfigBinding[];
   deadlineMs: number;
@@ -51,7 +51,7 @@ export class Restarter {
   readonly #poke: (stream: string) => void;
   readonly #watches: Watches;
   readonly #cache = new RestartCache();
-  #streams: ReadonlyMap<string, BoundStream> = new Map();
+  #streams: ReadonlyMap<string, RestartingStream> = new Map();
   /** The nodes with pending restarts, each with the times at which its pods were first seen Ready. */
   readonly #open = new Map<string, ReadonlyMap<string, number>>();
 
@@ -83,7 +83,7 @@ export class Restarter {
     );
   }
 
-  setStreams(streams: readonly BoundStream[]): void {
+  setStreams(streams: readonly RestartingStream[]): void {
     this.#pokeAll();
     this.#streams = new Map(streams.map((bound) => [bound.stream, bound]));
     this.#cache.keepOnly((stream) => this.serves(stream));
@@ -187,7 +187,7 @@ export class Restarter {
   /** Undefined while the stream's pods or workloads have yet to be listed. */
   async #step(
     pending: PendingRestarts,
-    { bindings, deadlineMs }: BoundStream,
+    { bindings, deadlineMs }: RestartingStream,
     pass: Pass,
   ): Promise<Step | undefined> {
     const { client, options } = this.#context;

@@ -134,7 +134,7 @@ class PodWatch {
 const workloadKey = ({ metadata, spec: { application } }: ConfigBinding): string =>
   JSON.stringify([metadata.namespace, application.apiVersion, application.kind]);
 
-const podKey = ({ metadata }: ConfigBinding): string => metadata.namespace ?? '';
+export const namespaceOf = ({ metadata }: ConfigBinding): string => metadata.namespace ?? '';
 
 function keepOnly<W extends { stop(): void }>(
   watches: Map<string, W>,
@@ -167,8 +167,8 @@ export class Watches {
     );
     keepOnly(
       this.#pods,
-      new Map(restarting.map((binding) => [podKey(binding), binding])),
-      (binding) => new PodWatch(podKey(binding), this.#options),
+      new Map(restarting.map((binding) => [namespaceOf(binding), binding])),
+      (binding) => new PodWatch(namespaceOf(binding), this.#options),
     );
   }
 

@@ -1,4 +1,4 @@
-/** Tells the commands where targets count. */
+/** Tells the commands the controller's flags that affect a plan, such as where targets and Secrets count. */
 import { jsonEqual } from '../../api/json.ts';
 import { CONFIG_MAPS, SCOPE_CONFIG_MAP } from '../../api/names.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';

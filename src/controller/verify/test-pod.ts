@@ -40,7 +40,7 @@ export interface TestPod extends Pick<ObjectMeta, 'uid' | 'deletionTimestamp'> {
  * The pod preempts nothing: with a `nodeName` no scheduler sees it, and a kubelet makes room only for critical pods.
  * It requests nothing either, so that it fits on a node whose CPU and memory are all promised.
  */
-export function podOf({ id, stream, node, runtimeClassName }: PodTest, agent: AgentPodSpec): PodObject {
+export function manifestOf({ id, stream, node, runtimeClassName }: PodTest, agent: AgentPodSpec): PodObject {
   const container = {
     name: 'verify',
     image: agent.containers.find(({ name }) => name === 'agent')?.image,

@@ -16,7 +16,7 @@ import { queueOf, type Context } from '../context.ts';
 import { whyStale } from '../watch/caches.ts';
 import {
   explained,
-  podOf,
+  manifestOf,
   slimTestPod,
   TEST_POD_SELECTOR,
   type AgentPodSpec,
@@ -136,7 +136,7 @@ export class TestPods {
       const agents = await client.get<DaemonSet>(DAEMON_SETS, { name: AGENT, namespace: options.namespace });
       if (!agents)
         throw new Error(`there is no DaemonSet ${options.namespace}/${AGENT} to take the image from`);
-      await this.#pods.create(podOf(test, agents.spec.template.spec));
+      await this.#pods.create(manifestOf(test, agents.spec.template.spec));
       test.refusal = undefined;
     } catch (error) {
       if (!isAlreadyExists(error) && test.refusal !== messageOf(error)) {
