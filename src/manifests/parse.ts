@@ -4,6 +4,7 @@ import { quote } from '../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../api/json.ts';
 import { groupBy } from '../api/maps.ts';
 import type { KubeObject } from '../api/object.ts';
+import { kindOf } from '../api/wording.ts';
 import type { Path } from '../schema/problem.ts';
 import { isJson, splitDocuments } from './yaml/split.ts';
 import type { Parsed, Problem, Spelling } from './manifest.ts';
@@ -40,7 +41,7 @@ function identify(value: JsonObject, path: Path): Found {
 function* flatten(value: Json, path: Path): Generator<Found, void, void> {
   if (!isJsonObject(value)) {
     const hint = Array.isArray(value) ? ': separate objects with "---", or put them in a List' : '';
-    return yield { path, problem: `this is not a Kubernetes object, but ${quote(value)}${hint}` };
+    return yield { path, problem: `this is not a Kubernetes object, but ${kindOf(value)}${hint}` };
   }
   const { items, apiVersion = null } = value;
   const kind = textOf(value.kind);

@@ -1,7 +1,8 @@
 /** `kubectl apply`, for a cluster of our own: in an order that works, and making the namespaces that are named. */
 import type { Crd } from '../api/crd.ts';
 import { stringifyJson } from '../api/json-text.ts';
-import { CRDS, LAST_APPLIED_ANNOTATION, NODES } from '../api/names.ts';
+import { isJsonObject, type JsonObject } from '../api/json.ts';
+import { CRDS, LAST_APPLIED_ANNOTATION, NODES, SECRETS } from '../api/names.ts';
 import type { NodeObject } from '../api/node.ts';
 import { describeRef, isKind, type KubeObject, refOf, type Resource } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
@@ -32,6 +33,7 @@ export async function applyObjects(
   const namespaces = new Set(['default']);
   const stored = new Map<KubeObject, KubeObject>();
   const applyOne = async (object: KubeObject): Promise<void> => {
+    if (isKind(object, SECRETS)) requireTextValues(object);
     const { apiVersion, kind } = object;
     const type = `${kind} in ${apiVersion}`;
     const resource = resources.get(type) ?? (await findResource(client, apiVersion, kind));
@@ -55,6 +57,16 @@ export async function applyObjects(
     applyOne,
   );
   return objects.map((object) => stored.get(object) as KubeObject);
+}
+
+/** The API server would refuse these too, but it quotes the value. */
+function requireTextValues(secret: KubeObject): void {
+  for (const field of ['data', 'stringData']) {
+    const values = (secret as unknown as JsonObject)[field] ?? {};
+    if (!isJsonObject(values)) throw new Error(`${field} must be a map`);
+    const key = Object.keys(values).find((each) => typeof (values[each] ?? '') !== 'string');
+    if (key !== undefined) throw new Error(`the key ${key} of ${field} is no string: put it in quotes`);
+  }
 }
 
 /** It writes as kubectl, with kubectl's annotation, so that the user's own `kubectl apply` can follow. */

@@ -113,10 +113,10 @@ describe("a file's text", () => {
     ['kind: Node', 'a.yaml:6: this is not a Kubernetes object: it has no apiVersion'],
     ['apiVersion: v1\nkind: Node\nmetadata:', 'a.yaml:6: this Node has no metadata.name'],
     [node('12'), 'a.yaml:9: metadata.name must be a string, not 12: put it in quotes'],
-    ['apiVer', 'a.yaml:6: this is not a Kubernetes object, but "apiVer"'],
+    ['apiVer', 'a.yaml:6: this is not a Kubernetes object, but a string'],
     [
       '- a',
-      'a.yaml:6: this is not a Kubernetes object, but ["a"]: separate objects with "---", or put them in a List',
+      'a.yaml:6: this is not a Kubernetes object, but a list: separate objects with "---", or put them in a List',
     ],
     [
       'a:\n  b: "open\n  c: 1\nd: 2',
@@ -135,6 +135,26 @@ describe("a file's text", () => {
     const parsed = parse(`${node('a')}---\n${text}\n---\n${node('b')}`);
     expect(parsed.problems.map(describeFileProblem)).toEqual([message]);
     expect(names(parsed)).toEqual(['a', 'b']);
+  });
+
+  it("quotes no Secret's value, whatever YAML takes it for", () => {
+    const marks = ['', ...'!*&%@`|>\'"{}[],:#?-\\', '!!int ', '!!binary ', '!a!', '!<', '\n', '\n---\n'];
+    const values = [
+      ...marks.flatMap((before) => marks.map((after) => `${before}hunter2${after}x`)),
+      ...['{hunter2, hunter2}', '{hunter2: 1, <<: {hunter2: 2}}', '[{0x7357}]'],
+    ];
+    const remarks = ['data', 'stringData'].flatMap((field) =>
+      values.flatMap((value) => {
+        const secret = `${field}:\n  password: ${value}\napiVersion: v1\nkind: Secret\nmetadata: {name: a}`;
+        const item = `- ${secret.replaceAll('\n', '\n  ')}`;
+        return [secret, item, `kind: List\nitems:\n${item}`]
+          .map(parse)
+          .flatMap(({ problems, warnings }) => [...problems, ...warnings].map(({ message }) => message));
+      }),
+    );
+    expect(remarks).toContain('this value is not a !!int');
+    expect(remarks).toContain('not valid YAML: quote a value that starts with "!"');
+    expect(remarks.filter((message) => /hunter2|7357/.test(message))).toEqual([]);
   });
 
   it('refuses JSON that is cut off anywhere', () => {

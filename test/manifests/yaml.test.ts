@@ -18,12 +18,8 @@ describe('a YAML value', () => {
     expect(parseYamlValue(`${text}\n`)).toEqual({ ok: false, error: expect.stringContaining(cause) });
   });
 
-  it("doesn't quote a Secret's value that reads as an alias", () => {
-    expect(read('stringData:\n  password: *hunter2')).toMatch(/^line 2: this alias names no anchor/);
-  });
-
   it('names no line when it has only one', () => {
-    expect(read('*a')).toMatch(/^\*a names no anchor/);
+    expect(read('*a')).toMatch(/^this alias names no anchor/);
     expect(read('a: 1\nb: *a')).toMatch(/^line 2: /);
   });
 

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { NODES } from '../../src/api/names.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
+import { applyObjects } from '../../src/sandbox/apply.ts';
 import { runCli, runProgram, startCli } from '../support/cli.ts';
 import { controlPlaneBinaries } from '../support/environment.ts';
 import { eventually } from '../support/eventually.ts';
@@ -31,6 +32,14 @@ function environment() {
   const { etcd, apiServer } = controlPlaneBinaries();
   return { TMPDIR: tempDir(), PATH: [dirname(etcd), dirname(apiServer), process.env.PATH].join(':') };
 }
+
+it.each([
+  [{ stringData: { pin: 7357 } }, 'the key pin of stringData is no string: put it in quotes'],
+  [{ data: 'hunter2' }, 'data must be a map'],
+])('never sends the Secret %j, whose value the server would quote in its refusal', async (fields, why) => {
+  const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a' }, ...fields };
+  await expect(applyObjects(undefined, [secret])).rejects.toMatchObject({ message: `Secret/a: ${why}` });
+});
 
 describeCluster('kcc sandbox', () => {
   it('delivers to given, added and later nodes, takes an edit by kubectl, and leaves nothing on Ctrl-C', async () => {

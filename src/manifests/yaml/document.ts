@@ -3,7 +3,7 @@ import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Path } from '../../schema/problem.ts';
 import type { Spelling } from '../manifest.ts';
-import { SyntaxFault, type Remark } from './syntax-error.ts';
+import { SyntaxFault } from './syntax-error.ts';
 import { parseYamlEvents } from './events.ts';
 import { ValueBuilder, type BuildOptions, type Lines } from './values.ts';
 
@@ -60,9 +60,9 @@ function quietly(firstLine: number): DocumentOptions {
 }
 
 /** One value, as kubectl would read it in a manifest. */
-export function parseYamlValue(text: string, warn?: (warning: Remark) => void): Result<Json> {
+export function parseYamlValue(text: string): Result<Json> {
   try {
-    return ok(readDocument(text, { ...quietly(1), ...(warn && { warn }) }).value);
+    return ok(readDocument(text, quietly(1)).value);
   } catch (error) {
     if (!(error instanceof SyntaxFault)) throw error;
     return fail(text.includes('\n') ? `line ${error.line}: ${error.message}` : error.message);

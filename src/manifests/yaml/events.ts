@@ -59,6 +59,9 @@ function explain(reason: string, line: string): string {
   if (reason.startsWith('nesting exceeded')) return TOO_DEEP;
   if (/^ *\t/.test(line)) return 'not valid YAML: indent with spaces, not tabs';
   if (reason === SHALLOW) return 'indent this line, or close the quote or bracket before it';
+  // These two reasons go on to quote the tag, which may be a password.
+  if (/^(undeclared tag handle|tag name cannot)/.test(reason))
+    return 'not valid YAML: quote a value that starts with "!"';
   return `not valid YAML: ${reason}`;
 }
 

@@ -1,4 +1,7 @@
-/** Builds values from YAML's events as kubectl does: its scalars, keys, aliases and merges. */
+/**
+ * Builds values from YAML's events as kubectl does: its scalars, keys, aliases and merges. No message quotes a value,
+ * since it may be a Secret's, and a password that starts with `*`, `!` or `{` reads as YAML's syntax.
+ */
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
 import { quote } from '../../api/json-text.ts';
 import { isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
@@ -76,8 +79,12 @@ export class ValueBuilder {
     throw new SyntaxFault(this.line(), message);
   }
 
+  /** Warnings quote keys, and a key within one of a Secret's values is a piece of that value. It may be in a List. */
   private warn(message: string): void {
-    this.options.warn({ line: this.line(), message });
+    const start = this.path.findIndex((step) => typeof step === 'string' && step !== 'items');
+    const [field, key] = this.path.slice(start);
+    const inValue = (field === 'data' || field === 'stringData') && key !== undefined;
+    if (!inValue) this.options.warn({ line: this.line(), message });
   }
 
   private node(depth: number): Json {
@@ -87,9 +94,7 @@ export class ValueBuilder {
     if (event.type === EVENT_ID.ALIAS) {
       const aliased = this.anchors.get(anchor ?? '');
       if (aliased !== undefined) return this.copy(aliased, depth);
-      // A password that starts with a star reads as an alias.
-      const alias = this.path.includes('stringData') ? 'this alias' : `*${anchor}`;
-      return this.refuse(`${alias} names no anchor that ends before it: quote it if it is text`);
+      return this.refuse('this alias names no anchor that ends before it: quote it if it is text');
     }
     let value: Json;
     if (event.type === EVENT_ID.SCALAR) this.noteSpelling(event, (value = this.stored(this.scalar(event))));
@@ -109,7 +114,7 @@ export class ValueBuilder {
     if (event.tagStart < 0) return event.style === SCALAR_STYLE.PLAIN ? resolvePlain(text) : text;
     const tag = this.source.slice(event.tagStart, event.tagEnd);
     const value = resolveTagged(text, tag);
-    return value === undefined ? this.refuse(`${quote(text)} is not a ${tag}`) : value;
+    return value === undefined ? this.refuse(`this value is not a ${tag}`) : value;
   }
 
   private noteSpelling(event: ScalarEvent, value: Json): void {
