@@ -1,14 +1,13 @@
-/** bundle-2.jsonl is a bundle in format 2, as a controller stored it. Never edit or remake it. */
-import { readFileSync } from 'node:fs';
+/**
+ * bundle-2.jsonl is a bundle in format 2, as a controller stored it. bundle-2-merged.jsonl ends in one that merges and
+ * removes files, drains and reboots, after the objects that it was rendered from. Never edit or remake them.
+ */
 import { expect, it } from 'vitest';
 import { decodeBundle, encodeBundle, makeBundle } from '../../src/api/bundle.ts';
 import { unpack } from '../../src/api/packed.ts';
+import { planFleet } from '../../src/fleet/model/fleet.ts';
+import { objectsIn } from './fixture.ts';
 
-const objectsIn = (name) =>
-  readFileSync(new URL(`fixtures/${name}`, import.meta.url), 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
 const [stored] = objectsIn('bundle-2.jsonl');
 
 it('opens a bundle in format 2, and stores it again with the same needs', () => {
@@ -22,6 +21,15 @@ it('opens a bundle in format 2, and stores it again with the same needs', () => 
     expect(unpack(object, 'bundle').value.needs).toEqual(['onRemove', 'signal.hostOnly', 'systemd.enable']);
   }
   expect(makeBundle('proxy', bundle.files, {}).hash).toBe(bundle.hash);
+});
+
+it('opens a bundle that merges files, and renders the same one from its objects', () => {
+  const objects = objectsIn('bundle-2-merged.jsonl');
+  const bundle = decodeBundle(objects.pop()).value;
+  expect(bundle.hash).toBe('fd235a98793e2d23');
+  const { rendered } = planFleet({ objects, now: 0 }).streams[0].nodes.get('plain');
+  expect(rendered.bundle).toEqual(bundle);
+  expect(rendered.needs).toEqual(['merge', 'absent', 'when', 'drain', 'reboot']);
 });
 
 it('keeps a bundle that needs nothing in format 1, under its name', () => {

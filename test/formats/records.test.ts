@@ -2,17 +2,14 @@
  * records-2.jsonl is a stream whose records are in format 2. Its policy gave n01 and n04 the text `good`, and was then
  * edited to `bad`, which halted. Never edit or remake it.
  */
-import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { snapshotOf } from '../../src/desired/snapshot.ts';
 import { plan } from '../../src/plan/plan.ts';
 import { recordWritesOf } from '../../src/plan/retention.ts';
 import { targetReadiness } from '../../src/plan/status/target.ts';
+import { objectsIn } from './fixture.ts';
 
-const objects = readFileSync(new URL('fixtures/records-2.jsonl', import.meta.url), 'utf8')
-  .trim()
-  .split('\n')
-  .map((line) => JSON.parse(line));
+const objects = objectsIn('records-2.jsonl');
 const planOf = (all) =>
   plan(snapshotOf(all, { historyNamespace: 'kcc-system' }), Date.parse('2030-01-02T00:00:00Z'))[0];
 

@@ -2,7 +2,7 @@
  * secret-1.jsonl is what a controller and an agent stored in a cluster with one secret, and secret-1-root has that
  * agent's key and state. The keys guard nothing else. Never edit or remake them.
  */
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { expect, it } from 'vitest';
@@ -10,18 +10,17 @@ import { loadNodeKey } from '../../src/agent/disk/node-key.ts';
 import { readState } from '../../src/agent/disk/state-file.ts';
 import { openSecrets } from '../../src/agent/source/open-secrets.ts';
 import { decodeBundle } from '../../src/api/bundle.ts';
+import { versionsIn } from '../../src/api/secret.ts';
 import { decodeOwnKey } from '../../src/controller/secrets/own-key.ts';
 import { planFleet } from '../../src/fleet/model/fleet.ts';
 import { recordWritesOf } from '../../src/plan/retention.ts';
 import { decryptVersion } from '../../src/secrets/stored-version.ts';
 import { tempDir } from '../support/temp-dir.ts';
+import { objectsIn } from './fixture.ts';
 
 const FIXTURES = join(import.meta.dirname, 'fixtures');
 const VALUE = Buffer.from('only for this fixture');
-const objects = readFileSync(join(FIXTURES, 'secret-1.jsonl'), 'utf8')
-  .trim()
-  .split('\n')
-  .map((line) => JSON.parse(line));
+const objects = objectsIn('secret-1.jsonl');
 const ofType = (type) => objects.find(({ metadata }) => metadata.labels?.['nodeconfig.dev/type'] === type);
 const [entry] = objects.find(({ kind }) => kind === 'NodeConfigState').spec.streams;
 const [{ version }] = entry.keys;
@@ -35,6 +34,10 @@ it("derives the same version, and the same key for it, from the controller's key
     key.keyOf('shipper', version),
   );
   expect(stored.value).toEqual(VALUE);
+});
+
+it("finds that version in the bundle's annotation", () => {
+  expect(versionsIn(ofType('bundle'))).toEqual([version]);
 });
 
 it("opens the bundle with the node's key, to what the agent's state has", async () => {
