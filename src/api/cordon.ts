@@ -21,9 +21,7 @@ type Mark = z.infer<typeof mark>;
 
 /** A mark that we can't read is left alone, like anyone else's cordon. */
 export function cordonMarkOf(node: NodeObject): Mark | undefined {
-  return node.metadata.annotations?.[CORDON_ANNOTATION]
-    ? readAnnotation(node, CORDON_ANNOTATION, mark)
-    : undefined;
+  return readAnnotation(node, CORDON_ANNOTATION, mark);
 }
 
 /** The earlier values of the annotations that still have ours. */
@@ -33,8 +31,8 @@ function restored({ metadata }: NodeObject, { replaced }: Mark): Record<string, 
 }
 
 /** The Node's annotations as they are without our cordon, so that a drain changes no template's result. */
-export function ownAnnotations(node: NodeObject): Record<string, string> {
-  const [annotations = {}, found] = [node.metadata.annotations, cordonMarkOf(node)];
+export function ownAnnotations(node: NodeObject, found: Mark | undefined): Record<string, string> {
+  const { annotations = {} } = node.metadata;
   if (!found) return annotations;
   const all = Object.entries({ ...annotations, ...restored(node, found) });
   return Object.fromEntries(all.filter((pair): pair is [string, string] => pair[1] !== null));

@@ -1,5 +1,5 @@
 /** Reads field paths, such as `files['config.toml'].data.mirrors[0].host`. */
-import { MAX_NESTING } from './limits.ts';
+import { MAX_NESTING, TOO_DEEP } from './limits.ts';
 import { fail, ok, type Result } from './result.ts';
 import { quoted } from './wording.ts';
 
@@ -27,7 +27,5 @@ export function parseFieldPath(text: string): Result<Path> {
     if (index !== undefined) path.push(Number(index));
     else path.push(name ?? bare ?? (single ?? double ?? '').replace(/\\(.)/gs, '$1'));
   }
-  return path.length > MAX_NESTING
-    ? refuse(`it nests deeper than the limit of ${MAX_NESTING} levels`)
-    : ok(path);
+  return path.length > MAX_NESTING ? refuse(`it ${TOO_DEEP}`) : ok(path);
 }

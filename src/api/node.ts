@@ -62,11 +62,12 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
   const { conditions = [] } = status ?? {};
   const { taints = [] } = spec ?? {};
   const notReady = conditions.find(({ type, status }) => type === 'Ready' && status !== 'True');
+  const mark = cordonMarkOf(node);
   return {
     facts: {
       name: metadata.name,
       labels: metadata.labels ?? {},
-      annotations: ownAnnotations(node),
+      annotations: ownAnnotations(node, mark),
       internalIP: status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
       addresses: status?.addresses?.map(({ type, address }) => ({ type, address })),
       providerID: spec?.providerID,
@@ -81,7 +82,7 @@ export function fleetNodeOf(node: NodeObject): FleetNode {
     leaving:
       metadata.deletionTimestamp !== undefined || taints.some(({ key }) => LEAVING_TAINTS.includes(key)),
     cordoned: spec?.unschedulable,
-    drained: cordonMarkOf(node) && true,
+    drained: mark && true,
     taints,
   };
 }

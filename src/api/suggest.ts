@@ -1,10 +1,10 @@
 import { distance } from 'fastest-levenshtein';
 
-/** The known word that is fewest edits away, however many that is. */
-export function nearest(word: string, known: Iterable<string>): string | undefined {
+/** The known word that is fewest edits away, if that is fewer than `tooMany`. */
+export function nearest(word: string, known: Iterable<string>, tooMany = Infinity): string | undefined {
   const wanted = word.slice(0, 300).toLowerCase();
   let best: string | undefined;
-  let fewest = Infinity;
+  let fewest = tooMany;
   for (const candidate of known) {
     const edits = distance(wanted, candidate.toLowerCase());
     if (edits < fewest) [best, fewest] = [candidate, edits];
@@ -14,13 +14,8 @@ export function nearest(word: string, known: Iterable<string>): string | undefin
 
 /** `: did you mean "x"?` when one of the known words is a slip of the keys away, and otherwise nothing. */
 export function didYouMean(word: string, known: Iterable<string>): string {
-  let best = '';
-  let fewest = Math.min(3, Math.floor(word.length / 2) + 1);
-  for (const candidate of word.length > 100 ? [] : known) {
-    const edits = distance(word.toLowerCase(), candidate.toLowerCase());
-    if (edits < fewest) [best, fewest] = [candidate, edits];
-  }
-  return best && `: did you mean ${JSON.stringify(best)}?`;
+  const best = word.length <= 100 && nearest(word, known, Math.min(3, Math.floor(word.length / 2) + 1));
+  return best ? `: did you mean ${JSON.stringify(best)}?` : '';
 }
 
 export function requireStream(name: string, known: readonly string[]): void {

@@ -1,7 +1,6 @@
 /** The controller's Deployment, the agents' DaemonSet, and the objects that their pods need. */
 import { AGENT, CONTROLLER, COMPONENT_LABEL } from '../api/names.ts';
-import { metadataOf } from './manifest.ts';
-import type { Component, Manifest } from './manifest.ts';
+import { metadataOf, type Component, type Manifest } from './manifest.ts';
 import type { PodSettings } from './pod-settings.ts';
 
 const NONROOT_ID = 65532;

@@ -13,7 +13,7 @@ import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules
 import { compileStreamRules, type StreamRule, type StreamRules } from '../schema/rules/stream-rules.ts';
 import { schemaOf } from './config/conform.ts';
 import { schemaProblems } from './config/file-schemas.ts';
-import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './bundle/file-settings.ts';
+import { chooseFormat, settingsProblem, typedFileName } from './bundle/file-settings.ts';
 import { filePathProblem, whenLists } from './bundle/when.ts';
 import { errorOf, problemsIn } from './fault.ts';
 import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
@@ -78,7 +78,7 @@ function inputProblems(
 
 function fileProblems({ file = {} }: ConfigStreamSpec): string[] {
   const problem = settingsProblem(file);
-  const format = chooseFormat(file.name ?? DEFAULT_FILE_NAME, file);
+  const format = chooseFormat(typedFileName({ file }), file);
   return [
     ...(problem ? [`file.${describeProblem(problem)}`] : []),
     ...(format.ok ? [] : [`file.format: ${format.error}`]),

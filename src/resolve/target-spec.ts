@@ -3,7 +3,7 @@ import { parseDuration } from '../api/duration.ts';
 import { configHash } from '../api/go-json.ts';
 import { isJsonObject, nestsDeeperThan, type JsonObject } from '../api/json.ts';
 import { targetSpec, type TargetSpec } from '../api/kinds/target.ts';
-import { MAX_NESTING } from '../api/limits.ts';
+import { MAX_NESTING, TOO_DEEP } from '../api/limits.ts';
 import { byIdentity } from '../api/maps.ts';
 import { isCountOrPercent } from './count.ts';
 import { quoted } from '../api/wording.ts';
@@ -85,9 +85,7 @@ export const readSpec = byIdentity((spec: JsonObject): Checked<ReadSpec> => {
   }
   const config = given ?? {};
   if (!isJsonObject(config)) return invalid('spec.config must be an object', 'HashFailed');
-  if (nestsDeeperThan(config, MAX_NESTING)) {
-    return invalid(`spec.config nests deeper than the limit of ${MAX_NESTING} levels`, 'HashFailed');
-  }
+  if (nestsDeeperThan(config, MAX_NESTING)) return invalid(`spec.config ${TOO_DEEP}`, 'HashFailed');
   const value = { generic: generic.data, placement: placement.value, config, configHash: configHash(config) };
   return { ok: true, value };
 });

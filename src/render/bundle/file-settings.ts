@@ -5,10 +5,13 @@ import type { FileSettings } from '../../api/kinds/node-file-set.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { FieldProblem } from '../../schema/problem.ts';
 import { FORMAT_NAMES, formatOf, type Format } from '../formats/formats.ts';
+import type { StreamSettings } from '../release.ts';
 import { quoted } from '../../api/wording.ts';
 
 /** The one file of a typed stream. */
-export const DEFAULT_FILE_NAME = 'config.json';
+export function typedFileName({ file }: StreamSettings = {}): string {
+  return file?.name ?? 'config.json';
+}
 
 const MAX_NAME_BYTES = 255;
 /** One more is (uid_t)-1, which tells chown to change nothing. */

@@ -8,7 +8,7 @@ import { describePath, type Path } from '../../schema/problem.ts';
 import { authorOf, enlargerOf } from '../config/blame.ts';
 import type { Edit } from '../config/draft.ts';
 import { held, streamRef, type FaultReason, type Outcome } from '../fault.ts';
-import { chooseFormat, DEFAULT_FILE_NAME, settingsProblem } from './file-settings.ts';
+import { chooseFormat, settingsProblem, typedFileName } from './file-settings.ts';
 import { sortedEntries } from '../formats/written.ts';
 import { contentFormatOf, serialise, type Format } from '../formats/formats.ts';
 import { claimsOf, mergeOf } from './fragment.ts';
@@ -37,12 +37,11 @@ function sourcesOf(
       refuse: (field, message, reason) => inConfig(['files', name, ...field], message, reason),
     }));
   }
-  const { name = DEFAULT_FILE_NAME, ...file } = settings?.file ?? {};
   const refuse: Source['refuse'] = (field, message) =>
     field[0] === 'data'
       ? inConfig(field.slice(1), message)
       : held(streamRef(stream), 'FileInvalid', `${describePath(['file', ...field])}: ${message}`);
-  return [{ name, spec: { ...file, data: config }, refuse }];
+  return [{ name: typedFileName(settings), spec: { ...settings?.file, data: config }, refuse }];
 }
 
 interface Body {

@@ -5,13 +5,10 @@
 import { formatDuration, parseDuration } from '../../api/duration.ts';
 import type { JsonObject } from '../../api/json.ts';
 import type { Action, Handling, Health } from '../../api/kinds/handling.ts';
-import type { Release } from '../release.ts';
-import { formatsFor, normalWhen } from './when.ts';
+import { formatsFor, normalWhen, type Stream } from './when.ts';
 
 const DEFAULT_TIMEOUT = '1m';
 const REBOOT_TIMEOUT = '5m';
-
-type Stream = Pick<Release, 'typed' | 'settings'>;
 
 function unless<T>(value: T | undefined, fallback: T): T | undefined {
   return value === fallback ? undefined : value;

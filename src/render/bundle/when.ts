@@ -12,9 +12,10 @@ import { describePath } from '../../schema/problem.ts';
 import { contentFormatOf, formatOf, type Format } from '../formats/formats.ts';
 import { filesIn } from '../parse/read.ts';
 import type { Release, StreamSettings } from '../release.ts';
-import { DEFAULT_FILE_NAME } from './file-settings.ts';
+import { typedFileName } from './file-settings.ts';
 
-type Stream = Pick<Release, 'typed' | 'settings'>;
+/** What a handling is made from. */
+export type Stream = Pick<Release, 'typed' | 'settings'>;
 
 /** Each list, with the field that holds it. */
 export function whenLists({ drain, onChange, onRemove }: StreamSettings): [field: string, paths: string[]][] {
@@ -38,7 +39,7 @@ export function filePathProblem(text: string): string | undefined {
 /** The path from `files`. A typed stream's config is the data of its one file. */
 export function fromFiles(text: string, { typed, settings }: Stream): Path {
   const path = parseFieldPath(text);
-  const start = typed ? ['files', settings?.file?.name ?? DEFAULT_FILE_NAME, 'data'] : [];
+  const start = typed ? ['files', typedFileName(settings), 'data'] : [];
   return path.ok ? [...start, ...path.value] : [];
 }
 

@@ -6,7 +6,7 @@ import type { Steps } from '../../api/steps.ts';
 import { checkValue } from '../../schema/check/check.ts';
 import { fileSchemaOf } from '../../schema/file-schema.ts';
 import { beneath, describePath, describeProblem, type Path } from '../../schema/problem.ts';
-import { DEFAULT_FILE_NAME } from '../bundle/file-settings.ts';
+import { typedFileName } from '../bundle/file-settings.ts';
 import { held, streamRef, type Outcome } from '../fault.ts';
 import { whyUnparsed } from '../parse/read.ts';
 import type { Release, StreamSettings } from '../release.ts';
@@ -27,8 +27,7 @@ function fileNamed(
 ): [FileSpec | undefined, Path] {
   if (!typed)
     return [getKey(config.files as Record<string, FileSpec> | undefined, name), ['files', name, 'data']];
-  const isTheOne = name === (settings?.file?.name ?? DEFAULT_FILE_NAME);
-  return [isTheOne ? { ...settings?.file, data: config } : undefined, []];
+  return [name === typedFileName(settings) ? { ...settings?.file, data: config } : undefined, []];
 }
 
 /** In `config`, parsed files have their fields as `data`. */

@@ -36,10 +36,7 @@ function withoutData({ data, ...file }: JsonObject): JsonObject {
 }
 
 /** The very same config, if `change` returns each file as it is. */
-export function mapFiles(
-  config: JsonObject,
-  change: (name: string, file: JsonObject) => JsonObject,
-): JsonObject {
+function mapFiles(config: JsonObject, change: (name: string, file: JsonObject) => JsonObject): JsonObject {
   const changed = filesIn(config).flatMap(([name, file]) => {
     const next = change(name, file);
     return next === file ? [] : [[name, next] as const];

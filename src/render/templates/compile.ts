@@ -1,5 +1,5 @@
 /** Finds the strings of a config that are templates, and compiles them. */
-import { getKey, isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
+import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
 import type { ObjectRef } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
@@ -9,8 +9,9 @@ import { authorOf } from '../config/blame.ts';
 import type { Draft } from '../config/draft.ts';
 import { held, type Outcome } from '../fault.ts';
 import { getField } from '../config/field-path.ts';
-import { DEFAULT_FILE_NAME } from '../bundle/file-settings.ts';
+import { typedFileName } from '../bundle/file-settings.ts';
 import { formatOf } from '../formats/formats.ts';
+import { filesIn } from '../parse/read.ts';
 import type { Release } from '../release.ts';
 import { describeExpression, MARKER, parseTemplate } from './syntax.ts';
 
@@ -36,7 +37,8 @@ export interface Template {
 /** A part of the config whose strings are templates. */
 interface Region {
   path: Path;
-  kind: 'content' | 'keyvalue' | 'structured';
+  /** `unquoted` is data in a format that writes strings as they are. */
+  kind: 'content' | 'unquoted' | 'structured';
 }
 
 export function isTemplated({ typed, settings }: Release, config: JsonObject, path: Path): boolean {
@@ -45,17 +47,14 @@ export function isTemplated({ typed, settings }: Release, config: JsonObject, pa
 
 function regionsOf({ typed, settings }: Release, config: JsonObject): Region[] {
   const dataKind = (name: string, format: unknown): Region['kind'] =>
-    ['keyvalue', 'ini'].some((unquoted) => unquoted === (format ?? formatOf(name)))
-      ? 'keyvalue'
-      : 'structured';
+    ['keyvalue', 'ini'].some((one) => one === (format ?? formatOf(name))) ? 'unquoted' : 'structured';
   if (typed) {
-    const { template, name = DEFAULT_FILE_NAME, format } = settings?.file ?? {};
-    return template ? [{ path: [], kind: dataKind(name, format) }] : [];
+    const { template, format } = settings?.file ?? {};
+    return template ? [{ path: [], kind: dataKind(typedFileName(settings), format) }] : [];
   }
-  const files = getKey(config, 'files');
-  return Object.keys(isJsonObject(files) ? files : {})
+  return filesIn(config)
+    .flatMap(([name, { template }]) => (template === true ? name : []))
     .sort()
-    .filter((name) => getField(config, ['files', name, 'template']) === true)
     .flatMap((name): Region[] => [
       { path: ['files', name, 'content'], kind: 'content' },
       { path: ['files', name, 'data'], kind: dataKind(name, getField(config, ['files', name, 'format'])) },

@@ -22,7 +22,7 @@ function wholeUnits(quantity: string | undefined): bigint | undefined {
 }
 
 /** The value of `node`. A fact that the node lacks is absent, so reading it is an error. */
-export const nodeValue = byIdentity((node: NodeFacts): Json => {
+const nodeValue = byIdentity((node: NodeFacts): Json => {
   const { addresses = [], capacity } = node;
   const [cpu, memory] = [wholeUnits(capacity.cpu), wholeUnits(capacity.memory)];
   const facts = { ...node, addresses, cpu, memory };

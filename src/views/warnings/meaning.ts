@@ -10,7 +10,7 @@ import type { TargetPlan } from '../../desired/types.ts';
 import type { Fleet } from '../../fleet/model/fleet.ts';
 import { manifestOf } from '../../fleet/model/problems.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
-import { DEFAULT_FILE_NAME } from '../../render/bundle/file-settings.ts';
+import { typedFileName } from '../../render/bundle/file-settings.ts';
 import { parsePointer } from '../../render/config/pointer.ts';
 import { streamRef } from '../../render/fault.ts';
 import { formatOf } from '../../render/formats/formats.ts';
@@ -28,8 +28,9 @@ const MAX_PER_OBJECT = 20;
 /** A target's files by name. A typed target has one, whose `data` is the config. */
 function filesOf({ object }: TargetPlan, { input }: StreamPlan): Map<string, FileSpec> {
   const config = isJsonObject(object.spec?.config) ? object.spec.config : {};
-  const { name = DEFAULT_FILE_NAME, ...file } = input.configStream?.spec?.file ?? {};
-  return new Map<string, FileSpec>(input.typed ? [[name, { ...file, data: config }]] : filesIn(config));
+  const spec = input.configStream?.spec;
+  const typedFile = { ...spec?.file, data: config };
+  return new Map<string, FileSpec>(input.typed ? [[typedFileName(spec), typedFile]] : filesIn(config));
 }
 
 /** The file whose data a field of the config is. */
