@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   appendFileSync,
   chmodSync,
@@ -10,15 +11,38 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { textImage } from '../../src/agent/disk/durable.ts';
+import { writePlan } from '../../src/agent/rescue/plan.ts';
 import type { Action, Handling } from '../../src/api/kinds/handling.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeIf } from '../support/suites.ts';
+import { tempDir } from '../support/temp-dir.ts';
 import { bundleOf, fragment, sh } from './bundles.ts';
 import { REAL_SYSTEMD } from './real-systemd.ts';
 import { systemdNode } from './systemd-node.ts';
 import { read } from './test-node.ts';
 
 const QUICK = { rescueGraceMs: 1000 };
+
+it('closes an inPlace file to others before the rescue writes private bytes into it', async () => {
+  const [plan, path] = [tempDir(), join(tempDir(), 'app.conf')];
+  writeFileSync(path, 'plain');
+  chmodSync(path, 0o644);
+  const previous = textImage('private', 0o640);
+  const paths = [{ path, inPlace: true, previous, written: [Buffer.from('plain')], newFolders: [] }];
+  const rest = { folder: { path: plan, written: [] }, before: [], after: [], actions: [] };
+  await writePlan({ paths, ...rest, variables: new Map() }, 'test', plan, plan);
+  const states = [...read(join(plan, 'units/test-0.service'))!.matchAll(/^ExecStart=\S+ (.*)/gm)].map(
+    ([, line]) => {
+      execFileSync(
+        'env',
+        line.match(/"[^"]*"/g)!.map((word) => JSON.parse(word)),
+      );
+      return `${read(path)} ${(statSync(path).mode & 0o777).toString(8)}`;
+    },
+  );
+  expect([...new Set(states)]).toEqual(['plain 644', 'plain 600', 'private 640']);
+});
 
 describeIf(REAL_SYSTEMD, 'the rescue, by a real systemd', () => {
   /** A node whose unit runs. The probe of its bundles hangs for 3s at most, unless the gate is open. */
@@ -53,8 +77,15 @@ describeIf(REAL_SYSTEMD, 'the rescue, by a real systemd', () => {
     ]);
     chmodSync(conf, 0o600);
     const extra = join(node.dir, 'etc/new/extra');
-    await leaveDuring('bad', { extra: { content: 'x', path: extra } });
+    const token = join(node.dir, 'etc/token');
+    writeFileSync(token, 'private', { mode: 0o600 });
+    const { ino, mode } = statSync(token);
+    await leaveDuring('bad', {
+      extra: { content: 'x', path: extra },
+      token: { content: 'plain', path: token, inPlace: true },
+    });
     await rescued();
+    expect([read(token), statSync(token)]).toMatchObject(['private', { ino, mode }]);
     expect([read(conf), statSync(conf).mode & 0o777, read(extra)]).toEqual(['shipped', 0o600, undefined]);
     expect([read(node.config('app.conf')), existsSync(join(node.dir, 'etc/new'))]).toEqual([
       undefined,

@@ -1,4 +1,5 @@
 /** Writes a rescue's plan: copies of the previous files, and the units that put them back and load them. */
+import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Action } from '../../api/kinds/handling.ts';
 import { actionStep, timeoutOf } from '../actions/kinds.ts';
@@ -62,13 +63,19 @@ export async function writePlan(
   // Deletions come first, since a file may have to take the place of their folder.
   const paths = rescue.paths.toSorted((a, b) => Number(Boolean(a.previous)) - Number(Boolean(b.previous)));
   for (const { path, inPlace, previous, written, newFolders } of paths) {
+    const copy = previous && !previous.link ? await keep(previous) : undefined;
     const commands = previous?.link
       ? [['ln', '-sfT', '--', previous.content.toString(), path]]
-      : restoring(path, previous && (await keep(previous)), inPlace);
+      : restoring(path, copy, inPlace);
     if (!previous && newFolders.length > 0)
       commands.push(['rmdir', '--ignore-fail-on-non-empty', ...newFolders]);
-    for (const content of written)
-      steps.push({ condition: content ? await matches([sumLine(path, content)]) : isAbsent(path), commands });
+    const isPrivate = previous && !(previous.mode & fs.constants.S_IROTH);
+    const first = inPlace && copy && isPrivate ? closing(path, copy) : [];
+    for (const content of written) {
+      if (!content) steps.push({ condition: isAbsent(path), commands });
+      else
+        steps.push({ condition: await matches([sumLine(path, content)]), commands: [...first, ...commands] });
+    }
   }
 
   const { path, previous, written } = rescue.folder;
@@ -103,13 +110,21 @@ export async function writePlan(
   await syncFolder(local);
 }
 
+/** `cp` writes into a file that exists before it sets its mode and owner, and what it writes may be a secret. */
+function closing(path: string, copy: string): Command[] {
+  return [
+    ['chmod', 'go=', path],
+    ['chown', `--reference=${copy}`, path],
+  ];
+}
+
 function restoring(path: string, copy: string | undefined, inPlace: boolean): Command[] {
   const sync = ['sync', dirname(path)];
   if (copy === undefined) return [['rm', '-f', path], sync];
   const target = inPlace ? path : temporaryFor(path);
   return [
     ['mkdir', '-p', dirname(path)],
-    ['cp', '-T', '--preserve=mode,ownership', copy, target],
+    ['cp', '-T', '--preserve=mode,ownership', ...(inPlace ? [] : ['--remove-destination']), copy, target],
     ['sync', target],
     ...(inPlace ? [] : [['mv', '-fT', target, path], sync]),
   ];
