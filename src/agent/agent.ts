@@ -142,6 +142,7 @@ export class Agent {
     for (const [name, worker] of this.workers) {
       if (!worker.unneeded) continue;
       this.workers.delete(name);
+      this.context.streams.delete(name);
       this.context.merges.delete(name);
       void worker.stop();
     }

@@ -14,6 +14,7 @@ import { recording } from './journal/recording.ts';
 import type { AgentMetrics } from './metrics.ts';
 import { RESCUE_GRACE_MS } from './rescue/rescue.ts';
 import type { BundleSource } from './source/source.ts';
+import type { LocalStream } from './stream/local-stream.ts';
 import { Turns } from './turns.ts';
 
 export interface AgentOptions {
@@ -52,6 +53,8 @@ export interface AgentContext extends Omit<AgentOptions, Defaulted>, Required<Pi
   grants: ActionGrant[];
   runner: Runner;
   claims: Claims;
+  /** By name. Each stream must know where the others have secrets. */
+  streams: Map<string, LocalStream>;
   /** By stream. Streams that share a file look at each other's. */
   merges: Map<string, MergeRecords>;
   /** Lets one stream at a time write merged files. */
@@ -100,6 +103,7 @@ export async function openContext(
     watch,
     runner: logActions ? loggingRunner(log) : recording(hostRunner(execPrefix)),
     claims: new Claims(hooks.pathReleased),
+    streams: new Map(),
     merges: new Map(),
     mergeTurns: new Semaphore(1),
     turns: new Turns(),

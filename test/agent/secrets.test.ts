@@ -1,4 +1,4 @@
-import { existsSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { inspectRoot } from '../../src/agent/journal/inspect.ts';
@@ -155,6 +155,78 @@ it('shows no secret in inspect when its file has drifted, is missing, was repair
     expect.stringContaining('app/overwritten'),
   ]);
   expect(sightings(Object.entries({ drifted, repaired }), VALUE)).toEqual([]);
+});
+
+const observer = (file = fragment('', { remove: [['auths']] })) =>
+  bundleOf({ 'app.conf': file }, { mode: 'Observe' }, 'watcher');
+
+it.each([
+  ['whole', whole(`[auths]\n${VALUE} = 1\n`, 'v1')],
+  ['merged', merged(`[auths]\n${VALUE} = 1\n`, 'v1')],
+])("names no key of another stream's %s secret in Observe mode, before or after Keep", async (_, secret) => {
+  const node = await startNode();
+  await node.load(secret);
+  const message = 'would change /etc/app.conf (keys that may show a secret)';
+  expect(await node.give(observer())).toMatchObject({ reason: 'Observing', message });
+  await node.remove(secret.stream, 1, { keep: true });
+  await node.restart();
+  expect(node.report('watcher')).toMatchObject({ reason: 'Observing', message });
+  expect(sightings([...told(node), ['inspect', await inspected(node)]], VALUE)).toEqual([]);
+});
+
+it("quotes nothing of another stream's secret that an observed fragment can't merge into", async () => {
+  const node = await startNode();
+  await node.load(whole(`a: &${VALUE} 2\nb: *${VALUE}\n`, 'v1'));
+  const report = await node.give(observer(fragment('a: 1', { format: 'yaml' })));
+  expect(report.message).toContain('the details may show a secret');
+  expect(sightings([...told(node), ['inspect', await inspected(node)]], VALUE)).toEqual([]);
+});
+
+it.each([
+  ['Keep', (node) => node.remove('auth', 1, { keep: true })],
+  [
+    'Observe',
+    async (node) => {
+      await node.load(bundleOf({ plain: 'text' }, { mode: 'Observe' }, 'auth'));
+      await node.remove('auth');
+    },
+  ],
+])('remembers a secret that %s has left at a path, until its record is deleted', async (_, leave) => {
+  const node = await startNode();
+  await node.load(merged(`password = "${VALUE}"\n`, 'v1'));
+  await leave(node);
+  await node.restart();
+  const printing = (text) => mergedBundle(text, { check: sh('cat "$KCC_STAGE/app.conf"; false') });
+  expect(await node.give(printing('workers = 2\n'))).toMatchObject({ reason: 'CheckFailed' });
+  expect(sightings([...told(node), ['inspect', await inspected(node)]], VALUE)).toEqual([]);
+  rmSync(join(node.root, 'state/kept-secrets/auth'));
+  expect((await node.give(printing('workers = 3\n'))).message).toContain('workers = 3');
+});
+
+it("remembers a secret that Keep has left in the stream's folder", async () => {
+  const node = await startNode();
+  await node.load(bundleOf({ 'app.conf': { content: VALUE, secret: secretOf('v1') } }));
+  await node.remove('app', 1, { keep: true });
+  await node.restart();
+  const plain = bundleOf({ 'app.conf': 'plain' }, { check: sh('cat "$KCC_DIR/app.conf"; false') });
+  expect(await node.give(plain)).toMatchObject({ reason: 'CheckFailed' });
+  expect(sightings([...told(node), ['inspect', await inspected(node)]], VALUE)).toEqual([]);
+});
+
+it('opens a record of kept secrets in format 1', async () => {
+  const node = await startNode();
+  node.plant('/etc/app.conf', `[auths]\n${VALUE} = 1\n`);
+  cpSync(join(import.meta.dirname, 'fixtures/kept-secrets-1'), join(node.root, 'state'), { recursive: true });
+  expect((await node.give(observer())).message).toContain('keys that may show a secret');
+});
+
+it('overwrites an edit under driftPolicy: Report for another version of the same bytes, with no action', async () => {
+  const node = await startNode();
+  const handling = { driftPolicy: 'Report', onChange: [node.noting()] };
+  await node.load(whole(VALUE, 'v1', handling));
+  writeFileSync(node.host(), 'by hand');
+  await node.load(whole(VALUE, 'v2', handling));
+  expect([read(node.host()), node.runs()]).toEqual([VALUE, [VALUE]]);
 });
 
 it('never writes a secret that its source has left unopened', async () => {

@@ -13,7 +13,7 @@ import { locate, reserve } from '../files/locate.ts';
 import type { Version } from '../files/stream-folder.ts';
 import { bundleProblem, UnsupportedBundleError } from '../source/source.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import { isNearSecret, withoutOutput } from '../stream/secrecy.ts';
+import { isNearSecret, noteKeptSecrets, withoutOutput } from '../stream/secrecy.ts';
 import {
   dueActions,
   handlingsIn,
@@ -129,6 +129,7 @@ async function loadFragments({ merges }: LocalStream, { files }: Bundle): Promis
 async function unmanage(stream: LocalStream, { request, signal }: BeginOptions): Promise<Fallible> {
   signal.throwIfAborted();
   const hasFiles = stream.folder.livePath() !== undefined;
+  await noteKeptSecrets(stream, [stream.folder.path]);
   if (hasFiles) stream.journal.kept(request, stream.state.loaded?.bundle.hash);
   await stream.unmanage();
   if (hasFiles) stream.announce('Normal', 'Kept', 'no longer managed, and its files stay');

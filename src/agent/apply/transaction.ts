@@ -26,8 +26,15 @@ import { healthPlan, type HealthPlan } from '../actions/health.ts';
 import { refuseHandling } from '../actions/permissions.ts';
 import type { Failure } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
-import type { Transaction } from '../stream/state.ts';
-import { dueActions, isObserving, layoutOf, ranBefore, UNKNOWN_HASH } from '../stream/state.ts';
+import { noteKeptSecrets } from '../stream/secrecy.ts';
+import {
+  dueActions,
+  isObserving,
+  layoutOf,
+  ranBefore,
+  UNKNOWN_HASH,
+  type Transaction,
+} from '../stream/state.ts';
 import { actionContext, afterAction, isCutShort, runOwed, timeFor } from './act.ts';
 import { acceptRescue, refreshRescue, setRescue } from './recover.ts';
 import { revert, startRevert, type RunResult } from './revert.ts';
@@ -187,6 +194,8 @@ async function conclude(stream: LocalStream, tx: Transaction): Promise<void> {
     return stream.announce('Normal', 'Removed', 'its files are removed');
   }
   const enforced = !isObserving(bundle.handling);
+  // Observe leaves the paths as they are, whatever this bundle and later ones say of them.
+  if (!enforced && !restores) await noteKeptSecrets(stream, stream.host.taken);
   const told = enforced || (!restores && stream.state.actedHash === bundle.hash);
   const first = enforced && found ? { found, disturbed, quiet } : undefined;
   await stream.reset({

@@ -14,13 +14,14 @@
  *       journal/<stream>/          commands' output and overwritten edits, for `kcc inspect`
  *       key                        the node's key pair
  *       stages/<stream>/           merged files that hold a secret, while they are checked
+ *       kept-secrets/<stream>      where the stream has left a secret behind
  *       set-aside/                 what the agent no longer uses, but won't destroy
  */
 import { join } from 'node:path';
 
-type InState =
-  'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'key' | 'stages' | 'setAside';
-export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState, string>;
+type InState = 'records' | 'originals' | 'merges' | 'folders' | 'rescues' | 'journal' | 'setAside';
+type ForSecrets = 'key' | 'stages' | 'keptSecrets';
+export type Places = Record<'config' | 'loaded' | 'hold' | 'lock' | 'state' | InState | ForSecrets, string>;
 
 export function placesIn(root: string): Places {
   const state = join(root, 'state');
@@ -38,6 +39,7 @@ export function placesIn(root: string): Places {
     journal: join(state, 'journal'),
     key: join(state, 'key'),
     stages: join(state, 'stages'),
+    keptSecrets: join(state, 'kept-secrets'),
     setAside: join(state, 'set-aside'),
   };
 }

@@ -32,31 +32,25 @@ export function isMerged(file: BundleFile | undefined): file is MergedFile {
   return file?.merge !== undefined;
 }
 
-/** Whoever has put a bare password where a fragment belongs has made a key of it, so a secret's keys go unnamed too. */
-const SECRET_KEYS = 'the keys of a secret';
-
 function fragmentOf({ content, merge }: MergedFile): Fragment {
   return { ...merge, text: content.toString() };
 }
 
-function namesOf(keys: readonly KeyPath[], { merge, secret }: MergedFile): string[] {
-  if (secret) return keys.length > 0 ? [SECRET_KEYS] : [];
+/** A bare password in a fragment's place is read as a key, so the keys of a file with a secret go unnamed. */
+function namesOf(keys: readonly KeyPath[], { merge }: MergedFile, isSecret: boolean): string[] {
+  if (isSecret) return keys.length > 0 ? ['keys that may show a secret'] : [];
   return keys.map((key) => (merge.format === 'block' ? 'its block' : keyName(key)));
 }
 
-/** `files` are the fragments that the error may speak of. */
-function errorOf(
-  { error, line }: Edited<unknown> & { ok: false },
-  files: (BundleFile | undefined)[],
-): string {
-  if (!files.some((file) => file?.secret)) return error;
+function errorOf({ error, line }: Edited<unknown> & { ok: false }, isSecret: boolean): string {
+  if (!isSecret) return error;
   const place = line === undefined ? 'a key' : `line ${line}`;
   return `${place} is malformed or doesn't fit (the details may show a secret)`;
 }
 
-function valueOf<T>(edited: Edited<T>, files: (BundleFile | undefined)[]): T {
+function valueOf<T>(edited: Edited<T>, isSecret: boolean): T {
   if (edited.ok) return edited.value;
-  throw new MergeError(errorOf(edited, files));
+  throw new MergeError(errorOf(edited, isSecret));
 }
 
 /** The editors of one stream. Every method but `load` takes only files that have been through `load`. */
@@ -79,26 +73,39 @@ export class Fragments {
       const name = `its file ${JSON.stringify(file.name)}`;
       if (!isUtf8(file.content)) return `${name} is not UTF-8, so it can't be merged`;
       const claims = this.mergerOf(file).claims(fragmentOf(file));
-      if (!claims.ok) return `${name}: ${errorOf(claims, [file])}`;
+      if (!claims.ok) return `${name}: ${errorOf(claims, Boolean(file.secret))}`;
     }
     return undefined;
   }
 
-  /** Takes a text from one fragment to another. Either may be missing. `others` are other streams' merges into it. */
-  rewrite(text: string, from?: Merged, to?: MergedFile, others: readonly Merged[] = []): Rewrite {
-    const files = [from?.file, to, ...others.map(({ file }) => file)];
+  /**
+   * Takes a text from one fragment to another. Either may be missing. `others` are other streams' merges into it.
+   * `holdsSecret` says that the text may have a secret that came from none of these.
+   */
+  rewrite(
+    text: string,
+    from?: Merged,
+    to?: MergedFile,
+    others: readonly Merged[] = [],
+    holdsSecret = false,
+  ): Rewrite {
+    const isSecret =
+      holdsSecret || [from?.file, to, ...others.map(({ file }) => file)].some((file) => file?.secret);
     if (from && from.file.merge.format !== to?.merge.format) {
-      const undone = valueOf(this.mergerOf(from.file).undo(text, from.undo), files);
-      const merged = this.rewrite(undone.text, undefined, to, others);
-      return { ...merged, keys: [...new Set([...namesOf(undone.changed, from.file), ...merged.keys])] };
+      const undone = valueOf(this.mergerOf(from.file).undo(text, from.undo), isSecret);
+      const merged = this.rewrite(undone.text, undefined, to, others, isSecret);
+      return {
+        ...merged,
+        keys: [...new Set([...namesOf(undone.changed, from.file, isSecret), ...merged.keys])],
+      };
     }
     if (!to) return { text, keys: [] };
     const records = others.map(({ undo }) => undo);
     const { changed, ...merged } = valueOf(
       this.mergerOf(to).merge(text, fragmentOf(to), from?.undo, records),
-      files,
+      isSecret,
     );
-    return { ...merged, keys: namesOf(changed, from?.file.secret ? from.file : to) };
+    return { ...merged, keys: namesOf(changed, to, isSecret) };
   }
 
   /** What another stream's fragment for the same file does, if that rules ours out. */
@@ -109,9 +116,12 @@ export class Fragments {
     if (ours.owner && theirs.owner && ours.owner !== theirs.owner) return 'gives another owner to';
     if (format === 'block') return undefined;
     const merger = this.mergerOf(ours);
-    const claimsOf = (file: MergedFile): Claim[] => valueOf(merger.claims(fragmentOf(file)), [file]);
+    const claimsOf = (file: MergedFile): Claim[] =>
+      valueOf(merger.claims(fragmentOf(file)), Boolean(file.secret));
     const key = clashOf(claimsOf(ours), claimsOf(theirs));
-    return key && `claims ${(ours.secret ?? theirs.secret) ? `one of ${SECRET_KEYS}` : keyName(key)} in`;
+    return (
+      key && `claims ${(ours.secret ?? theirs.secret) ? 'one of the keys of a secret' : keyName(key)} in`
+    );
   }
 
   private mergerOf({ merge }: MergedFile): Merger {

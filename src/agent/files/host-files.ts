@@ -32,6 +32,7 @@ import {
 } from '../disk/durable.ts';
 import { areNested, isDirect, isWithin } from '../disk/host-path.ts';
 import { codedError } from '../failure.ts';
+import { secretPaths } from '../stream/secrecy.ts';
 import { isMerged } from './fragments.ts';
 import { HostFolders } from './host-folders.ts';
 import { fingerprintOf, type Applied, type MergeRecords } from './merge-records.ts';
@@ -65,6 +66,8 @@ export class HostFiles {
     private readonly context: AgentContext,
     private readonly originals: Originals,
     private readonly merges: MergeRecords,
+    /** Called before a path is given up as it stands. */
+    private readonly onAbandon: (path: string) => Promise<void>,
   ) {
     this.folders = new HostFolders(context.hostRoot, context.places.folders);
   }
@@ -202,6 +205,7 @@ export class HostFiles {
   }
 
   private async abandonPath(path: string): Promise<void> {
+    await this.onAbandon(path);
     if (this.originals.paths.has(path)) await this.originals.setAside(path);
     if (this.merges.has(path)) await this.merges.abandon(path);
   }
@@ -322,7 +326,9 @@ export class HostFiles {
   }
 
   private siteAt(path: string): Site {
-    return { path, onHost: this.onHost(path), originals: this.originals, merges: this.merges };
+    const { context, originals, merges } = this;
+    const isSecret = (): boolean => secretPaths(context).includes(path);
+    return { path, onHost: this.onHost(path), originals, merges, isSecret };
   }
 
   /** Whether a folder stands here into which the stream has delivered. */

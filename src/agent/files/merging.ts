@@ -59,7 +59,7 @@ function compute(site: Site, base: FileImage | undefined, from?: Applied, to?: M
   const all = from ? [from, ...others] : others;
   const existing = base ?? textImage('');
   const before = textOf(existing.content);
-  const { text, keys, undo } = site.merges.fragments.rewrite(before, from, to, others);
+  const { text, keys, undo } = site.merges.fragments.rewrite(before, from, to, others, site.isSecret());
   // The file is probably being made anew. A file with only our keys would keep that from happening, or be loaded as it is.
   if (before.trim() === '' && text !== before && all.some(({ hasText }) => hasText))
     throw new MergeError(
@@ -86,7 +86,7 @@ export function mergeAt(site: Site, to?: MergedFile): MergeResult {
   const from = site.merges.current(site.path);
   try {
     const base = baseOf(site, from);
-    const others = site.merges.others(site.path).length;
+    const others = `${site.merges.others(site.path).length} ${site.isSecret()}`;
     const inputOf = (image?: FileImage): string => `${site.onHost} ${fingerprintOf(image)} ${others}`;
     const [input, key] = [inputOf(base), to ?? from ?? site];
     const last = results.get(key);

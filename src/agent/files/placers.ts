@@ -15,6 +15,8 @@ export interface Site {
   onHost: string;
   originals: Originals;
   merges: MergeRecords;
+  /** Whether the file may hold a secret, of this stream or another. */
+  isSecret(): boolean;
 }
 
 /** A path at which something else stands than should. */

@@ -1,25 +1,26 @@
 /** Takes out of an inspection all that may show a secret. Such output ends up in terminals, tickets and the page. */
 import { join } from 'node:path';
 import { namesIn } from '../disk/durable.ts';
-import { isWithin, resolveOnHost } from '../disk/host-path.ts';
+import { isWithin } from '../disk/host-path.ts';
 import { isStreamName, type Places } from '../disk/places.ts';
 import { readState } from '../disk/state-file.ts';
-import { filesIn } from '../stream/state.ts';
+import { keptSecrets, pathsOf, secretsIn } from '../stream/secrecy.ts';
 import type { RanStep } from './files.ts';
 import type { InspectedFile, InspectedStream } from './inspect.ts';
 
 /** The paths of all streams' secrets, and those streams' folders. Another stream may share such a path, or observe it. */
 export function secretPlaces(places: Places, hostRoot: string): string[] {
-  return namesIn(places.records)
+  const delivered = namesIn(places.records)
     .filter(isStreamName)
     .flatMap((name) => {
       const read = readState(join(places.records, name));
-      const secrets = (read.ok ? filesIn(read.value) : []).filter(({ secret }) => secret);
-      const paths = secrets.flatMap(({ path }) =>
-        path ? [path, resolveOnHost(hostRoot, path) ?? path] : [],
-      );
-      return secrets.length > 0 ? [...paths, join(places.config, name)] : [];
+      const secrets = read.ok ? secretsIn(read.value) : [];
+      return secrets.length > 0 ? [[name, pathsOf(secrets, hostRoot)] as const] : [];
     });
+  return [...delivered, ...keptSecrets(places)].flatMap(([name, paths]) => [
+    ...paths,
+    join(places.config, name),
+  ]);
 }
 
 function withoutBytes({ wanted, found, ...file }: InspectedFile): InspectedFile {

@@ -93,7 +93,8 @@ async function inspectFiles(name: string, state: StreamState, node: Node): Promi
     if (file.path === undefined) return [];
     const isTaken = (last: string): boolean => file.absent ?? (originals.paths.has(last) || merges.has(last));
     const path = resolveOnHost(hostRoot, file.path, isTaken) ?? file.path;
-    return atPath(file, { path, onHost: join(hostRoot, path), originals, merges });
+    const isSecret = (): boolean => secretPlaces(places, hostRoot).includes(path);
+    return atPath(file, { path, onHost: join(hostRoot, path), originals, merges, isSecret });
   });
 
   const folder = new StreamFolder(join(places.config, name));

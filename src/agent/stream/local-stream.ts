@@ -24,6 +24,7 @@ import { StreamFolder } from '../files/stream-folder.ts';
 import { Journal } from '../journal/journal.ts';
 import { Rescue } from '../rescue/rescue.ts';
 import type { AgentEvent } from '../source/source.ts';
+import { noteKeptSecrets } from './secrecy.ts';
 import { filesIn, type Layout, type StreamState } from './state.ts';
 
 type WriteOptions = { stage?: string; spared?: readonly string[] };
@@ -54,13 +55,14 @@ export class LocalStream {
     this.privateStages = new StreamFolder(join(places.stages, name));
     this.originals = new Originals(join(places.originals, name), places.setAside);
     this.merges = new MergeRecords(context, name);
-    this.host = new HostFiles(context, this.originals, this.merges);
+    this.host = new HostFiles(context, this.originals, this.merges, (path) => noteKeptSecrets(this, [path]));
     this.log = log.child({ stream: name });
     this.rescue = new Rescue(context, name, this.log);
     this.journal = new Journal(context, name, this.log);
     this.holdPath = join(places.hold, name);
     this.statePath = join(places.records, name);
     this.markerPath = join(places.loaded, name);
+    context.streams.set(name, this);
   }
 
   /** At the agent's start: takes up the stream's paths and state. A state that is damaged is set aside. */
