@@ -20,6 +20,9 @@ export interface Failure {
   retrying?: boolean;
 }
 
+/** Refusals that other flags, a newer agent or a released path may lift. The agent tries these again by itself. */
+export const REFUSALS: readonly Failure['reason'][] = ['NotAllowed', 'PathConflict', 'InvalidBundle'];
+
 /** With the last lines of the output. Several start on a line of their own. */
 export function describeFailure({ message, output }: Failure, maxLines = 15): string {
   if (!output) return message;

@@ -136,6 +136,7 @@ async function unmanage(stream: LocalStream, { request, signal }: BeginOptions):
   return ok(undefined);
 }
 
+/** Refuses a plan that needs a flag which the agent lacks, or another stream's path. Otherwise it claims its paths. */
 function admit(stream: LocalStream, plan: ApplyPlan): Fallible<Placements> {
   const { context } = stream;
   const { bundle, handling } = plan;
@@ -154,6 +155,7 @@ function admit(stream: LocalStream, plan: ApplyPlan): Fallible<Placements> {
   return failed(refusal.reason, refusal.message + also);
 }
 
+/** Works out whether actions are owed, and takes over what a replaced transaction knew of the node. */
 function newTransaction(
   stream: LocalStream,
   goal: ApplyPlan,

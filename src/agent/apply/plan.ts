@@ -107,6 +107,7 @@ function removalActions({ onRemove, onChange }: Handling): Action[] | undefined 
   return onRemove ?? onChange;
 }
 
+/** The actions that make the programs load the previous files again. `revertActions` explains their order. */
 function loadingActions(stream: LocalStream, tx: Transaction): Action[] {
   const { bundle, handling, owed, found, untouched } = tx;
   const due = (actions: readonly Action[] = []): Action[] =>

@@ -10,7 +10,7 @@ import { fullName, probeUnit } from '../actions/systemd.ts';
 import { entryAt } from '../disk/durable.ts';
 import { isWithin } from '../disk/host-path.ts';
 import { locate } from '../files/locate.ts';
-import { type RescuePlan } from '../rescue/plan.ts';
+import type { RescuePlan } from '../rescue/plan.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
 import { dueActions, layoutOf, ranBefore, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
 import { actionContext, timeFor } from './act.ts';

@@ -2,6 +2,7 @@
 import { ok } from '../../api/result.ts';
 import { failed, type Failure, type Fallible } from '../failure.ts';
 import type { LocalStream } from '../stream/local-stream.ts';
+import { isNearSecret, withoutOutput } from '../stream/secrecy.ts';
 import { requestOf, UNKNOWN_HASH, type Transaction } from '../stream/state.ts';
 import { afterAction, runOwed, timeFor } from './act.ts';
 import { changesOf, previousLayout } from './changes.ts';
@@ -15,7 +16,6 @@ import {
   unitsLosingFiles,
   withoutUnits,
 } from './units.ts';
-import { isNearSecret, withoutOutput } from '../stream/secrecy.ts';
 
 export async function startRevert(stream: LocalStream, tx: Transaction, cause: Failure): Promise<void> {
   const failure = isNearSecret(stream) ? withoutOutput(cause) : cause;

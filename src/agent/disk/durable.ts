@@ -170,6 +170,12 @@ export async function makeFolder(path: string, mode = 0o755): Promise<void> {
   await syncFolder(dirname(path));
 }
 
+/** Makes a folder in `parent` whose name starts with `prefix` and is new, and gives its path. */
+export async function makeFreshFolder(parent: string, prefix: string): Promise<string> {
+  await makeFolder(parent);
+  return fs.mkdtempSync(join(parent, prefix));
+}
+
 export async function removeFile(path: string): Promise<void> {
   if (!entryAt(path)) return;
   fs.unlinkSync(path);

@@ -16,6 +16,7 @@ import type { AgentContext } from '../context.ts';
 import {
   entryAt,
   makeFolder,
+  makeFreshFolder,
   namesIn,
   overwriteFile,
   readImage,
@@ -211,8 +212,7 @@ export class MergeRecords {
   private async setAside(name: string): Promise<void> {
     const { setAside } = this.context.places;
     if (!entryAt(join(this.folder, name))) return;
-    await makeFolder(setAside);
-    fs.renameSync(join(this.folder, name), join(fs.mkdtempSync(join(setAside, 'merge-')), this.stream));
+    fs.renameSync(join(this.folder, name), join(await makeFreshFolder(setAside, 'merge-'), this.stream));
   }
 
   /** The very file or, if someone has edited it since, the version that the fewest keys differ from. Nothing if it can't be read. */

@@ -20,6 +20,7 @@ import {
   entryAt,
   ifPresent,
   makeFolder,
+  makeFreshFolder,
   readImage,
   removeFile,
   removeTree,
@@ -113,8 +114,7 @@ export class Originals {
   async setAside(path: string): Promise<void> {
     const tree = this.has('links', path) ? 'links' : 'files';
     if (this.has(tree, path)) {
-      await makeFolder(this.setAsideIn);
-      const destination = join(fs.mkdtempSync(join(this.setAsideIn, 'original-')), path);
+      const destination = join(await makeFreshFolder(this.setAsideIn, 'original-'), path);
       await makeFolder(dirname(destination));
       fs.renameSync(this.at(tree, path), destination);
       await syncFolder(dirname(destination));

@@ -23,7 +23,7 @@ import {
   holds,
   ifPresent,
   imageOf,
-  makeFolder,
+  makeFreshFolder,
   namesIn,
   readImage,
   removeTree,
@@ -51,8 +51,7 @@ export class StreamFolder {
 
   /** Gives the path of the new version. */
   async stage(version: Version, mode = 0o755): Promise<string> {
-    await makeFolder(this.path);
-    const stage = fs.mkdtempSync(join(this.path, `..${version.hash}-`));
+    const stage = await makeFreshFolder(this.path, `..${version.hash}-`);
     try {
       fs.chmodSync(stage, mode);
       const writes = filesOf(version).map((file) => createFile(join(stage, file.name), imageOf(file)));
@@ -83,18 +82,15 @@ export class StreamFolder {
 
   /** The paths of the files that aren't as in `version`. */
   differences(version: Version): string[] {
-    const differing: string[] = [];
-    for (const file of filesOf(version)) {
-      const linked = this.targetOf(file.name) === `${DATA}/${file.name}`;
-      if (!linked || !this.has(file)) differing.push(join(this.path, file.name));
-    }
-    return differing;
+    return filesOf(version)
+      .filter((file) => !this.isLinked(file.name) || !this.has(file))
+      .map(({ name }) => join(this.path, name));
   }
 
   /** The file that one of those paths leads to, or else what stands in the link's place. */
   behind(path: string): string {
     const name = basename(path);
-    return this.targetOf(name) === `${DATA}/${name}` ? join(this.path, DATA, name) : path;
+    return this.isLinked(name) ? join(this.path, DATA, name) : path;
   }
 
   livePath(): string | undefined {
@@ -121,15 +117,18 @@ export class StreamFolder {
     const kept = new Set([DATA, live, ...(keep ?? []).map(({ name }) => name)]);
     for (const name of namesIn(this.path)) {
       if (kept.has(name)) continue;
-      const ours = name.startsWith('..') || (keep && this.targetOf(name) === `${DATA}/${name}`);
+      const ours = name.startsWith('..') || (keep && this.isLinked(name));
       if (ours) this.discard(join(this.path, name));
     }
   }
 
   private isLive(version: Version): boolean {
     if (!this.targetOf(DATA)?.startsWith(`..${version.hash}-`)) return false;
-    for (const file of filesOf(version)) if (!this.has(file)) return false;
-    return true;
+    return filesOf(version).every((file) => this.has(file));
+  }
+
+  private isLinked(name: string): boolean {
+    return this.targetOf(name) === `${DATA}/${name}`;
   }
 
   private has(file: BundleFile): boolean {

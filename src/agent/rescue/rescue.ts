@@ -17,7 +17,7 @@ import type { AgentContext } from '../context.ts';
 import {
   entryAt,
   ifPresent,
-  makeFolder,
+  makeFreshFolder,
   namesIn,
   removeTree,
   replaceFile,
@@ -77,8 +77,7 @@ export class Rescue {
       throw new Error("commands don't run on the node: --host-root needs --exec-prefix");
     if (!(await context.runner.command(['test', '-d', RUNTIME_UNITS])).ok)
       throw new Error("the node doesn't run systemd");
-    await makeFolder(folder);
-    const plan = fs.mkdtempSync(join(folder, 'plan-'));
+    const plan = await makeFreshFolder(folder, 'plan-');
     await writePlan(rescue, name, plan, join(onNode, basename(plan)));
     fs.symlinkSync(basename(plan), `${plan}.link`);
     fs.renameSync(`${plan}.link`, join(folder, 'plan'));

@@ -1,6 +1,5 @@
 /** Where an agent learns what its node should have, and where it reports: a cluster, or a folder. Neither is trusted. */
-import type { Bundle, Merge } from '../../api/bundle.ts';
-import { bundleBytes, isSealed, type BundleFile } from '../../api/bundle.ts';
+import { bundleBytes, isSealed, type Bundle, type BundleFile, type Merge } from '../../api/bundle.ts';
 import type { PastChange, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
 import { MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES } from '../../api/limits.ts';
 import { areKnown } from '../actions/kinds.ts';

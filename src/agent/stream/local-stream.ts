@@ -9,6 +9,7 @@ import {
   entryAt,
   ifPresent,
   makeFolder,
+  makeFreshFolder,
   removeFile,
   replaceFile,
   temporaryFor,
@@ -88,8 +89,7 @@ export class LocalStream {
       `its state is unusable (${read.error}), so its files stay as they are`,
     );
     try {
-      await makeFolder(places.setAside);
-      fs.renameSync(this.statePath, join(fs.mkdtempSync(join(places.setAside, 'state-')), this.name));
+      fs.renameSync(this.statePath, join(await makeFreshFolder(places.setAside, 'state-'), this.name));
     } catch (error) {
       this.log.warn(`cannot set the state aside: ${messageOf(error)}`);
     }
@@ -214,7 +214,7 @@ export class LocalStream {
     if (!from) return;
     const original = from.read(path);
     if (original.was === 'lost') return from.setAside(path);
-    await this.originals.save(path, original.was === 'file' ? original.image : undefined);
+    await this.originals.save(path, original.image);
     if (from.isInPlace(path)) await this.originals.markInPlace(path);
     await from.drop(path);
   }

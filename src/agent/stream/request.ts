@@ -1,5 +1,6 @@
 /** What a stream's entry asks of the node, and whether the node should act on that. */
 import type { Restart, StreamEntry, StreamReport } from '../../api/kinds/node-config-state.ts';
+import { REFUSALS } from '../failure.ts';
 import type { LocalStream } from './local-stream.ts';
 import { isSameRequest, requestOf, type Request } from './state.ts';
 
@@ -11,8 +12,7 @@ export function requestIn(entry: StreamEntry | undefined): Request | undefined {
 /** Whether a report ends a request. A refusal doesn't, since the agent tries again when flags or paths change. */
 function isFinal(report: StreamReport | undefined, request: Request | undefined): boolean {
   if (!report?.bundle || !isSameRequest(report, request) || report.retrying) return false;
-  if (report.phase === 'Failed')
-    return !['NotAllowed', 'PathConflict', 'InvalidBundle'].includes(report.reason ?? '');
+  if (report.phase === 'Failed') return !REFUSALS.some((reason) => reason === report.reason);
   return report.phase === 'Ready' || report.reason === 'Diverged';
 }
 

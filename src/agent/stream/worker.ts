@@ -6,7 +6,7 @@ import { withTimeout } from '../actions/step.ts';
 import { begin, SOURCE_TIMEOUT_MS, type Disruption } from '../apply/begin.ts';
 import { resume } from '../apply/recover.ts';
 import { runTransaction } from '../apply/transaction.ts';
-import { failed, failedWrite, type Failure, type Fallible } from '../failure.ts';
+import { failed, failedWrite, REFUSALS, type Failure, type Fallible } from '../failure.ts';
 import { DriftWatch } from './drift-watch.ts';
 import { DriftGuard } from './drift.ts';
 import type { LocalStream } from './local-stream.ts';
@@ -64,7 +64,7 @@ export class StreamWorker {
   private acknowledging = false;
   private activity?: { kind: 'begin' | 'apply'; interrupt: AbortController };
   /** A stored refusal with one of these reasons is tried again. At a start, the flags or the version may be new. */
-  private readonly recheck = new Set<Failure['reason']>(['NotAllowed', 'PathConflict', 'InvalidBundle']);
+  private readonly recheck = new Set(REFUSALS);
   private readonly beginRetry = new Retry(() => this.wake());
   private readonly transactionRetry = new Retry(() => this.wake());
   private readonly drift: DriftGuard;
