@@ -42,10 +42,7 @@ export interface Fragment {
   remove?: readonly KeyPath[];
 }
 
-/**
- * What a merge replaced. It is plain JSON, to be stored as it is and handed back. Only `sha256` is for callers to
- * read: it tells whether a merge that was cut short reached the disk.
- */
+/** What a merge replaced. It is plain JSON, to be stored as it is and handed back. */
 export interface Undo {
   version: 1;
   /** The fragment's `kind`, which picks one of several documents. */

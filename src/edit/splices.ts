@@ -6,6 +6,9 @@ export interface Splice {
   text: string;
 }
 
+/** For `skip`. */
+export const SPACES = /[ \t]*/y;
+
 export function insert(at: number, text: string): Splice {
   return { start: at, end: at, text };
 }
@@ -21,6 +24,11 @@ export function lineStart(text: string, offset: number): number {
 /** Where the next line starts. */
 export function lineEnd(text: string, offset: number): number {
   return text.indexOf('\n', offset) + 1 || text.length;
+}
+
+/** Where the line end starts, of the line that is followed by the one at `next`. */
+export function contentEnd(text: string, next: number): number {
+  return next - (text[next - 2] === '\r' ? 2 : 1);
 }
 
 /** Where the spaces and tabs before `offset` start. */

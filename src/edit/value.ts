@@ -58,7 +58,7 @@ export function put(map: ValueMap, key: string, value: Value): void {
   else map[key] = value;
 }
 
-export function mapScalars(value: Value, change: (scalar: Scalar) => Value): Value {
+function mapScalars(value: Value, change: (scalar: Scalar) => Value): Value {
   if (isScalar(value)) return change(value);
   if (Array.isArray(value)) return value.map((item) => mapScalars(item, change));
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, mapScalars(member, change)]));

@@ -39,10 +39,9 @@ export function unquoted(value: Text, path: KeyPath): string {
   return value;
 }
 
-export function valueOf(assignments: readonly Assignment[]): ValueMap {
-  const map: ValueMap = {};
-  for (const { keys, value } of assignments) put(map, keys[0] as string, value);
-  return map;
+/** For the second parsers. It takes off only spaces and tabs. */
+export function trim(text: string): string {
+  return text.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
 }
 
 export function replaceValue({ valueStart, valueEnd }: Assignment, text: string): Splice {

@@ -1,5 +1,5 @@
 /** Edits values whose members stand between brackets and commas: JSON, TOML's inline values, YAML's flow style. */
-import { cut, indentBefore, insert, lineStart, skip, spaceBefore, type Splice } from '../splices.ts';
+import { cut, indentBefore, insert, lineStart, skip, spaceBefore, SPACES, type Splice } from '../splices.ts';
 import type { Source } from '../syntax.ts';
 import { same, type KeyPath, type Value } from '../value.ts';
 import { planFor, type Entry, type Plan } from './members.ts';
@@ -26,8 +26,6 @@ export interface Style<N extends Node> {
   /** Sees the new value of a collection before its members do, and gives the part that they must hold. */
   ownPart?(node: N, value: Value, path: KeyPath): Value;
 }
-
-const SPACES = /[ \t]*/y;
 
 export class BracketEditor<N extends Node> {
   constructor(

@@ -4,19 +4,12 @@
  */
 import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
-import { atKey, atLine, atOffset } from '../refusal.ts';
+import { atKey, atOffset } from '../refusal.ts';
 import { lineEnd, skip } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
 import { Literal } from '../value.ts';
-import {
-  flatPath,
-  flatSplices,
-  flattened,
-  topMap,
-  valueOf,
-  type Assignment,
-  type Text,
-} from './assignments.ts';
+import { flatPath, flatSplices, flattened, topMap, type Assignment, type Text } from './assignments.ts';
+import { mapOf } from './members.ts';
 
 const EXPECTED = 'expected NAME=VALUE or a comment. For a file with shell commands, merge a marked block';
 const IGNORED = /[ \t]*(?:[#;]|(?:export(?:[ \t]+\w+)+[ \t]*)?\r?\n)/y;
@@ -93,7 +86,7 @@ function parse(source: Source): Parsed {
     throw atKey([name], "a variable's name has only letters, digits and _, and starts with no digit");
   }
   return {
-    value: valueOf(assignments),
+    value: mapOf(assignments),
     splicesTo: (value) => flatSplices(source, assignments, topMap(value, 'env'), { key, value: quoted }),
   };
 }
@@ -131,7 +124,7 @@ function reread(text: string): unknown {
     const line = text.slice(at, lineEnd(text, at));
     const equals = line.indexOf('=');
     if (/^\s*([#;]|$)/.test(line) || (equals < 0 && /^\s*export\s/.test(line))) continue;
-    if (equals < 0) throw atLine(text.slice(0, at).split('\n').length, EXPECTED);
+    if (equals < 0) throw atOffset(text, at, EXPECTED);
     const name = line
       .slice(0, equals)
       .trim()

@@ -6,15 +6,24 @@ import { getKey } from '../../api/json.ts';
 import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
 import { atKey, atLine, atOffset } from '../refusal.ts';
-import { cut, insert, lineAbove, lineEnd, skip, spaceBefore, type Splice } from '../splices.ts';
+import {
+  contentEnd,
+  cut,
+  insert,
+  lineAbove,
+  lineEnd,
+  skip,
+  spaceBefore,
+  SPACES,
+  type Splice,
+} from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
 import { isMap, Literal, put, same, type KeyPath, type Value, type ValueMap } from '../value.ts';
-import { replaceValue, separatorOf, textOf, topMap, unquoted } from './assignments.ts';
+import { replaceValue, separatorOf, textOf, topMap, trim, unquoted } from './assignments.ts';
 import type { Assignment, Text } from './assignments.ts';
 import { planList } from './members.ts';
 
 const EXPECTED = 'expected [SECTION], KEY=VALUE or a comment';
-const SPACES = /[ \t]*/y;
 const IGNORED = /[ \t]*(?:[#;]|\r?\n)/y;
 const COMMENT = /[ \t]*[#;]/y;
 const HEADER = /\[([^\n]*)\][ \t]*\r?\n/y;
@@ -32,10 +41,6 @@ function isContinued(text: string, end: number): boolean {
   let start = end;
   while (text[start - 1] === '\\') start--;
   return (end - start) % 2 === 1;
-}
-
-function contentEnd(text: string, end: number): number {
-  return end - (text[end - 2] === '\r' ? 2 : 1);
 }
 
 function readAssignment(text: string, start: number): Assignment {
@@ -206,7 +211,6 @@ function conform(map: ValueMap, path: KeyPath): ValueMap {
 }
 
 function reread(text: string): unknown {
-  const trim = (part: string): string => part.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
   const top = Object.create(null) as Record<string, unknown>;
   let [section, pending] = [top, ''];
   for (const [i, raw] of text.split(/\r?\n/).entries()) {

@@ -5,9 +5,9 @@ import type { Editor } from '../editor.ts';
 import { atOffset, Refusal, TOO_DEEP } from '../refusal.ts';
 import { insert, skip, type Splice } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
-import { float, integer, isScalar, Literal, put, type Scalar, type Value, type ValueMap } from '../value.ts';
+import { float, integer, isScalar, Literal, type Scalar, type Value } from '../value.ts';
 import { BracketEditor, type Node, type Style } from './brackets.ts';
-import type { Entry } from './members.ts';
+import { mapOf, type Entry } from './members.ts';
 
 const GAP = /(?:[ \t\r\n]+|\/\/[^\n]*|\/\*[^]*?\*\/)*/y;
 const REST_OF_LINE = /[ \t]*(?:\/\/[^\n]*|\/\*(?:(?!\*\/).)*\*\/[ \t]*)?\r?\n/y;
@@ -68,12 +68,6 @@ function parseTree(text: string): Node | undefined {
   const root = peek() === undefined ? undefined : node(NO_KEYS, at, 0);
   if (peek() !== undefined) throw fault('the end of the text');
   return root;
-}
-
-function mapOf(members: Node[]): ValueMap {
-  const map: ValueMap = {};
-  for (const { keys, value } of members) put(map, keys[0] as string, value);
-  return map;
 }
 
 /** Writes in the manner of a file: with its step of indentation, and its spacing after a colon. */

@@ -2,13 +2,13 @@
 import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
 import { atKey, atLine, atOffset } from '../refusal.ts';
-import { lineEnd, skip, spaceBefore } from '../splices.ts';
+import { contentEnd, lineEnd, skip, spaceBefore, SPACES } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';
-import { flatPath, flatSplices, flattened, topMap, separatorOf, unquoted, valueOf } from './assignments.ts';
+import { flatPath, flatSplices, flattened, topMap, separatorOf, trim, unquoted } from './assignments.ts';
 import type { Assignment, Text } from './assignments.ts';
+import { mapOf } from './members.ts';
 
 const EXPECTED = 'expected KEY=VALUE or a comment';
-const SPACES = /[ \t]*/y;
 /** In sysctl.d, `-key` alone keeps a key out of a pattern. */
 const IGNORED = /[#;]|(?:-[^=\n]*)?\r?\n/y;
 const KEY = /[^=\n]+=/y;
@@ -22,7 +22,7 @@ function assignmentsOf(text: string): Assignment[] {
     const afterEquals = skip(KEY, text, keyStart);
     if (afterEquals === keyStart) throw atOffset(text, start, EXPECTED);
     const valueStart = skip(SPACES, text, afterEquals);
-    const valueEnd = Math.max(valueStart, spaceBefore(text, end - (text[end - 2] === '\r' ? 2 : 1)));
+    const valueEnd = Math.max(valueStart, spaceBefore(text, contentEnd(text, end)));
     const keys = [text.slice(keyStart, spaceBefore(text, afterEquals - 1))];
     found.push({ keys, value: text.slice(valueStart, valueEnd), start, valueStart, valueEnd, end });
   }
@@ -40,13 +40,12 @@ function parse(source: Source): Parsed {
     },
   };
   return {
-    value: valueOf(assignments),
+    value: mapOf(assignments),
     splicesTo: (value) => flatSplices(source, assignments, topMap(value, 'keyvalue'), write),
   };
 }
 
 function reread(text: string): unknown {
-  const trim = (part: string): string => part.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
   const map = Object.create(null) as Record<string, string>;
   for (const [i, line] of text.split(/\r?\n/).map(trim).entries()) {
     const equals = line.indexOf('=');

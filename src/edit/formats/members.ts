@@ -1,6 +1,6 @@
 /** Decides what becomes of each member of a list or map that is in the text, so that few of them change. */
 import { getKey } from '../../api/json.ts';
-import { identity, isMap, same, valueAt, type Value, type ValueMap } from '../value.ts';
+import { identity, isMap, put, same, valueAt, type Value, type ValueMap } from '../value.ts';
 
 /** `keys` is empty for an item of a list, and longer than one for a dotted key. */
 export interface Entry {
@@ -20,6 +20,13 @@ export interface Plan<M> {
   steps: Step<M>[];
   /** What goes after the last member. */
   added: Entry[];
+}
+
+/** Of a repeated key, the last counts. */
+export function mapOf(entries: readonly Entry[]): ValueMap {
+  const map: ValueMap = {};
+  for (const { keys, value } of entries) put(map, keys[0] as string, value);
+  return map;
 }
 
 export function planList<M extends { value: Value }>(

@@ -8,7 +8,7 @@ import { MAX_EDITED_BYTES } from '../../api/limits.ts';
 import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
 import { atKey, atLine, Refusal, TOO_LARGE } from '../refusal.ts';
-import { cut, insert, lineAbove, skip, type Splice } from '../splices.ts';
+import { cut, insert, lineAbove, skip, SPACES, type Splice } from '../splices.ts';
 import type { Source } from '../syntax.ts';
 import { isMap, Literal, same, shapeOf, type KeyPath, type Value, type ValueMap } from '../value.ts';
 import { BracketEditor } from './brackets.ts';
@@ -18,7 +18,6 @@ import type { Pair, Section, Table, TableList } from './toml-parse.ts';
 
 const BLANK = /^\s*$/;
 const COMMENT = /^\s*#/;
-const SPACES = /[ \t]*/y;
 
 function quoted(text: string): string {
   return JSON.stringify(text).replaceAll('\x7f', '\\u007f');
