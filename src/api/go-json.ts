@@ -26,11 +26,12 @@ export function goJson(value: unknown): string {
   if (Object.is(value, -0)) return '-0';
   if (typeof value !== 'object' || value === null) return JSON.stringify(value ?? null);
   if (Array.isArray(value)) return `[${value.map(goJson).join(',')}]`;
-  const members = Object.entries(value)
-    .filter(([, member]) => member !== undefined)
-    .sort(([a], [b]) => compareUtf8(a, b))
-    .map(([key, member]) => `${goString(key)}:${goJson(member)}`);
-  return `{${members.join(',')}}`;
+  let members = '';
+  for (const key of Object.keys(value).sort(compareUtf8)) {
+    const member = (value as Record<string, unknown>)[key];
+    if (member !== undefined) members += `${members && ','}${goString(key)}:${goJson(member)}`;
+  }
+  return `{${members}}`;
 }
 
 /** The first `digits` hex digits of a text's SHA-256. */

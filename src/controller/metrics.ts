@@ -1,11 +1,12 @@
 /** The controller's own metrics. Their labels are streams, budgets and fixed words, never nodes. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
 import { increment } from '../api/maps.ts';
+import { entryOf, reportOf } from '../api/kinds/node-config-state.ts';
 import type { NodeDisruptionBudget } from '../api/kinds/node-disruption-budget.ts';
 import { targetReadiness } from '../plan/status/target.ts';
 import { byPhase } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
-import { nodeStateOf } from '../rollout/node/states.ts';
+import { filesProgress } from '../rollout/node/states.ts';
 import type { Caches } from './watch/caches.ts';
 
 const PHASES: Phase[] = ['ready', 'moving', 'waiting', 'down', 'held', 'failed'];
@@ -98,9 +99,9 @@ export function measureDeliveries(
   });
   const givenAt = new Map<string, Map<string, number>>();
   const look = (name: string): void => {
-    const pending = givenAt.get(name);
+    const [pending, state] = [givenAt.get(name), states.get(name)];
     for (const [stream, time] of pending ?? []) {
-      const { files: progress } = nodeStateOf({ name, ready: true }, stream, states.get(name));
+      const progress = filesProgress(entryOf(state, stream), reportOf(state, stream));
       if (progress === 'loaded') seconds.observe({ stream }, (performance.now() - time) / 1000);
       if (progress === 'loaded' || progress === 'reverted' || progress === 'unasked') pending?.delete(stream);
     }

@@ -1,5 +1,6 @@
 /** The first stage of a plan: what each node of a stream should have, if no rollout held it back. */
 import { byIdentity, groupBy } from '../api/maps.ts';
+import type { Rendered } from '../render/release.ts';
 import type { Memo } from './memo.ts';
 import { streamShareOf } from './releases/releases.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -7,7 +8,7 @@ import { streamInputOf } from './stream-input.ts';
 import { judgeTargets } from './targets/judge.ts';
 import { rankNodes } from './targets/rank.ts';
 import { admitTarget } from './targets/serve.ts';
-import type { DesiredNode, DesiredStream, ServingTarget, TargetPlan } from './types.ts';
+import type { DesiredNode, DesiredStream, ReleasePlan, ServingTarget, TargetPlan } from './types.ts';
 import { openTargets, type Placed } from './secrets/exposure.ts';
 
 /** Pass the same `memo` for each plan of one stream, and only what changed is resolved and rendered again. */
@@ -29,6 +30,11 @@ export function desired(snapshot: Snapshot, name: string, now: number, memo: Mem
 
 export function isServing(target: TargetPlan): target is ServingTarget {
   return target.serving !== undefined && target.record !== undefined;
+}
+
+/** What a release renders for a node. For its winner's current release, the plan has that at hand. */
+export function renderedBy(release: ReleasePlan, { node, winner, rendered }: DesiredNode): Rendered {
+  return rendered && release === winner?.serving.current ? rendered : release.render(node.facts);
 }
 
 export interface Nodes<Node> {

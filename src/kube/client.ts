@@ -115,7 +115,7 @@ export class KubeClient {
   ): Promise<T> {
     const { type = 'merge', fieldManager = this.#userAgent.split('/')[0] } = options;
     const query = { fieldManager, force: type === 'apply' || undefined };
-    return this.#onObject('PATCH', resource, id, { ...options, body, query, contentType: PATCH_TYPES[type] });
+    return this.#onObject('PATCH', resource, id, { body, query, contentType: PATCH_TYPES[type], ...options });
   }
 
   /** Returns the object if it lingers, for a finalizer or a grace period. An absent object is no error. */
@@ -180,9 +180,9 @@ export class KubeClient {
   async #open(method: string, path: string, options: RequestOptions): Promise<IncomingMessage> {
     const { body, dryRun, strict, exempt, signal } = options;
     const query = {
-      ...options.query,
       dryRun: dryRun ? 'All' : undefined,
       fieldValidation: strict ? 'Strict' : undefined,
+      ...options.query,
     };
     const text = body === undefined ? undefined : stringifyJson(body);
     const headers = {

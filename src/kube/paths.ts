@@ -30,10 +30,10 @@ export function objectPath(resource: Resource, { name, namespace }: ObjectId, su
 }
 
 export function withQuery(path: string, query: Query = {}): string {
-  const pairs = Object.entries(query).flatMap(([key, value]) =>
-    value === undefined ? [] : `${key}=${encodeURIComponent(value)}`,
-  );
-  return pairs.length === 0 ? path : `${path}?${pairs.join('&')}`;
+  let url = path;
+  for (const [key, value] of Object.entries(query))
+    if (value !== undefined) url += `${url === path ? '?' : '&'}${key}=${encodeURIComponent(value)}`;
+  return url;
 }
 
 /** A field selector for one name. */

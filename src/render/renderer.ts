@@ -108,16 +108,9 @@ class Variant {
     [this.#prepared, this.#values] = [prepared, values];
     const { release, policies, handling, draft } = prepared;
     const { name, stream, hash } = makeBundle(release.stream, files, handling);
-    const bundle = computed({ name, stream, hash, handling }, 'files', () => this.contents.files);
+    const bundle = withGetters({ name, stream, hash, handling }, this, OF_BUNDLE);
     const [bytes, needs] = [bundleBytes({ files }), needsOf({ files, handling })];
-    const overridden = (): JsonObject =>
-      draft.parsed?.standalone(draft.config, this.#filled()) ?? draft.config;
-    const rendered = computed(
-      { ok: true as const, policies, bundle, bytes, needs },
-      'overridden',
-      overridden,
-    );
-    this.rendered = computed(rendered, 'changes', () => this.#changes());
+    this.rendered = withGetters({ ok: true as const, policies, bundle, bytes, needs }, this, OF_RENDERED);
   }
 
   get contents(): Contents {
@@ -132,7 +125,12 @@ class Variant {
     return again(fill(this.#prepared, this.#values));
   }
 
-  #changes(): Change[] {
+  get overridden(): JsonObject {
+    const { draft } = this.#prepared;
+    return draft.parsed?.standalone(draft.config, this.#filled()) ?? draft.config;
+  }
+
+  get changes(): Change[] {
     const { release, draft, templates } = this.#prepared;
     const filled = templates.map((template) =>
       editOf(
@@ -146,8 +144,32 @@ class Variant {
   }
 }
 
-function computed<T extends object, K extends string, V>(object: T, key: K, get: () => V): T & Record<K, V> {
-  return Object.defineProperty(object, key, { get, enumerable: true }) as T & Record<K, V>;
+const VARIANT = Symbol('variant');
+
+type Getter<V> = { enumerable: true; get(): V };
+
+/** All variants share each getter. With a closure of its own, V8 would store each of their objects as a hash table. */
+function getter<V>(read: (variant: Variant) => V): Getter<V> {
+  return {
+    enumerable: true,
+    get(this: { [VARIANT]: Variant }): V {
+      return read(this[VARIANT]);
+    },
+  };
+}
+
+const OF_BUNDLE = { files: getter(({ contents }) => contents.files) };
+const OF_RENDERED = {
+  overridden: getter(({ overridden }) => overridden),
+  changes: getter(({ changes }) => changes),
+};
+
+function withGetters<T extends object, Read>(
+  object: T,
+  variant: Variant,
+  getters: { [Key in keyof Read]: Getter<Read[Key]> },
+): T & Read {
+  return Object.defineProperties(object, { [VARIANT]: { value: variant }, ...getters }) as T & Read;
 }
 
 function* variantOf(prepared: Prepared, values: Values): Steps<Outcome<Variant>> {

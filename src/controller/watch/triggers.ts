@@ -66,12 +66,11 @@ export function typeListener(parts: () => Parts): TypeListener {
 
 /** The streams in which the node stands otherwise than before. */
 function affectedStreams(previous: NodeConfigState | undefined, next: NodeConfigState | undefined): string[] {
-  const entries = [previous, next].flatMap((state) => state?.spec?.streams ?? []);
-  const names = new Set(
-    [...entries, ...[previous, next].flatMap((state) => state?.status?.streams ?? [])].map(
-      ({ name }) => name,
-    ),
-  );
+  const names = new Set<string>();
+  for (const state of [previous, next]) {
+    for (const { name } of state?.spec?.streams ?? []) names.add(name);
+    for (const { name } of state?.status?.streams ?? []) names.add(name);
+  }
   const heard = previous?.status?.observedGeneration !== next?.status?.observedGeneration;
   // One stream's reboot stops the clocks of all that watch the node.
   const reboots = isRebooting(previous) !== isRebooting(next);

@@ -105,6 +105,7 @@ export class Transport {
 
   #send(exchange: Exchange, credentials: Credentials): Promise<http.IncomingMessage> {
     const { method, timeoutMs, signal } = exchange;
+    const { protocol, hostname, port } = this.#address;
     this.closing.throwIfAborted();
     signal?.throwIfAborted();
     exchange.beforeSend?.();
@@ -112,11 +113,13 @@ export class Transport {
     this.#agent = credentials.agent;
     return new Promise((resolve, reject) => {
       let answer: http.IncomingMessage | undefined;
-      const request = (this.#address.protocol === 'http:' ? http : https).request({
-        ...this.#address,
+      const request = (protocol === 'http:' ? http : https).request({
+        protocol,
+        hostname,
+        port,
         method,
         path: this.#prefix + exchange.path,
-        headers: { ...credentials.headers, ...exchange.headers },
+        headers: Object.assign({}, credentials.headers, exchange.headers),
         agent: credentials.agent,
         signal,
       });

@@ -80,9 +80,11 @@ export class OwnWrites<Raw extends KubeObject> {
     for (const mark of [resourceVersion, deleted && deletionMark(uid)]) if (mark) hold.seen.add(mark);
     hold.watched = { object: deleted ? undefined : object };
     if (hold.awaited && !hold.seen.has(hold.awaited.mark)) return false;
+    // The write's answer has put this very version into the cache.
+    const isShown = !deleted && hold.awaited !== undefined && hold.awaited.mark === resourceVersion;
     this.#await(key, hold, undefined);
     this.#tidy(key, hold);
-    return true;
+    return !isShown;
   }
 
   listBegins(): void {

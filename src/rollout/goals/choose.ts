@@ -4,7 +4,7 @@ import type { CncEntry } from '../../api/kinds/katalyst.ts';
 import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { byIdentity, byKey } from '../../api/maps.ts';
 import { keyOf } from '../../api/object.ts';
-import { overriddenAbove, wonBy } from '../../desired/desired.ts';
+import { overriddenAbove, renderedBy, wonBy } from '../../desired/desired.ts';
 import type { StreamInput } from '../../desired/stream-input.ts';
 import type { DesiredStream, ReleasePlan, ServingTarget, TargetPlan } from '../../desired/types.ts';
 import type { Fault, Rendered } from '../../render/release.ts';
@@ -37,8 +37,8 @@ const goalsOf = byIdentity((target: ServingTarget) =>
   ),
 );
 
-export function goalFrom(target: ServingTarget, release: ReleasePlan, { node }: ObservedNode): Goal {
-  return goalsOf(target)(release)(release.render(node.facts));
+export function goalFrom(target: ServingTarget, release: ReleasePlan, plan: ObservedNode): Goal {
+  return goalsOf(target)(release)(renderedBy(release, plan));
 }
 
 type Choice = Pick<GoalNode, 'goal' | 'gate' | 'undoing'>;

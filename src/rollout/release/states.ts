@@ -14,7 +14,7 @@ import { jsonEqual } from '../../api/json.ts';
 import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { listExamples, MAX_EXAMPLE_NODES } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
-import { isServing, wonBy } from '../../desired/desired.ts';
+import { isServing, renderedBy, wonBy } from '../../desired/desired.ts';
 import type { CurrentRelease, TargetRecord } from '../../desired/releases/record.ts';
 import type { DesiredStream, ReleasePlan, ServingTarget } from '../../desired/types.ts';
 import type { Budget } from '../budget.ts';
@@ -24,9 +24,10 @@ import type { ObservedNode } from '../types.ts';
 import { cohortOf, haltOn, hasTooManyFailed, healthOf, type ReleaseHealth } from './health.ts';
 
 /** Whether the node has been given what the release renders for it. */
-export function hasRelease({ node, state }: ObservedNode, release: ReleasePlan | undefined): boolean {
-  const rendered = state.entry?.bundle === undefined ? undefined : release?.render(node.facts);
-  return rendered?.ok === true && rendered.bundle.name === state.entry?.bundle;
+export function hasRelease(plan: ObservedNode, release: ReleasePlan | undefined): boolean {
+  const bundle = plan.state.entry?.bundle;
+  const rendered = bundle === undefined ? undefined : release && renderedBy(release, plan);
+  return rendered?.ok === true && rendered.bundle.name === bundle;
 }
 
 /**
