@@ -4,6 +4,7 @@ import type { NodeConfigState } from '../../src/api/kinds/node-config-state.ts';
 import { CONFIG_STREAMS, DEFAULT_NAMESPACE, NODE_CONFIG_STATES } from '../../src/api/names.ts';
 import type { KubeObject } from '../../src/api/object.ts';
 import type { ControllerRevision } from '../../src/api/packed.ts';
+import { stateSlimmer } from '../../src/controller/watch/slim.ts';
 import { Memo } from '../../src/desired/memo.ts';
 import { encodePolicyRecord, encodeRecord, type RecordObject } from '../../src/desired/releases/record.ts';
 import { snapshotOf, type Snapshot } from '../../src/desired/snapshot.ts';
@@ -24,6 +25,7 @@ class Fleet {
   readonly #nodes: Snapshot['nodes'];
   readonly #memo = new Memo();
   readonly #states = new Map<string, NodeConfigState>();
+  readonly #slim = stateSlimmer();
   readonly #records = new Map<string, RecordObject>();
   readonly #revisions = new Map<string, ControllerRevision>();
   #declared = snapshotOf([]);
@@ -34,7 +36,14 @@ class Fleet {
   constructor(size: number) {
     this.#nodes = snapshotOf(range(size).map((i) => plainNode(i))).nodes;
     for (const name of this.#nodes.keys())
-      this.#states.set(name, { ...objectOf(NODE_CONFIG_STATES, name, {}), status: AGENT });
+      this.#cache({ ...objectOf(NODE_CONFIG_STATES, name, {}), status: AGENT });
+  }
+
+  /** As in the controller's cache, a NodeConfigState has come as JSON and been cut down. It shares nothing with a plan. */
+  #cache(state: NodeConfigState): void {
+    const { name } = state.metadata;
+    const received = JSON.parse(JSON.stringify(state)) as NodeConfigState;
+    this.#states.set(name, this.#slim(received, this.#states.get(name)));
   }
 
   edit(version: number): void {
@@ -70,7 +79,7 @@ class Fleet {
     for (const [name, { move, state }] of plan.nodes) {
       if (!move?.entry) continue;
       const spec = { streams: [move.entry] };
-      store(this.#states, {
+      this.#cache({
         ...objectOf(NODE_CONFIG_STATES, name, spec),
         status: this.#states.get(name)?.status,
       });
@@ -86,7 +95,7 @@ class Fleet {
       ({ name, bundle, attempt, hash }) =>
         ({ name, bundle, attempt, phase: 'Ready', writtenHash: hash, loadedHash: hash }) as const,
     );
-    this.#states.set(state.metadata.name, { ...state, status: { ...AGENT, streams } });
+    this.#cache({ ...state, status: { ...AGENT, streams } });
   }
 
   /** Lets waves of nodes move and report, until `share` of them have. */
