@@ -1,7 +1,7 @@
 /** Whether a DaemonSet would put a new pod on a node. */
+import { getKey } from '../api/json.ts';
 import type { FleetNode, Taint } from '../api/node.ts';
 import { meets, type Labels, type Requirement } from '../resolve/selector.ts';
-import { getKey } from '../api/json.ts';
 import type { Workload } from './workload.ts';
 
 interface Expression {

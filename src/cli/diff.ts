@@ -1,19 +1,19 @@
 import type { Command } from 'commander';
 import { DEFAULT_ROOT } from '../api/names.ts';
+import { againstBase, againstCluster, boundPods, type Sides } from '../fleet/diff-sides.ts';
 import { describeAt, refuse } from '../fleet/model/problems.ts';
+import { readUnchecked } from '../fleet/read-files.ts';
 import { compare, costOf, hasEffect, newlyInvalid } from '../views/diff/compare.ts';
 import { addPods, type PodFinder } from '../views/diff/pods.ts';
 import { planSettled } from '../views/diff/settle.ts';
-import { againstBase, againstCluster, boundPods, type Sides } from '../fleet/diff-sides.ts';
-import { comparisonText } from './text/diff.ts';
-import { comparisonMarkdown } from './text/diff-markdown.ts';
-import { readUnchecked } from '../fleet/read-files.ts';
+import { rotationWarnings } from '../views/warnings/secrets.ts';
+import { deliveryWarnings } from '../views/warnings/warnings.ts';
 import { addNamespaceFlags, recursiveFlag, repeatedPath, type NamespaceFlags } from './input/flags.ts';
 import { noteEndState, withCluster } from './input/open.ts';
+import { comparisonText } from './text/diff.ts';
+import { comparisonMarkdown } from './text/diff-markdown.ts';
 import { addOutputFlag, printLines, printResult, type OutputFlags } from './text/output.ts';
-import { deliveryWarnings } from '../views/warnings/warnings.ts';
 import { warn } from './text/terminal.ts';
-import { rotationWarnings } from '../views/warnings/secrets.ts';
 
 interface Flags extends NamespaceFlags {
   output?: OutputFlags['output'] | 'markdown';

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
+import { parseLabels, type LabelEdits } from '../fleet/model/what-if.ts';
 import { explainNode } from '../views/explain.ts';
-import { explanationText } from './text/explain.ts';
 import { addInputFlags, LABEL_HELP, nodeArgument, repeated, type InputFlags } from './input/flags.ts';
 import { withFleet } from './input/open.ts';
-import { parseLabels, type LabelEdits } from '../fleet/model/what-if.ts';
 import { inspectLine } from './inspect-line.ts';
-import { oneLine } from './text/terminal.ts';
+import { explanationText } from './text/explain.ts';
 import { paragraphs, wrap } from './text/layout.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
+import { oneLine } from './text/terminal.ts';
 
 interface Flags extends InputFlags, OutputFlags {
   stream?: string;

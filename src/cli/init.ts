@@ -8,8 +8,8 @@ import { messageOf } from '../api/result.ts';
 import { printManifests } from '../install/manifest.ts';
 import { typedTargetManifests } from '../install/typed-target.ts';
 import { repeated } from './input/flags.ts';
-import { oneLine, shellWord } from './text/terminal.ts';
 import { printLines } from './text/output.ts';
+import { oneLine, shellWord } from './text/terminal.ts';
 
 /** The files of examples/fleet, as JSON pairs of name and text. scripts/bundle.ts puts them here. */
 declare const EXAMPLE_FLEET: string;

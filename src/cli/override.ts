@@ -1,20 +1,11 @@
 import { type Command, Option } from 'commander';
 import { jsonEqual } from '../api/json.ts';
 import { describeRef } from '../api/object.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { StreamPlan } from '../plan/types.ts';
-import { readCluster } from '../fleet/read-cluster.ts';
-import {
-  addNamespaceFlags,
-  longDurationFlag,
-  nodeArgument,
-  repeated,
-  type NamespaceFlags,
-} from './input/flags.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
-import { warnOfCaveat, withCluster } from './input/open.ts';
-import type { Reader } from '../fleet/reader.ts';
 import { requireNode } from '../fleet/model/what-if.ts';
+import { readCluster } from '../fleet/read-cluster.ts';
+import type { Reader } from '../fleet/reader.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { checkDrafts, outlastsOverride } from '../operations/override/check.ts';
 import {
   deleteOverride,
@@ -24,9 +15,18 @@ import {
   writeOverride,
   type Draft,
 } from '../operations/override/draft.ts';
-import { ConfigEditor } from './input/editor.ts';
 import { parseSetting, withSettings, type Setting } from '../operations/override/settings.ts';
 import { startingConfig } from '../operations/override/starting-config.ts';
+import type { StreamPlan } from '../plan/types.ts';
+import { ConfigEditor } from './input/editor.ts';
+import {
+  addNamespaceFlags,
+  longDurationFlag,
+  nodeArgument,
+  repeated,
+  type NamespaceFlags,
+} from './input/flags.ts';
+import { warnOfCaveat, withCluster } from './input/open.ts';
 import { addOutputFlag, note, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { outcomeText } from './text/override.ts';
 import { oneLine, warn } from './text/terminal.ts';

@@ -3,18 +3,18 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { isStreamName } from '../agent/disk/places.ts';
 import { messageOf } from '../api/result.ts';
-import { describeAt } from '../fleet/model/problems.ts';
-import { isBeneath } from '../fleet/read-files.ts';
-import { addInputFlags, LABEL_HELP, nodeArgument, repeated, type InputFlags } from './input/flags.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
-import { withFleet } from './input/open.ts';
+import { describeAt } from '../fleet/model/problems.ts';
 import { fleetFor, parseLabels } from '../fleet/model/what-if.ts';
-import { complain, warn } from './text/terminal.ts';
-import { addOutputFlag, note, printResult, type OutputFlags } from './text/output.ts';
-import { fileData, nodeFilesOf, nodesByName, type NodeFiles } from '../views/render.ts';
+import { isBeneath } from '../fleet/read-files.ts';
 import { describeHold, heldNodes, invalidTargets } from '../views/findings.ts';
+import { fileData, nodeFilesOf, nodesByName, type NodeFiles } from '../views/render.ts';
 import { deliveryWarnings } from '../views/warnings/warnings.ts';
+import { addInputFlags, LABEL_HELP, nodeArgument, repeated, type InputFlags } from './input/flags.ts';
+import { withFleet } from './input/open.ts';
+import { addOutputFlag, note, printResult, type OutputFlags } from './text/output.ts';
 import { filesText, winnersText } from './text/render.ts';
+import { complain, warn } from './text/terminal.ts';
 
 interface Flags extends InputFlags, OutputFlags {
   out?: string;

@@ -1,6 +1,11 @@
 import { Option, type Command } from 'commander';
 import { describeRef } from '../api/object.ts';
+import { findNamed, type Named, type TargetFlags } from '../fleet/find-target.ts';
 import type { Found } from '../fleet/model/fleet.ts';
+import type { Reader } from '../fleet/reader.ts';
+import * as edits from '../operations/rollout.ts';
+import { historyOf, revisionFor } from '../views/history.ts';
+import { releaseDetail, releasesOf } from '../views/releases.ts';
 import {
   addClusterFlags,
   durationFlag,
@@ -10,14 +15,9 @@ import {
 } from './input/flags.ts';
 import { warnOfCaveat, withCluster } from './input/open.ts';
 import { MOMENT_HELP, momentFlag, type Moment } from './input/time.ts';
-import type { Reader } from '../fleet/reader.ts';
-import * as edits from '../operations/rollout.ts';
-import { findNamed, type Named, type TargetFlags } from '../fleet/find-target.ts';
-import { releasesText, releaseText, revisionsText } from './text/history.ts';
 import { defineRestart } from './rollout-restart.ts';
 import { follow, nameOf } from './rollout-status.ts';
-import { historyOf, revisionFor } from '../views/history.ts';
-import { releaseDetail, releasesOf } from '../views/releases.ts';
+import { releasesText, releaseText, revisionsText } from './text/history.ts';
 import { addOutputFlag, note, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { oneLine, warn } from './text/terminal.ts';
 

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import { listExamples } from '../api/limits.ts';
 import { DEFAULT_NAMESPACE } from '../api/names.ts';
+import { readUnchecked } from '../fleet/read-files.ts';
 import { describeFileProblem } from '../manifests/manifest.ts';
 import { ApplyError } from '../sandbox/apply.ts';
 import {
@@ -13,10 +14,9 @@ import {
 import { envtestArchive } from '../sandbox/control-plane/envtest.ts';
 import { extraNodes } from '../sandbox/nodes.ts';
 import { type RunningSandbox, runSandbox } from '../sandbox/sandbox.ts';
-import { readUnchecked } from '../fleet/read-files.ts';
+import type { Ui } from '../ui/server.ts';
 import { numberFlag, repeatedGrant, repeatedPath } from './input/flags.ts';
 import { printable, shellWord, warn } from './text/terminal.ts';
-import type { Ui } from '../ui/server.ts';
 import { serveUi } from './ui.ts';
 
 interface Flags {

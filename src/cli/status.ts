@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { timestamp } from '../api/object.ts';
-import { addInputFlags, type InputFlags } from './input/flags.ts';
-import { warnOfCaveat, withCluster, withFleet } from './input/open.ts';
 import type { Reader } from '../fleet/reader.ts';
 import { overviewOf } from '../views/status.ts';
-import { overviewText } from './text/status.ts';
+import { addInputFlags, type InputFlags } from './input/flags.ts';
+import { warnOfCaveat, withCluster, withFleet } from './input/open.ts';
 import { paragraphs, wrap } from './text/layout.ts';
 import { addOutputFlag, printLines, printResult, type OutputFlags } from './text/output.ts';
 import { isLive, Screen } from './text/screen.ts';
+import { overviewText } from './text/status.ts';
 import { warn } from './text/terminal.ts';
 
 interface Flags extends InputFlags, OutputFlags {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import type { KubeClient } from '../kube/client.ts';
 import { uninstall } from '../install/uninstall/uninstall.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { addClusterFlags, durationFlag, namespaceOption, type NamespaceFlags } from './input/flags.ts';
 import { withCluster } from './input/open.ts';
 import { printable } from './text/terminal.ts';

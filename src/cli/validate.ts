@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
 import { countOf } from '../api/wording.ts';
-import { refuse } from '../fleet/model/problems.ts';
-import { describeFileProblem } from '../manifests/manifest.ts';
-import { fleetOf, requireObjects } from '../fleet/read-files.ts';
-import { loadManifests } from '../manifests/read.ts';
-import { addInputFlags, type InputFlags } from './input/flags.ts';
 import type { Fleet } from '../fleet/model/fleet.ts';
+import { refuse } from '../fleet/model/problems.ts';
+import { fleetOf, requireObjects } from '../fleet/read-files.ts';
+import { describeFileProblem } from '../manifests/manifest.ts';
+import { loadManifests } from '../manifests/read.ts';
+import { verdictsOn, type Verdicts } from '../views/validate.ts';
+import { addInputFlags, type InputFlags } from './input/flags.ts';
 import { withFleet } from './input/open.ts';
 import { colors, wrap } from './text/layout.ts';
 import { addOutputFlag, printResult, type OutputFlags } from './text/output.ts';
-import { verdictsOn, type Verdicts } from '../views/validate.ts';
 import { oneLine, warn } from './text/terminal.ts';
 
 type Flags = InputFlags & OutputFlags;

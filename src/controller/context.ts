@@ -1,8 +1,8 @@
+import type { TargetScope } from '../desired/scope.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { EventRecorder } from '../kube/event-recorder.ts';
 import type { Log } from '../kube/log.ts';
 import { WorkQueue, type QueueObserver } from '../kube/work-queue.ts';
-import type { TargetScope } from '../desired/scope.ts';
 import type { Caches } from './watch/caches.ts';
 
 export interface ControllerOptions extends TargetScope {

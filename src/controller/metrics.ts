@@ -1,10 +1,10 @@
 /** The controller's own metrics. Their labels are streams, budgets and fixed words, never nodes. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { increment } from '../api/maps.ts';
 import { entryOf, reportOf } from '../api/kinds/node-config-state.ts';
 import type { NodeDisruptionBudget } from '../api/kinds/node-disruption-budget.ts';
-import { targetReadiness } from '../plan/status/target.ts';
+import { increment } from '../api/maps.ts';
 import { byPhase } from '../plan/status/readiness.ts';
+import { targetReadiness } from '../plan/status/target.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
 import { filesProgress } from '../rollout/node/states.ts';
 import type { Caches } from './watch/caches.ts';

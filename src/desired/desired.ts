@@ -3,13 +3,13 @@ import { byIdentity, groupBy } from '../api/maps.ts';
 import type { Rendered } from '../render/release.ts';
 import type { Memo } from './memo.ts';
 import { streamShareOf } from './releases/releases.ts';
+import { openTargets, type Placed } from './secrets/exposure.ts';
 import type { Snapshot } from './snapshot.ts';
 import { streamInputOf } from './stream-input.ts';
 import { judgeTargets } from './targets/judge.ts';
 import { rankNodes } from './targets/rank.ts';
 import { admitTarget } from './targets/serve.ts';
 import type { DesiredNode, DesiredStream, ReleasePlan, ServingTarget, TargetPlan } from './types.ts';
-import { openTargets, type Placed } from './secrets/exposure.ts';
 
 /** Pass the same `memo` for each plan of one stream, and only what changed is resolved and rendered again. */
 export function desired(snapshot: Snapshot, name: string, now: number, memo: Memo): DesiredStream {

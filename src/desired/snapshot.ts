@@ -9,6 +9,7 @@ import type { NodeDisruptionBudget } from '../api/kinds/node-disruption-budget.t
 import type { NodeOverridePolicy } from '../api/kinds/node-override-policy.ts';
 import type { TargetObject } from '../api/kinds/target.ts';
 import { groupBy } from '../api/maps.ts';
+import * as names from '../api/names.ts';
 import { fleetNodeOf, type FleetNode } from '../api/node.ts';
 import {
   describeRef,
@@ -24,7 +25,6 @@ import { mountingBinding, restartsOn } from '../resolve/consumers.ts';
 import { FILE_SET_TYPE, targetTypeOf, typeName } from '../resolve/kccs.ts';
 import type { RecordObject } from './releases/record.ts';
 import { decodeScope, inScope } from './scope.ts';
-import * as names from '../api/names.ts';
 import { lookupInFiles, lookupInIndexes, type SecretLookup, type Versioner } from './secrets/states.ts';
 
 /** What keeps a node's bound pods from running on the files that it has loaded. */

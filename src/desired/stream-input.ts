@@ -12,9 +12,9 @@ import type { KeyList } from '../resolve/validity.ts';
 import { configSchemaOf } from '../schema/config-schema.ts';
 import type { Memo } from './memo.ts';
 import { readRecords, type Records } from './releases/policy-history.ts';
-import { decodeRevision, type Revision } from './targets/revisions.ts';
-import type { Snapshot } from './snapshot.ts';
 import { StreamSecrets } from './secrets/states.ts';
+import type { Snapshot } from './snapshot.ts';
+import { decodeRevision, type Revision } from './targets/revisions.ts';
 
 export interface StreamInput extends Records {
   name: string;

@@ -8,11 +8,11 @@ import { isForbidden } from '../kube/errors.ts';
 import { admit } from '../manifests/admit/admit.ts';
 import { describeFileProblem, type Reading } from '../manifests/manifest.ts';
 import { loadManifests } from '../manifests/read.ts';
+import { afterApply } from './model/after-apply.ts';
+import { ofKind, overlaid, type Fleet, type Warn } from './model/fleet.ts';
 import { refuse } from './model/problems.ts';
 import { fleetOf, readFiles } from './read-files.ts';
-import { ofKind, overlaid, type Fleet, type Warn } from './model/fleet.ts';
 import type { Reader } from './reader.ts';
-import { afterApply } from './model/after-apply.ts';
 
 export interface Sides {
   before: Fleet;

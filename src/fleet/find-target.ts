@@ -1,11 +1,11 @@
 /** Finds the targets and ConfigStreams that a `kcc rollout` command names. */
 import { CONFIG_MAPS, DEFAULT_NAMESPACE, TYPE_LABEL } from '../api/names.ts';
 import { describeRef } from '../api/object.ts';
+import { didYouMean } from '../api/suggest.ts';
 import { isForbidden } from '../kube/errors.ts';
 import type { StreamPlan } from '../plan/types.ts';
-import { didYouMean } from '../api/suggest.ts';
-import { readCluster } from './read-cluster.ts';
 import { planFleet, typeOf, type Fleet, type Found } from './model/fleet.ts';
+import { readCluster } from './read-cluster.ts';
 import type { Reader } from './reader.ts';
 
 export interface TargetFlags {

@@ -8,8 +8,8 @@ import type { Selection } from '../kube/call-options.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Informer } from '../kube/informer.ts';
 import { nameSelector, type ObjectId } from '../kube/paths.ts';
-import { readCluster, type Scope } from './read-cluster.ts';
 import type { Fleet } from './model/fleet.ts';
+import { readCluster, type Scope } from './read-cluster.ts';
 import type { Reader } from './reader.ts';
 
 /** Time alone changes a plan too, and what is shown of it. */

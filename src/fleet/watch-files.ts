@@ -6,10 +6,10 @@ import { watch, type FSWatcher } from 'chokidar';
 import { digest } from '../api/go-json.ts';
 import { identityOf } from '../api/object.ts';
 import { messageOf } from '../api/result.ts';
-import type { Loaded } from '../manifests/admit/admit.ts';
-import { describeFileProblem } from '../manifests/manifest.ts';
 import { pause } from '../kube/backoff.ts';
 import type { Log } from '../kube/log.ts';
+import type { Loaded } from '../manifests/admit/admit.ts';
+import { describeFileProblem } from '../manifests/manifest.ts';
 import { loadManifests } from '../manifests/read.ts';
 import { isBeneath } from './read-files.ts';
 

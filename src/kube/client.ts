@@ -12,10 +12,10 @@ import {
   type PatchOptions,
   type RequestOptions,
 } from './call-options.ts';
+import { type Endpoint, Transport } from './connection/transport.ts';
 import { type ApiError, isNotFound, isNotServed, refusal, retryAfterMs } from './errors.ts';
 import { collectionPath, type ObjectId, objectPath, withQuery } from './paths.ts';
 import { Semaphore } from './semaphore.ts';
-import { type Endpoint, Transport } from './connection/transport.ts';
 
 /** Nodes are large: pages of 250 raise the peak memory of listing 5,000 by some 40 MiB. */
 const PAGE_SIZE = 100;

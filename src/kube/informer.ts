@@ -4,10 +4,10 @@ import { keyOf, type KubeObject, type ManagedFields, type Resource } from '../ap
 import { messageOf } from '../api/result.ts';
 import type { CallOptions, DeleteOptions, Page } from './call-options.ts';
 import { isGone, type KubeClient } from './client.ts';
-import type { Log } from './log.ts';
 import { OwnWrites, type Shown } from './informer/own-writes.ts';
-import { nameSelector, type ObjectId } from './paths.ts';
 import { reflect, type ReflectorOptions, type Sink } from './informer/reflector.ts';
+import type { Log } from './log.ts';
+import { nameSelector, type ObjectId } from './paths.ts';
 
 export type ChangeListener<T> = (key: string, previous: T | undefined, next: T | undefined) => void;
 

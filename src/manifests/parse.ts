@@ -1,15 +1,15 @@
 /** Finds the Kubernetes objects in a file's text. */
 import { digest } from '../api/go-json.ts';
-import { quote } from '../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../api/json.ts';
+import { quote } from '../api/json-text.ts';
 import { groupBy } from '../api/maps.ts';
 import type { KubeObject } from '../api/object.ts';
 import { kindOf } from '../api/wording.ts';
 import type { Path } from '../schema/problem.ts';
-import { isJson, splitDocuments } from './yaml/split.ts';
 import type { Parsed, Problem, Spelling } from './manifest.ts';
-import { lineFinder, SyntaxFault, type Remark } from './yaml/syntax-error.ts';
 import { LARGE_DOCUMENT_LENGTH, readLargeDocument } from './yaml/large-list.ts';
+import { isJson, splitDocuments } from './yaml/split.ts';
+import { lineFinder, SyntaxFault, type Remark } from './yaml/syntax-error.ts';
 
 /** Beyond these, a file's further problems or warnings say nothing new. */
 const MAX_REMARKS = 100;

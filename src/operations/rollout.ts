@@ -12,8 +12,8 @@ import type { StreamPlan } from '../plan/types.ts';
 import { trackedBy } from '../resolve/gitops.ts';
 import { configIn, hashedSpec } from '../resolve/katalyst-status.ts';
 import { hasFailedRemoval } from '../rollout/node/states.ts';
-import { rootSchemaOf } from '../schema/config-schema.ts';
 import { prune } from '../schema/check/stored.ts';
+import { rootSchemaOf } from '../schema/config-schema.ts';
 import { revisionFor } from '../views/history.ts';
 import { releaseAt, releaseNumbered, releasesOf, wholeRelease, type ReleaseRow } from '../views/releases.ts';
 

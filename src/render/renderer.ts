@@ -106,7 +106,7 @@ class Variant {
 
   constructor(prepared: Prepared, values: Values, { files }: Contents) {
     [this.#prepared, this.#values] = [prepared, values];
-    const { release, policies, handling, draft } = prepared;
+    const { release, policies, handling } = prepared;
     const { name, stream, hash } = makeBundle(release.stream, files, handling);
     const bundle = withGetters({ name, stream, hash, handling }, this, OF_BUNDLE);
     const [bytes, needs] = [bundleBytes({ files }), needsOf({ files, handling })];

@@ -1,24 +1,24 @@
 /** What is wrong with a ConfigStream before any node is involved. */
-import { parseFieldPath } from '../api/field-path.ts';
 import type { StructuralSchema } from '../api/crd.ts';
+import { parseFieldPath } from '../api/field-path.ts';
 import { digestOf } from '../api/go-json.ts';
 import { getKey } from '../api/json.ts';
 import type { ConfigStreamSpec } from '../api/kinds/config-stream.ts';
 import type { Action } from '../api/kinds/handling.ts';
 import { WeakMemo } from '../api/maps.ts';
 import type { Result } from '../api/result.ts';
+import { quoted } from '../api/wording.ts';
 import { valuesSchema } from '../schema/fields.ts';
 import { describePath, describeProblem, type Path } from '../schema/problem.ts';
 import { compiledRules, describeRule, runnable } from '../schema/rules/crd-rules.ts';
 import { compileStreamRules, type StreamRule, type StreamRules } from '../schema/rules/stream-rules.ts';
-import { schemaOf } from './config/conform.ts';
-import { schemaProblems } from './config/file-schemas.ts';
 import { chooseFormat, settingsProblem, typedFileName } from './bundle/file-settings.ts';
 import { filePathProblem, whenLists } from './bundle/when.ts';
+import { schemaOf } from './config/conform.ts';
+import { schemaProblems } from './config/file-schemas.ts';
 import { errorOf, problemsIn } from './fault.ts';
-import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
 import { conditionProblem } from './inputs/conditions.ts';
-import { quoted } from '../api/wording.ts';
+import { isSecret, SECRET_REFUSED } from './inputs/outputs.ts';
 import type { Release, StreamSettings } from './release.ts';
 
 /** The shortest start of the path that no config of this schema can have. */

@@ -1,7 +1,7 @@
 /** Which ConfigBindings a stream serves. */
+import { compareUtf8 } from '../api/go-json.ts';
 import type { ConfigBinding } from '../api/kinds/config-binding.ts';
 import type { ConfigStream } from '../api/kinds/config-stream.ts';
-import { compareUtf8 } from '../api/go-json.ts';
 import { keyOf, refOf, type ObjectRef } from '../api/object.ts';
 
 export function mayConsume(namespace: string | undefined, configStream: ConfigStream | undefined): boolean {

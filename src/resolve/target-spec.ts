@@ -5,8 +5,8 @@ import { isJsonObject, nestsDeeperThan, type JsonObject } from '../api/json.ts';
 import { targetSpec, type TargetSpec } from '../api/kinds/target.ts';
 import { MAX_NESTING, TOO_DEEP } from '../api/limits.ts';
 import { byIdentity } from '../api/maps.ts';
-import { isCountOrPercent } from './count.ts';
 import { quoted } from '../api/wording.ts';
+import { isCountOrPercent } from './count.ts';
 import { parseSelector, type Selector } from './selector.ts';
 
 /** Why a target is invalid: the reason and message of its `Valid` condition. */

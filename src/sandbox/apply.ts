@@ -1,7 +1,7 @@
 /** `kubectl apply`, for a cluster of our own: in an order that works, and making the namespaces that are named. */
 import type { Crd } from '../api/crd.ts';
-import { stringifyJson } from '../api/json-text.ts';
 import { isJsonObject, type JsonObject } from '../api/json.ts';
+import { stringifyJson } from '../api/json-text.ts';
 import { CRDS, LAST_APPLIED_ANNOTATION, NODES, SECRETS } from '../api/names.ts';
 import type { NodeObject } from '../api/node.ts';
 import { describeRef, isKind, type KubeObject, refOf, type Resource } from '../api/object.ts';

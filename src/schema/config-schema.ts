@@ -1,8 +1,8 @@
 /** Finds the schemas of a kind's parts. Each answer is the same object every time, so caches hold. */
 import { servedVersion, type Crd, type StructuralSchema } from '../api/crd.ts';
 import { crdOf, KINDS, type KindDefinition } from '../api/crds.ts';
-import { NODE_FILE_SETS } from '../api/names.ts';
 import { byIdentity } from '../api/maps.ts';
+import { NODE_FILE_SETS } from '../api/names.ts';
 import { fieldSchema } from './fields.ts';
 import { ANYTHING } from './shapes.ts';
 

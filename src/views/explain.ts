@@ -9,11 +9,11 @@ import { fleetFor, type LabelEdits } from '../fleet/model/what-if.ts';
 import { atRest, deliveryOf, due, type Delivery } from '../plan/delivery.ts';
 import { faultOf, haltReadiness } from '../plan/status/readiness.ts';
 import type { NodePlan, Phase, StreamPlan } from '../plan/types.ts';
+import { mergedKeys, type MergedKey } from '../render/bundle/fragment.ts';
 import type { Change, Fault } from '../render/release.ts';
 import type { Labels } from '../resolve/selector.ts';
 import type { Gate } from '../rollout/gates.ts';
 import { failureOf, whyDown } from '../rollout/node/states.ts';
-import { mergedKeys, type MergedKey } from '../render/bundle/fragment.ts';
 
 export interface Version {
   /** The target that the files come from, which at a gate may not be the winner. */

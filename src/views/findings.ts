@@ -13,8 +13,10 @@ import { fleetNodeOf } from '../api/node.ts';
 import { describeRef, groupOf, refOf, type KubeObject, type ObjectRef } from '../api/object.ts';
 import { countOf } from '../api/wording.ts';
 import { checkBinding, checkSecrets } from '../bindings/check.ts';
+import { refersToSecret } from '../desired/secrets/exposure.ts';
 import type { Snapshot } from '../desired/snapshot.ts';
 import type { TargetPlan } from '../desired/types.ts';
+import { ofKind, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
 import { describeFault } from '../plan/status/readiness.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
 import { streamRef } from '../render/fault.ts';
@@ -22,8 +24,6 @@ import { policyProblems } from '../render/policies/select.ts';
 import type { Fault } from '../render/release.ts';
 import { judgeKccs } from '../resolve/kccs.ts';
 import { disruptionBudgetOf } from '../rollout/disruption/budgets.ts';
-import { ofKind, type Fleet, type FleetPlan } from '../fleet/model/fleet.ts';
-import { refersToSecret } from '../desired/secrets/exposure.ts';
 
 export { describeFault };
 

@@ -2,8 +2,8 @@
 import { configHash } from '../api/go-json.ts';
 import { groupBy } from '../api/maps.ts';
 import { describeRef } from '../api/object.ts';
-import type { Found } from '../fleet/model/fleet.ts';
 import type { Revision } from '../desired/targets/revisions.ts';
+import type { Found } from '../fleet/model/fleet.ts';
 import { given } from '../plan/delivery.ts';
 import { hashedSpec } from '../resolve/katalyst-status.ts';
 

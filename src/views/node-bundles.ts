@@ -2,13 +2,13 @@
 import type { Bundle, BundleFile } from '../api/bundle.ts';
 import type { StreamEntry } from '../api/kinds/node-config-state.ts';
 import { describeRef, refOf } from '../api/object.ts';
+import type { Versioner } from '../desired/secrets/states.ts';
+import { keepsFiles } from '../desired/stream-input.ts';
 import { planFleet, type Fleet } from '../fleet/model/fleet.ts';
 import { describeAt } from '../fleet/model/problems.ts';
 import { nodeNamesIn, withLabels, type LabelEdits } from '../fleet/model/what-if.ts';
-import { keepsFiles } from '../desired/stream-input.ts';
 import type { StreamPlan } from '../plan/types.ts';
 import { invalidTargets, unregistered } from './findings.ts';
-import type { Versioner } from '../desired/secrets/states.ts';
 
 export interface NodeBundles {
   streams: StreamEntry[];

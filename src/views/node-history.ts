@@ -3,8 +3,8 @@ import type { PastChange } from '../api/kinds/node-config-state.ts';
 import { describeRef } from '../api/object.ts';
 import { requireStream } from '../api/suggest.ts';
 import { releasesIn } from '../desired/releases/log.ts';
-import type { Snapshot } from '../desired/snapshot.ts';
 import { decodeRecord, type TargetRecord } from '../desired/releases/record.ts';
+import type { Snapshot } from '../desired/snapshot.ts';
 import { streamNames } from '../desired/stream-input.ts';
 
 export interface ChangeRow extends Omit<PastChange, 'release'> {

@@ -1,9 +1,9 @@
 /** How `explain`, `diff` and `render` speak of merged and absent files. */
 import { stringify } from 'lossless-json';
 import type { BundleFile } from '../api/bundle.ts';
+import { describeSecretKey, UNKNOWN_VERSION } from '../api/secret.ts';
 import type { MergedKey } from '../render/bundle/fragment.ts';
 import { describePath } from '../schema/problem.ts';
-import { describeSecretKey, UNKNOWN_VERSION } from '../api/secret.ts';
 
 export function describeKey({ key, how, value }: MergedKey): string {
   if (how === 'remove') return `${key} is removed`;

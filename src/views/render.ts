@@ -3,11 +3,11 @@ import { isUtf8 } from 'node:buffer';
 import type { Bundle, BundleFile } from '../api/bundle.ts';
 import { compareUtf8 } from '../api/go-json.ts';
 import type { ObjectRef } from '../api/object.ts';
+import { secretRefOf } from '../api/secret.ts';
 import { bundleFinder, type Fleet, type Warn } from '../fleet/model/fleet.ts';
 import { atRest } from '../plan/delivery.ts';
 import type { NodePlan, StreamPlan } from '../plan/types.ts';
 import { describePath } from '../schema/problem.ts';
-import { secretRefOf } from '../api/secret.ts';
 
 /** Undefined for a binary file. */
 export function textOf({ content }: Pick<BundleFile, 'content'>): string | undefined {

@@ -17,11 +17,11 @@ import { EventRecorder } from '../../kube/event-recorder.ts';
 import { Informer } from '../../kube/informer.ts';
 import type { Log } from '../../kube/log.ts';
 import { nameSelector } from '../../kube/paths.ts';
+import type { KeyPair } from '../../secrets/wrapping.ts';
 import { requestIn } from '../stream/request.ts';
 import { isSameRequest } from '../stream/state.ts';
 import { UnsupportedBundleError, type AgentEvent, type BundleSource, type Wanted } from './source.ts';
 import { StatusWriter } from './status-writer.ts';
-import type { KeyPair } from '../../secrets/wrapping.ts';
 
 export interface ClusterSourceOptions {
   client: KubeClient;

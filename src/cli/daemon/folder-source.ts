@@ -3,15 +3,15 @@ import type { BundleSource, Wanted } from '../../agent/source/source.ts';
 import type { Bundle } from '../../api/bundle.ts';
 import { messageOf } from '../../api/result.ts';
 import { refuse } from '../../fleet/model/problems.ts';
-import type { Log } from '../../kube/log.ts';
-import type { Loaded } from '../../manifests/admit/admit.ts';
+import { parseLabels, withLabels, type LabelEdits } from '../../fleet/model/what-if.ts';
 import { fleetOf } from '../../fleet/read-files.ts';
 import { FolderWatch, readFolder } from '../../fleet/watch-files.ts';
-import { parseLabels, withLabels, type LabelEdits } from '../../fleet/model/what-if.ts';
-import { nodeBundles, type NodeBundles } from '../../views/node-bundles.ts';
-import { complain } from '../text/terminal.ts';
+import type { Log } from '../../kube/log.ts';
+import type { Loaded } from '../../manifests/admit/admit.ts';
 import { MasterKey } from '../../secrets/master-key.ts';
 import type { KeyPair } from '../../secrets/wrapping.ts';
+import { nodeBundles, type NodeBundles } from '../../views/node-bundles.ts';
+import { complain } from '../text/terminal.ts';
 
 export interface FolderOptions {
   paths: string[];

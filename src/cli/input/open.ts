@@ -1,10 +1,10 @@
 /** Opens a command's input. The Kubernetes layer is loaded only for a cluster. */
-import { note } from '../text/output.ts';
+import type { Fleet } from '../../fleet/model/fleet.ts';
 import { readFiles } from '../../fleet/read-files.ts';
+import type { Reader } from '../../fleet/reader.ts';
+import { note } from '../text/output.ts';
 import { warn } from '../text/terminal.ts';
 import { connectWith, type ClusterFlags, type InputFlags } from './flags.ts';
-import type { Fleet } from '../../fleet/model/fleet.ts';
-import type { Reader } from '../../fleet/reader.ts';
 
 export async function withCluster<T>(flags: ClusterFlags, use: (reader: Reader) => Promise<T>): Promise<T> {
   const [client, { readerOf }] = await Promise.all([connectWith(flags), import('../../fleet/reader.ts')]);

@@ -1,10 +1,10 @@
 import { listExamples } from '../../api/limits.ts';
 import { describeRef } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
-import { oneLine, printable } from './terminal.ts';
-import { colors, field, paragraphs, wrap } from './layout.ts';
-import { describeFault, describeNodes } from '../../views/findings.ts';
 import { costOf, type Comparison, type Group, type Waiting } from '../../views/diff/compare.ts';
+import { describeFault, describeNodes } from '../../views/findings.ts';
+import { colors, field, paragraphs, wrap } from './layout.ts';
+import { oneLine, printable } from './terminal.ts';
 
 /** Templates can give each node a change of its own. */
 const MAX_GROUPS = 50;

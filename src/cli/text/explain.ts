@@ -5,10 +5,10 @@ import { clip } from '../../api/limits.ts';
 import { describeRef } from '../../api/object.ts';
 import type { Candidate } from '../../desired/targets/candidates.ts';
 import type { Change } from '../../render/release.ts';
-import { describeFault } from '../../views/findings.ts';
-import { colors, field, FIELD_INDENT, WIDTH, wrap, wrapLines } from './layout.ts';
 import type { Explanation, Version } from '../../views/explain.ts';
+import { describeFault } from '../../views/findings.ts';
 import { describeKey, describePlacing, describeSecretFile } from '../../views/placing.ts';
+import { colors, field, FIELD_INDENT, WIDTH, wrap, wrapLines } from './layout.ts';
 import { oneLine } from './terminal.ts';
 
 const MAX_UNMATCHED = 5;

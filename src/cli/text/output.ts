@@ -1,8 +1,8 @@
 /** Results go to stdout, and messages to stderr. */
 import { type Command, Option } from 'commander';
 import { stringify } from 'lossless-json';
-import { printable } from './terminal.ts';
 import { wrap } from './layout.ts';
+import { printable } from './terminal.ts';
 
 export interface OutputFlags {
   output?: 'json' | 'yaml';

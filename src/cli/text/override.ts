@@ -2,10 +2,10 @@
 import { formatDuration } from '../../api/duration.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
 import { createdAt, describeRef, refOf, timestamp } from '../../api/object.ts';
+import type { Checked } from '../../operations/override/check.ts';
 import { endOf } from '../../operations/override/draft.ts';
 import { diffLines } from './diff.ts';
 import { colors, field } from './layout.ts';
-import type { Checked } from '../../operations/override/check.ts';
 import { oneLine } from './terminal.ts';
 
 export function outcomeText(

@@ -2,7 +2,6 @@ import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { abridge, clip, listExamples } from '../../api/limits.ts';
 import { keyOf } from '../../api/object.ts';
-import { type Cell, colors, paragraphs, table, wrap, wrapLines } from './layout.ts';
 import { leadingNotice, type Noticed } from '../../views/notices.ts';
 import {
   describeFreeze,
@@ -11,6 +10,7 @@ import {
   type Overview,
   type StreamRow,
 } from '../../views/status.ts';
+import { type Cell, colors, paragraphs, table, wrap, wrapLines } from './layout.ts';
 
 const PAINTS = { ready: colors.green, reconciling: colors.yellow, stalled: colors.red };
 /** Leaves the other columns their room. */

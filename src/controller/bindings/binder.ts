@@ -6,17 +6,17 @@ import { listExamples } from '../../api/limits.ts';
 import { BINDING_FINALIZER } from '../../api/names.ts';
 import { describeRef, groupOf, type KubeObject } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
+import { checkBinding, checkSecrets, grantAdvice, type Refusal } from '../../bindings/check.ts';
+import { isBound } from '../../bindings/pod.ts';
+import { unproject } from '../../bindings/projection.ts';
+import { selects, type Workload } from '../../bindings/workload.ts';
 import type { Informer } from '../../kube/informer.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
 import { patchCached, setFinalizers, unchanged, writeStatus } from '../status/object-writes.ts';
-import { checkBinding, checkSecrets, grantAdvice, type Refusal } from '../../bindings/check.ts';
 import type { Evictor } from './evictor.ts';
-import { isBound } from '../../bindings/pod.ts';
-import { unproject } from '../../bindings/projection.ts';
 import { isNamespaceGoing, Projector, refusalOf } from './projector.ts';
 import type { Watches, WorkloadWatch } from './watches.ts';
-import { selects, type Workload } from '../../bindings/workload.ts';
 
 /** No watch tells us when these end: they depend on rights, a Namespace's labels, admission, targets or time. */
 const UNWATCHED_CAUSES = ['Forbidden', 'Rejected', 'PodSecurity', 'Contested', 'StreamHasSecret'];

@@ -1,11 +1,11 @@
 /** Makes stale pods go, and remembers which wouldn't. A new controller learns that again by trying. */
 import { PODS } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
+import type { Pod } from '../../bindings/pod.ts';
 import { backoffMs } from '../../kube/backoff.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ApiError, isConflict, isNotFound } from '../../kube/errors.ts';
 import { evict, refusalOf } from '../../kube/eviction.ts';
-import type { Pod } from '../../bindings/pod.ts';
 
 export interface Blocked {
   pod: Pod;

@@ -3,12 +3,12 @@ import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import { groupBy } from '../../api/maps.ts';
 import { PODS } from '../../api/names.ts';
 import type { FleetNode } from '../../api/node.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import type { BoundPod, Observation } from '../../bindings/restart-progress.ts';
 import { wouldRunOn } from '../../bindings/daemon-placement.ts';
 import { podOf, readsFolder, type Pod, type PodObject } from '../../bindings/pod.ts';
-import { namespaceOf, type Watches } from './watches.ts';
+import type { BoundPod, Observation } from '../../bindings/restart-progress.ts';
 import { hostMounts, selects, type Workload } from '../../bindings/workload.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { namespaceOf, type Watches } from './watches.ts';
 
 export type NodePods = Pick<Observation, 'pods' | 'daemons' | 'hidden'>;
 

@@ -3,13 +3,13 @@ import type { ConfigBinding, WorkloadKind } from '../../api/kinds/config-binding
 import { NAMESPACES } from '../../api/names.ts';
 import { describeRef, refOf, type KubeObject } from '../../api/object.ts';
 import { countOf } from '../../api/wording.ts';
+import { grantAdvice, type Refusal } from '../../bindings/check.ts';
+import { project, unproject } from '../../bindings/projection.ts';
+import { selects, workloadOf, type Workload } from '../../bindings/workload.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { ApiError, hasCode, isForbidden, isNotFound } from '../../kube/errors.ts';
 import type { Informer } from '../../kube/informer.ts';
-import { grantAdvice, type Refusal } from '../../bindings/check.ts';
-import { project, unproject } from '../../bindings/projection.ts';
-import { selects, workloadOf, type Workload } from '../../bindings/workload.ts';
 
 const ENFORCE_LABEL = 'pod-security.kubernetes.io/enforce';
 

@@ -1,7 +1,7 @@
 /** Each node's pending restarts: from its NodeConfigState, or from memory until they have been written there. */
 import type { NodeConfigState } from '../../api/kinds/node-config-state.ts';
-import { isBehind, initialRestarts } from '../../bindings/restart-progress.ts';
 import { storedRestartsOf, type PendingRestarts } from '../../bindings/pending-restarts.ts';
+import { isBehind, initialRestarts } from '../../bindings/restart-progress.ts';
 
 /** No files have this hash, so it makes the node's pods stale whatever the node has written. */
 const MIXED = 'mixed';

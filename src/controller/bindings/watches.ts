@@ -3,14 +3,14 @@ import { jsonEqual } from '../../api/json.ts';
 import type { ConfigBinding } from '../../api/kinds/config-binding.ts';
 import { PODS } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { podOf, type Pod, type PodObject } from '../../bindings/pod.ts';
+import { workloadOf, type Workload } from '../../bindings/workload.ts';
 import { backoffMs, pause } from '../../kube/backoff.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { findResource } from '../../kube/discovery.ts';
 import { isForbidden, isNotServed } from '../../kube/errors.ts';
 import { Informer } from '../../kube/informer.ts';
 import type { Log } from '../../kube/log.ts';
-import { podOf, type Pod, type PodObject } from '../../bindings/pod.ts';
-import { workloadOf, type Workload } from '../../bindings/workload.ts';
 
 /** Only `pending` is waited for. `denied` and `unserved` may last, and are reported. */
 export type WatchState = 'synced' | 'pending' | 'denied' | 'unserved';

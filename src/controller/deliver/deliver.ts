@@ -18,8 +18,8 @@ export interface Writers {
   states: NodeStates;
   keys: EntryKeys;
   onMoved: (stream: StreamPlan, node: NodePlan) => void;
-  /** The deliveries under way. Each is told when any takes up a node, so that their moves of it share one write. */
-  underWay: Set<(node: string) => void>;
+  /** One for each running delivery. All are told when any takes up a node, so that their moves of it share one write. */
+  onTakenUp: Set<(node: string) => void>;
 }
 
 export interface DeliveryResult {
@@ -33,8 +33,8 @@ export interface DeliveryResult {
 
 const isRefusal = (error: unknown): boolean => [400, 403, 413, 422].some((code) => hasCode(error, code));
 
-/** Works through `items`, a bounded number at a time. Returns whether `isOver` let it reach their end. */
-async function drain<T>(
+/** Handles a bounded number of `items` at a time. Returns whether `isOver` let it reach their end. */
+async function workThrough<T>(
   items: IterableIterator<T>,
   handle: (item: T) => Promise<unknown>,
   isOver: () => boolean,
@@ -54,7 +54,7 @@ async function drain<T>(
 async function serveAll(
   due: readonly NodePlan[],
   serve: (node: NodePlan) => Promise<unknown>,
-  { underWay, store }: Writers,
+  { onTakenUp, store }: Writers,
   isOver: () => boolean,
 ): Promise<boolean> {
   const left = new Map(due.map((node) => [node.state.name, node]));
@@ -70,12 +70,12 @@ async function serveAll(
   const takeUp = ([name, node]: [string, NodePlan]): Promise<unknown> => {
     left.delete(name);
     const served = serve(node);
-    for (const tell of underWay) tell(name);
+    for (const tell of onTakenUp) tell(name);
     return served;
   };
-  underWay.add(join);
-  await drain(left.entries(), takeUp, isOver);
-  underWay.delete(join);
+  onTakenUp.add(join);
+  await workThrough(left.entries(), takeUp, isOver);
+  onTakenUp.delete(join);
   await Promise.all(joined);
   return left.size === 0;
 }
@@ -171,7 +171,7 @@ export async function deliver(
 
   // Moves change what is in use, and they bring another plan.
   if (result.complete && !due.some(({ move }) => move)) {
-    const pruned = await drain(store.pruning(plan).values(), (task) => succeeds(task()), isOver);
+    const pruned = await workThrough(store.pruning(plan).values(), (task) => succeeds(task()), isOver);
     result.complete &&= pruned;
   }
   return result;

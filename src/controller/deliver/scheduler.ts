@@ -28,8 +28,8 @@ export class Scheduler {
   readonly #neighbours: Neighbours;
   #next?: Batch;
 
-  constructor(writers: Omit<Writers, 'underWay'>, neighbours: Neighbours) {
-    [this.#writers, this.#neighbours] = [{ ...writers, underWay: new Set() }, neighbours];
+  constructor(writers: Omit<Writers, 'onTakenUp'>, neighbours: Neighbours) {
+    [this.#writers, this.#neighbours] = [{ ...writers, onTakenUp: new Set() }, neighbours];
   }
 
   /** The batch is open until the event loop's next turn, by when each stream that one change woke has joined it. */

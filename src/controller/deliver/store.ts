@@ -4,8 +4,6 @@ import { encodeBundle, type Bundle } from '../../api/bundle.ts';
 import { append } from '../../api/maps.ts';
 import { keyOf, type KubeObject } from '../../api/object.ts';
 import type { RecordWrite } from '../../desired/releases/policy-history.ts';
-import { isAlreadyExists } from '../../kube/errors.ts';
-import type { Informer } from '../../kube/informer.ts';
 import {
   decodeRecord,
   encodePolicyRecord,
@@ -14,14 +12,16 @@ import {
   type PolicyRecord,
   type RecordObject,
 } from '../../desired/releases/record.ts';
+import { storedStream } from '../../desired/stream-input.ts';
+import { encodeRevision, type Revision } from '../../desired/targets/revisions.ts';
+import { isAlreadyExists } from '../../kube/errors.ts';
+import type { Informer } from '../../kube/informer.ts';
 import { Semaphore } from '../../kube/semaphore.ts';
 import { recordWritesOf, retentionOf } from '../../plan/retention.ts';
-import { encodeRevision, type Revision } from '../../desired/targets/revisions.ts';
-import { storedStream } from '../../desired/stream-input.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import type { Context } from '../context.ts';
-import { allOf, patchCached } from '../status/object-writes.ts';
 import type { SecretStore } from '../secrets/secret-store.ts';
+import { allOf, patchCached } from '../status/object-writes.ts';
 
 type Task = () => Promise<unknown>;
 

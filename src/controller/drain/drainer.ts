@@ -4,8 +4,8 @@
  */
 import { uncordonPatch } from '../../api/cordon.ts';
 import { jsonEqual } from '../../api/json.ts';
-import type { FleetNode } from '../../api/node.ts';
 import type { StreamEntry } from '../../api/kinds/node-config-state.ts';
+import type { FleetNode } from '../../api/node.ts';
 import type { DrainResult } from '../../desired/snapshot.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
 import type { StreamPlan } from '../../plan/types.ts';

@@ -10,8 +10,8 @@ import type { StreamPlan } from '../../plan/types.ts';
 import { typeName } from '../../resolve/kccs.ts';
 import { queueOf, type Context } from '../context.ts';
 import { ownerOf } from '../deliver/node-states.ts';
-import { patchCached } from '../status/object-writes.ts';
 import type { Streams } from '../deliver/streams.ts';
+import { patchCached } from '../status/object-writes.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
 
 /** Katalyst's other controllers use CustomNodeConfigs too, so only those that we made go with the last KCC. */

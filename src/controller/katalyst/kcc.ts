@@ -1,13 +1,13 @@
 /** Writes each KatalystCustomConfig's status, and keeps it while targets of its type exist. */
 import { AGGREGATE_LABEL, KCC_FINALIZER } from '../../api/names.ts';
 import { keyOf, type Condition } from '../../api/object.ts';
-import { isForbidden } from '../../kube/errors.ts';
 import { inScope } from '../../desired/scope.ts';
+import { isForbidden } from '../../kube/errors.ts';
 import type { StreamPlan } from '../../plan/types.ts';
 import { FILE_SET_TYPE, type KccVerdict } from '../../resolve/kccs.ts';
-import { whyStale } from '../watch/caches.ts';
 import type { Context } from '../context.ts';
 import { allOf, setFinalizers, writeStatus } from '../status/object-writes.ts';
+import { whyStale } from '../watch/caches.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
 
 export interface KccWork {

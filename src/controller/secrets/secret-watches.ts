@@ -1,7 +1,7 @@
 /** Watches the Secrets of the namespaces that the install names, and tells the planner their versions. */
+import { jsonEqual } from '../../api/json.ts';
 import { byIdentity } from '../../api/maps.ts';
 import { LAST_APPLIED_ANNOTATION, SECRETS } from '../../api/names.ts';
-import { jsonEqual } from '../../api/json.ts';
 import { keyOf } from '../../api/object.ts';
 import { fail, type Result } from '../../api/result.ts';
 import { describeSecret, secretRefOf } from '../../api/secret.ts';

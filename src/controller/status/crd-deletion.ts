@@ -4,13 +4,13 @@
  */
 import * as names from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
+import { decodeRecord } from '../../desired/releases/record.ts';
 import type { Informer } from '../../kube/informer.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
-import { decodeRecord } from '../../desired/releases/record.ts';
 import { typeName } from '../../resolve/kccs.ts';
 import { queueOf, type Context } from '../context.ts';
-import { allOf, setFinalizers } from './object-writes.ts';
 import type { TypeWatches } from '../watch/target-types.ts';
+import { allOf, setFinalizers } from './object-writes.ts';
 
 const RECHECK_MS = 500;
 const ALL = 'all';

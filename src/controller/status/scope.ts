@@ -1,8 +1,8 @@
 /** Tells the commands the controller's flags that affect a plan, such as where targets and Secrets count. */
 import { jsonEqual } from '../../api/json.ts';
 import { CONFIG_MAPS, SCOPE_CONFIG_MAP } from '../../api/names.ts';
-import type { WorkQueue } from '../../kube/work-queue.ts';
 import { encodeScope, type ScopeObject } from '../../desired/scope.ts';
+import type { WorkQueue } from '../../kube/work-queue.ts';
 import { queueOf, type Context } from '../context.ts';
 
 async function reconcile({ client, options }: Context): Promise<void> {

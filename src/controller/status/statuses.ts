@@ -1,18 +1,18 @@
 /** Decides when the objects that users write get their status and finalizers: a moment after their stream's plan. */
 import { messageOf } from '../../api/result.ts';
+import { typeNameOf } from '../../desired/stream-input.ts';
 import { isForbidden } from '../../kube/errors.ts';
 import type { WorkQueue } from '../../kube/work-queue.ts';
-import { typeNameOf } from '../../desired/stream-input.ts';
 import type { StreamPlan } from '../../plan/types.ts';
-import type { CncReconciler } from '../katalyst/cnc.ts';
-import { reconcileConfigStream } from './config-stream.ts';
 import { queueOf, type Context } from '../context.ts';
+import type { Streams } from '../deliver/streams.ts';
+import type { CncReconciler } from '../katalyst/cnc.ts';
 import { reconcileKccs } from '../katalyst/kcc.ts';
+import type { TypeWatches } from '../watch/target-types.ts';
+import { reconcileConfigStream } from './config-stream.ts';
 import { allOf } from './object-writes.ts';
 import { reconcilePolicies } from './policy.ts';
-import type { Streams } from '../deliver/streams.ts';
 import { reconcileTargets } from './target.ts';
-import type { TypeWatches } from '../watch/target-types.ts';
 
 /** Status waits for the delivery, and gathers the reports that come in meanwhile into one write. */
 const GATHER_MS = 100;

@@ -10,15 +10,15 @@ import * as names from '../../api/names.ts';
 import type { FleetNode, NodeObject } from '../../api/node.ts';
 import type { KubeObject, Resource } from '../../api/object.ts';
 import type { ControllerRevision } from '../../api/packed.ts';
+import type { RecordObject } from '../../desired/releases/record.ts';
+import type { IndexObject } from '../../desired/secrets/states.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { isNotServed } from '../../kube/errors.ts';
 import { Informer, type InformerOptions } from '../../kube/informer.ts';
 import type { Log } from '../../kube/log.ts';
-import type { RecordObject } from '../../desired/releases/record.ts';
+import type { ControllerOptions } from '../context.ts';
 import { OwnCrds } from './own-crds.ts';
 import { slimCnc, slimNode, stateSlimmer, withStableSpec } from './slim.ts';
-import type { IndexObject } from '../../desired/secrets/states.ts';
-import type { ControllerOptions } from '../context.ts';
 
 type Watched = Pick<Informer, 'resource' | 'synced' | 'error'>;
 

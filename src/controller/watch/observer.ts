@@ -9,20 +9,20 @@ import { decodeRecord } from '../../desired/releases/record.ts';
 import type { PodVerdict, Snapshot } from '../../desired/snapshot.ts';
 import { storedStream, typeNameOf } from '../../desired/stream-input.ts';
 import type { Informer } from '../../kube/informer.ts';
+import { mountingBinding } from '../../resolve/consumers.ts';
 import { targetTypeOf, typeName } from '../../resolve/kccs.ts';
 import type { Fleet } from '../../rollout/disruption/changes.ts';
 import type { Context } from '../context.ts';
-import type { NodeStates } from '../deliver/node-states.ts';
 import type { EntriesUnderWay } from '../deliver/entries-under-way.ts';
+import type { NodeStates } from '../deliver/node-states.ts';
 import type { Store } from '../deliver/store.ts';
 import type { Drainer } from '../drain/drainer.ts';
+import type { SecretWatches } from '../secrets/secret-watches.ts';
 import type { NodeLeases } from '../verify/node-leases.ts';
 import type { Queries } from '../verify/queries.ts';
 import type { TestPods } from '../verify/test-pods.ts';
 import type { SourceWatches } from './sources.ts';
 import type { TypeWatches } from './target-types.ts';
-import { mountingBinding } from '../../resolve/consumers.ts';
-import type { SecretWatches } from '../secrets/secret-watches.ts';
 
 /** What ConfigBindings add to a plan. */
 export interface Consumers {
@@ -125,8 +125,8 @@ export class Observer {
   };
 
   snapshot(stream: string, isNew: (node: string) => boolean): Snapshot {
-    const { context, types, sources, states, store, consumers, leases, testPods, queries, drainer } =
-      this.#observed;
+    const { context, types, sources, secrets, states, store, consumers } = this.#observed;
+    const { leases, testPods, queries, drainer } = this.#observed;
     const { caches, options } = context;
     const type = typeNameOf(stream);
     return {
@@ -138,7 +138,7 @@ export class Observer {
       policies: [...caches.policies.values()],
       disruptionBudgets: [...caches.disruptionBudgets.values()],
       lookup: sources.lookup,
-      secretOf: this.#observed.secrets.lookup,
+      secretOf: secrets.lookup,
       mountedBy: (name) => mountingBinding(caches.bindings.values(), name, caches.configStreams.get(name)),
       restartsPods: consumers.restartsPods,
       allowedGroups: options.allowedGroups,

@@ -5,13 +5,13 @@ import type { TargetObject } from '../../api/kinds/target.ts';
 import { slimManagers } from '../../api/managers.ts';
 import { CRDS, NODE_FILE_SETS, TARGET_FINALIZERS } from '../../api/names.ts';
 import type { Resource } from '../../api/object.ts';
-import { Informer } from '../../kube/informer.ts';
-import { nameSelector } from '../../kube/paths.ts';
 import { decodeRecord } from '../../desired/releases/record.ts';
 import { inScope } from '../../desired/scope.ts';
+import { Informer } from '../../kube/informer.ts';
+import { nameSelector } from '../../kube/paths.ts';
 import { FILE_SET_TYPE, judgeKccs, targetTypeOf, typeName, type KccVerdict } from '../../resolve/kccs.ts';
-import { whyStale } from './caches.ts';
 import type { Context } from '../context.ts';
+import { whyStale } from './caches.ts';
 import { withStableSpec } from './slim.ts';
 
 interface TypeWatch {

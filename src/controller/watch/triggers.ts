@@ -1,8 +1,8 @@
 /** Which change wakes which reconciler. */
 import { jsonEqual } from '../../api/json.ts';
 import { entryOf, isRebooting, reportOf, type NodeConfigState } from '../../api/kinds/node-config-state.ts';
-import { PIN_ANNOTATION, RESTART_ANNOTATIONS, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
+import { PIN_ANNOTATION, RESTART_ANNOTATIONS, RETRY_ANNOTATION } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { decodeRecord } from '../../desired/releases/record.ts';
 import { storedStream, streamOfTarget, typeNameOf } from '../../desired/stream-input.ts';

@@ -14,8 +14,8 @@
  * A release with no `selection` holds its policies itself, as those of version 0.1.0 do.
  */
 import { digestText } from '../../api/go-json.ts';
-import { stringifyJson } from '../../api/json-text.ts';
 import { jsonEqual } from '../../api/json.ts';
+import { stringifyJson } from '../../api/json-text.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { keyOfPolicy, policySelector, type PolicySelector } from '../../render/policies/select.ts';

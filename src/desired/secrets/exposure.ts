@@ -2,6 +2,8 @@
  * A kubelet can give its Node most labels, and take them off again. So no such label may decide whether a node gets a
  * secret: neither in the selector of the secret's target, nor in that of a stronger one, which a node could leave.
  */
+import { isJsonObject } from '../../api/json.ts';
+import type { TargetObject } from '../../api/kinds/target.ts';
 import { TRUST_LABELS_ANNOTATION } from '../../api/names.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
 import { describeSecret } from '../../api/secret.ts';
@@ -11,8 +13,6 @@ import { outranks } from '../../resolve/winner.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { Judged } from '../targets/judge.ts';
 import type { Offer, TargetPlan } from '../types.ts';
-import { isJsonObject } from '../../api/json.ts';
-import type { TargetObject } from '../../api/kinds/target.ts';
 
 /** The admission plugin NodeRestriction keeps a kubelet's hands off these. */
 const PROTECTED = /^([^/]*\.)?node-restriction\.kubernetes\.io\//;

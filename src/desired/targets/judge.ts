@@ -5,6 +5,7 @@ import { groupBy } from '../../api/maps.ts';
 import { PIN_ANNOTATION } from '../../api/names.ts';
 import { createdAt, describeRef, refOf } from '../../api/object.ts';
 import { quoted } from '../../api/wording.ts';
+import type { ReleaseContext } from '../../render/release.ts';
 import { hashedSpec } from '../../resolve/katalyst-status.ts';
 import {
   expiryOf,
@@ -14,14 +15,13 @@ import {
   type ReadSpec,
 } from '../../resolve/target-spec.ts';
 import { conflictsAmong, keyListProblem } from '../../resolve/validity.ts';
-import type { ReleaseContext } from '../../render/release.ts';
 import type { Memo } from '../memo.ts';
 import { contextOfRelease, pinnedNumber, releasesIn } from '../releases/log.ts';
 import { currentContext } from '../releases/record.ts';
+import { judgeExposure } from '../secrets/exposure.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { TargetPlan } from '../types.ts';
 import type { Revision } from './revisions.ts';
-import { judgeExposure } from '../secrets/exposure.ts';
 
 /** A target before it has a record or a release. */
 export interface Judged {

@@ -33,12 +33,12 @@ import {
   streamFault,
   type StreamShare,
 } from '../releases/releases.ts';
+import type { Placed } from '../secrets/exposure.ts';
+import { secretFault, withSecrets } from '../secrets/release.ts';
 import type { StreamInput } from '../stream-input.ts';
 import type { Offer, ReleasePlan, ServingTarget, TargetPlan } from '../types.ts';
 import type { Judged } from './judge.ts';
 import { latestRevision, type Revision } from './revisions.ts';
-import type { Placed } from '../secrets/exposure.ts';
-import { secretFault, withSecrets } from '../secrets/release.ts';
 
 /** A stream's first action belongs to the same apply as an edit that came this shortly before it. */
 const SAME_APPLY_MS = 5000;

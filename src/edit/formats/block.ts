@@ -1,7 +1,7 @@
 /** Text in no known format. The file's value is one key, which holds the lines between two marker lines. */
 import { getKey } from '../../api/json.ts';
-import { editorFor } from '../editor-for.ts';
 import type { Merger } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atOffset, Refusal } from '../refusal.ts';
 import { cut, insert, lineEnd, type Splice } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';

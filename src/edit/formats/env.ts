@@ -2,8 +2,8 @@
  * Environment files. What is written means the same to `sh` and to systemd's `EnvironmentFile=`. What is read may
  * suit only one of them: `export` and a comment after a value are for `sh`, and spaces without quotes for systemd.
  */
-import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atKey, atOffset } from '../refusal.ts';
 import { lineEnd, skip } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';

@@ -3,8 +3,8 @@
  * next line to its own. Keys before the first section are keys of the top map.
  */
 import { getKey } from '../../api/json.ts';
-import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atKey, atLine, atOffset } from '../refusal.ts';
 import {
   contentEnd,

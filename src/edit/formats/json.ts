@@ -1,7 +1,7 @@
 /** JSON, with comments and trailing commas. Of a repeated key, the last counts. */
 import { MAX_NESTING } from '../../api/limits.ts';
-import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atOffset, Refusal, TOO_DEEP } from '../refusal.ts';
 import { insert, skip, type Splice } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';

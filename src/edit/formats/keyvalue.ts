@@ -1,6 +1,6 @@
 /** `key = value` lines, as sysctl reads them. Quotes are part of a value, and so is a `#` after its start. */
-import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atKey, atLine, atOffset } from '../refusal.ts';
 import { contentEnd, lineEnd, skip, spaceBefore, SPACES } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';

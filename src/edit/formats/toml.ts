@@ -5,8 +5,8 @@
 import { parse, TomlError } from 'smol-toml';
 import { getKey } from '../../api/json.ts';
 import { MAX_EDITED_BYTES } from '../../api/limits.ts';
-import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atKey, atLine, Refusal, TOO_LARGE } from '../refusal.ts';
 import { cut, insert, lineAbove, skip, SPACES, type Splice } from '../splices.ts';
 import type { Source } from '../syntax.ts';

@@ -1,7 +1,7 @@
 /** YAML. The text is spliced by the ranges of its nodes, since a library would print it anew in its own manner. */
 import { getKey } from '../../api/json.ts';
-import { editorFor } from '../editor-for.ts';
 import type { Editor } from '../editor.ts';
+import { editorFor } from '../editor-for.ts';
 import { atKey } from '../refusal.ts';
 import { cut, indentBefore, insert, lineEnd, lineStart, skip, spaceBefore, type Splice } from '../splices.ts';
 import type { Parsed, Source } from '../syntax.ts';

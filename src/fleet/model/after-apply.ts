@@ -1,4 +1,5 @@
 /** What a cluster would hold after `kubectl apply` of some manifests. */
+import type { Crd } from '../../api/crd.ts';
 import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
 import { parseJson } from '../../api/json-text.ts';
 import type { TargetObject } from '../../api/kinds/target.ts';
@@ -10,11 +11,10 @@ import {
   NODE_FILE_SETS,
   POLICIES,
 } from '../../api/names.ts';
-import type { Crd } from '../../api/crd.ts';
 import { identityOf, isKind, refOf, timestamp, type KubeObject } from '../../api/object.ts';
+import { snapshotOf } from '../../desired/snapshot.ts';
 import { admit, type Loaded } from '../../manifests/admit/admit.ts';
 import type { Manifest, Problem, Reading } from '../../manifests/manifest.ts';
-import { snapshotOf } from '../../desired/snapshot.ts';
 import { ofKind, overlaid, type Fleet } from './fleet.ts';
 
 type Value = Json | undefined;

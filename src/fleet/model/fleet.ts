@@ -5,6 +5,7 @@ import { NODE_FILE_SETS } from '../../api/names.ts';
 import { identityOf, isKind, type KubeObject, type Resource } from '../../api/object.ts';
 import { requireStream } from '../../api/suggest.ts';
 import { storedVerdict } from '../../bindings/restart-progress.ts';
+import type { Versioner } from '../../desired/secrets/states.ts';
 import { snapshotOf, type PodVerdict, type Snapshot, type SnapshotOptions } from '../../desired/snapshot.ts';
 import { streamNames } from '../../desired/stream-input.ts';
 import type { TargetPlan } from '../../desired/types.ts';
@@ -12,7 +13,6 @@ import type { Loaded } from '../../manifests/admit/admit.ts';
 import type { Delivery } from '../../plan/delivery.ts';
 import { plan } from '../../plan/plan.ts';
 import type { StreamPlan } from '../../plan/types.ts';
-import type { Versioner } from '../../desired/secrets/states.ts';
 
 export interface Fleet {
   objects: readonly KubeObject[];

@@ -1,9 +1,9 @@
 /** `--label`: a node as it would be with other labels. */
+import { isDnsSubdomain, labelKeyProblem, labelValueProblem } from '../../api/name-forms.ts';
 import { NODES } from '../../api/names.ts';
 import type { KubeObject } from '../../api/object.ts';
-import { quoted } from '../../api/wording.ts';
-import { isDnsSubdomain, labelKeyProblem, labelValueProblem } from '../../api/name-forms.ts';
 import { didYouMean } from '../../api/suggest.ts';
+import { quoted } from '../../api/wording.ts';
 import { ofKind, overlaid, type Fleet } from './fleet.ts';
 
 /** A label without a value is one to remove. */

@@ -4,9 +4,9 @@ import { isJsonObject, jsonEqual, type JsonObject } from '../../api/json.ts';
 import { CRDS, KCCS } from '../../api/names.ts';
 import { groupOf, identityOf, isKind, refOf, timestamp, type KubeObject } from '../../api/object.ts';
 import { describeProblem, type FieldProblem } from '../../schema/problem.ts';
+import type { Manifest, Problem, Reading } from '../manifest.ts';
 import { Catalog } from './catalog.ts';
 import { checkObject } from './check-object.ts';
-import type { Manifest, Problem, Reading } from '../manifest.ts';
 
 export interface AdmitOptions {
   /** A cluster's CRDs. Those among the manifests replace them. */

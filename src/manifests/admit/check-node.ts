@@ -1,10 +1,10 @@
 /** Checks the fields of a Node that kcc reads, and leaves the rest as they are. */
 import type { StructuralSchema } from '../../api/crd.ts';
-import { quote } from '../../api/json-text.ts';
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
+import { quote } from '../../api/json-text.ts';
+import { parseQuantity } from '../../api/values/quantity.ts';
 import { checkShape, type Checked } from '../../schema/check/check.ts';
 import { asResource } from '../../schema/fields.ts';
-import { parseQuantity } from '../../api/values/quantity.ts';
 import { ANY_OBJECT, each, listOf, mapOf, object, TEXT } from '../../schema/shapes.ts';
 
 const open = (properties: StructuralSchema['properties']): StructuralSchema => ({

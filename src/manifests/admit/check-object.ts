@@ -6,16 +6,16 @@ import { MAX_NESTING } from '../../api/limits.ts';
 import { CONFIG_BINDINGS, CRDS, GROUP, NODE_FILE_SETS, NODES, POLICIES } from '../../api/names.ts';
 import { apiVersionOf, groupOf, isKind, type KubeObject } from '../../api/object.ts';
 import { finish } from '../../api/steps.ts';
+import { didYouMean } from '../../api/suggest.ts';
 import { checkFitted, fitValue, type Checked } from '../../schema/check/check.ts';
+import { metadataProblems, pathSegmentName, subdomainName } from '../../schema/check/metadata.ts';
+import { scaleProblems, type Scale } from '../../schema/check/scale.ts';
+import { storedMetadata } from '../../schema/check/stored.ts';
+import { validate } from '../../schema/check/validate.ts';
 import { checkCrd } from '../../schema/crd/check.ts';
 import { asResource } from '../../schema/fields.ts';
-import { storedMetadata } from '../../schema/check/stored.ts';
-import { metadataProblems, pathSegmentName, subdomainName } from '../../schema/check/metadata.ts';
 import type { FieldProblem, Path } from '../../schema/problem.ts';
-import { scaleProblems, type Scale } from '../../schema/check/scale.ts';
 import { ANY_OBJECT } from '../../schema/shapes.ts';
-import { didYouMean } from '../../api/suggest.ts';
-import { validate } from '../../schema/check/validate.ts';
 import { checkNode } from './check-node.ts';
 
 const CORE_KINDS = [

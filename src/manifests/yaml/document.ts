@@ -3,8 +3,8 @@ import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Path } from '../../schema/problem.ts';
 import type { Spelling } from '../manifest.ts';
-import { SyntaxFault } from './syntax-error.ts';
 import { parseYamlEvents } from './events.ts';
+import { SyntaxFault } from './syntax-error.ts';
 import { ValueBuilder, type BuildOptions, type Lines } from './values.ts';
 
 export interface Document {

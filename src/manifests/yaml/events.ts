@@ -1,7 +1,6 @@
 /** YAML's syntax, from js-yaml. */
 import { parseEvents, YAMLException, type Event } from 'js-yaml';
 import { MAX_NESTING } from '../../api/limits.ts';
-import { lineFinder, SyntaxFault } from './syntax-error.ts';
 import {
   paddingFor,
   quoteWordBeforeStop,
@@ -11,6 +10,7 @@ import {
   stopOf,
   type Stop,
 } from './repairs.ts';
+import { lineFinder, SyntaxFault } from './syntax-error.ts';
 
 /** Room for a config at the nesting limit, and for the List, object and `managedFields` around it. */
 export const MAX_DOCUMENT_DEPTH = MAX_NESTING + 10;

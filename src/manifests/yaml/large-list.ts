@@ -3,9 +3,9 @@
  * 5,000 Nodes would be most of a gigabyte. Whatever doesn't cut cleanly is read whole.
  */
 import { isJsonObject } from '../../api/json.ts';
+import { readDocument, type Document, type DocumentOptions } from './document.ts';
 import { endOfJson } from './split.ts';
 import { lineFinder, SyntaxFault, type Remark } from './syntax-error.ts';
-import { readDocument, type Document, type DocumentOptions } from './document.ts';
 
 export const LARGE_DOCUMENT_LENGTH = 256 * 1024;
 

@@ -3,11 +3,8 @@
  * since it may be a Secret's, and a password that starts with `*`, `!` or `{` reads as YAML's syntax.
  */
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
-import { quote } from '../../api/json-text.ts';
 import { isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
-import type { Spelling } from '../manifest.ts';
-import { lineFinder, SyntaxFault, type Remark } from './syntax-error.ts';
-import { MAX_DOCUMENT_DEPTH, TOO_DEEP, type ParsedYaml } from './events.ts';
+import { quote } from '../../api/json-text.ts';
 import {
   keyText,
   resolvePlain,
@@ -15,6 +12,9 @@ import {
   storedNumber,
   type Scalar,
 } from '../../api/values/yaml-scalars.ts';
+import type { Spelling } from '../manifest.ts';
+import { MAX_DOCUMENT_DEPTH, TOO_DEEP, type ParsedYaml } from './events.ts';
+import { lineFinder, SyntaxFault, type Remark } from './syntax-error.ts';
 
 /** How many values the aliases of one file may stand for. 100 characters of text count as one more. */
 const MAX_ALIASED_VALUES = 1_000_000;

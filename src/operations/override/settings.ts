@@ -1,12 +1,12 @@
 /** `--set PATH=VALUE`. */
 import { parseFieldPath } from '../../api/field-path.ts';
 import { type Json, type JsonObject } from '../../api/json.ts';
+import { quoted } from '../../api/wording.ts';
 import { parseYamlValue } from '../../manifests/yaml/document.ts';
-import { splitKey } from '../../render/config/field-path.ts';
 import { Draft } from '../../render/config/draft.ts';
+import { splitKey } from '../../render/config/field-path.ts';
 import { ParsedFiles } from '../../render/parse/parsed-files.ts';
 import { whyUnparsed } from '../../render/parse/read.ts';
-import { quoted } from '../../api/wording.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 
 export interface Setting {

@@ -1,11 +1,11 @@
 /** Finds the config that an override starts from. */
 import { isJsonObject, type JsonObject } from '../../api/json.ts';
-import type { Warn } from '../../fleet/model/fleet.ts';
 import { Memo } from '../../desired/memo.ts';
 import { identify, releasePlanOf } from '../../desired/releases/releases.ts';
+import type { Warn } from '../../fleet/model/fleet.ts';
+import { due, type Delivery } from '../../plan/delivery.ts';
 import type { NodePlan, StreamPlan } from '../../plan/types.ts';
 import type { Rendered } from '../../render/release.ts';
-import { due, type Delivery } from '../../plan/delivery.ts';
 import { overrideOf } from './draft.ts';
 
 /**

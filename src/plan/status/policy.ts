@@ -5,8 +5,8 @@ import { append } from '../../api/maps.ts';
 import { POLICIES } from '../../api/names.ts';
 import { countOf } from '../../api/wording.ts';
 import { policyProblems } from '../../render/policies/select.ts';
-import { faultOf, heldReadiness } from './readiness.ts';
 import type { NodePlan, StreamPlan } from '../types.ts';
+import { faultOf, heldReadiness } from './readiness.ts';
 
 export interface PolicyOutcome {
   policy: NodeOverridePolicy;

@@ -2,8 +2,8 @@
 import type { Readiness } from '../../api/conditions.ts';
 import { formatDuration } from '../../api/duration.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
-import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { jsonEqual } from '../../api/json.ts';
+import { isRestart } from '../../api/kinds/node-config-state.ts';
 import { abridge, listExamples } from '../../api/limits.ts';
 import { groupBy } from '../../api/maps.ts';
 import { describeRef } from '../../api/object.ts';

@@ -3,8 +3,8 @@ import { readinessConditions, type Readiness } from '../../api/conditions.ts';
 import type { ConfigStreamStatus } from '../../api/kinds/config-stream.ts';
 import { describeRef } from '../../api/object.ts';
 import { streamFault } from '../../desired/releases/releases.ts';
-import { byPhase, haltReadiness, readinessOf } from './readiness.ts';
 import type { StreamPlan } from '../types.ts';
+import { byPhase, haltReadiness, readinessOf } from './readiness.ts';
 
 export function streamReadiness(stream: StreamPlan): Readiness {
   const fault = streamFault(stream.name, stream);

@@ -3,10 +3,10 @@ import { parseFieldPath } from '../../api/field-path.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import type { FileSettings } from '../../api/kinds/node-file-set.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
+import { quoted } from '../../api/wording.ts';
 import type { FieldProblem } from '../../schema/problem.ts';
 import { FORMAT_NAMES, formatOf, type Format } from '../formats/formats.ts';
 import type { StreamSettings } from '../release.ts';
-import { quoted } from '../../api/wording.ts';
 
 /** The one file of a typed stream. */
 export function typedFileName({ file }: StreamSettings = {}): string {

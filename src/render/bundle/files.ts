@@ -4,16 +4,16 @@ import { getKey, type JsonObject } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
 import { MAX_BUNDLE_BYTES, TOO_LARGE } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
+import { quoted } from '../../api/wording.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
 import { authorOf, enlargerOf } from '../config/blame.ts';
 import type { Edit } from '../config/draft.ts';
 import { held, streamRef, type FaultReason, type Outcome } from '../fault.ts';
-import { chooseFormat, settingsProblem, typedFileName } from './file-settings.ts';
-import { sortedEntries } from '../formats/written.ts';
 import { contentFormatOf, serialise, type Format } from '../formats/formats.ts';
-import { claimsOf, mergeOf } from './fragment.ts';
+import { sortedEntries } from '../formats/written.ts';
 import type { Release } from '../release.ts';
-import { quoted } from '../../api/wording.ts';
+import { chooseFormat, settingsProblem, typedFileName } from './file-settings.ts';
+import { claimsOf, mergeOf } from './fragment.ts';
 import { checkSecretFiles, secretOf } from './secrets.ts';
 
 interface Source {

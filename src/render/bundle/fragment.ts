@@ -1,6 +1,6 @@
 /** A merged file's fragment: how it goes into the node's file, and which keys it claims there. */
-import { parseFieldPath } from '../../api/field-path.ts';
 import type { BundleFile, Merge } from '../../api/bundle.ts';
+import { parseFieldPath } from '../../api/field-path.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import type { Json } from '../../api/json.ts';
 import type { FileSettings } from '../../api/kinds/node-file-set.ts';

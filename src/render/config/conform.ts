@@ -5,13 +5,13 @@ import { MAX_BUNDLE_FILES } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import { checkValue, fitValue } from '../../schema/check/check.ts';
-import { fileSetConfigSchema } from '../../schema/config-schema.ts';
 import { applyDefaults } from '../../schema/check/stored.ts';
+import { fileSetConfigSchema } from '../../schema/config-schema.ts';
 import { describePath, type Path } from '../../schema/problem.ts';
-import { editorOf } from './blame.ts';
-import { editOf, type Edit } from './draft.ts';
 import { held, type Outcome } from '../fault.ts';
 import type { Release } from '../release.ts';
+import { editorOf } from './blame.ts';
+import { editOf, type Edit } from './draft.ts';
 
 export function schemaOf({ typed, schema }: Pick<Release, 'typed' | 'schema'>): StructuralSchema | undefined {
   return typed ? schema : fileSetConfigSchema();

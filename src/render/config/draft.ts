@@ -9,10 +9,10 @@ import {
 import { MAX_NESTING, MAX_WEIGHT, TOO_DEEP, TOO_LARGE } from '../../api/limits.ts';
 import { describeRef, type ObjectRef } from '../../api/object.ts';
 import type { Path } from '../../schema/problem.ts';
-import { copyOnce, getField, setField, type Copies } from './field-path.ts';
-import { toPointer } from './pointer.ts';
 import type { ParsedFiles } from '../parse/parsed-files.ts';
 import type { Change } from '../release.ts';
+import { copyOnce, getField, setField, type Copies } from './field-path.ts';
+import { toPointer } from './pointer.ts';
 
 export interface Author {
   by: ObjectRef;

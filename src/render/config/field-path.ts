@@ -1,8 +1,8 @@
 /** Gets and sets the field of a config that a field path names. */
 import { getKey, isJsonObject, setKey, type Json, type JsonObject } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import { describePath, type Path } from '../../schema/problem.ts';
 import { kindOf } from '../../api/wording.ts';
+import { describePath, type Path } from '../../schema/problem.ts';
 
 function childOf(parent: Json | undefined, step: string | number): Json | undefined {
   if (typeof step === 'number') return Array.isArray(parent) ? parent[step] : undefined;

@@ -1,8 +1,8 @@
 /** JSON Pointers (RFC 6901), such as `/files/config.toml/data/version`. */
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import type { Path } from '../../schema/problem.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
+import type { Path } from '../../schema/problem.ts';
 import { whyUnparsed } from '../parse/read.ts';
 import { getField } from './field-path.ts';
 

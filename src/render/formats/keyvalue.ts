@@ -3,8 +3,8 @@ import { compareUtf8 } from '../../api/go-json.ts';
 import { isJsonObject, type Json } from '../../api/json.ts';
 import { MAX_BUNDLE_BYTES, TOO_LARGE } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
-import type { Path } from '../../schema/problem.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
+import type { Path } from '../../schema/problem.ts';
 import { sortedEntries, unfit, type Written } from './written.ts';
 
 function* leaves(value: Json, path: Path): Generator<[Path, Json]> {

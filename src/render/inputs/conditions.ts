@@ -1,8 +1,8 @@
 /** The conditions of data outputs and data inputs. */
 import { parseFieldPath } from '../../api/field-path.ts';
 import { jsonEqual, type Json } from '../../api/json.ts';
-import type { ValueCondition } from '../../api/kinds/config-stream.ts';
 import { stringifyJson } from '../../api/json-text.ts';
+import type { ValueCondition } from '../../api/kinds/config-stream.ts';
 import { clip } from '../../api/limits.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import { getField } from '../config/field-path.ts';

@@ -1,17 +1,17 @@
 /** Data inputs: where the outputs' values go in the config. */
 import { parseFieldPath } from '../../api/field-path.ts';
-import { stringifyJson } from '../../api/json-text.ts';
 import { getKey, isJsonObject, nestsDeeperThan, type Json } from '../../api/json.ts';
+import { stringifyJson } from '../../api/json-text.ts';
 import type { DataInput } from '../../api/kinds/config-stream.ts';
 import { MAX_NESTING, TOO_DEEP } from '../../api/limits.ts';
 import { ok } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
+import { quoted } from '../../api/wording.ts';
 import type { Author, Draft } from '../config/draft.ts';
-import { held, streamRef, type Outcome } from '../fault.ts';
 import { getField } from '../config/field-path.ts';
+import { held, streamRef, type Outcome } from '../fault.ts';
 import type { Release } from '../release.ts';
 import { firstUnmetCondition } from './conditions.ts';
-import { quoted } from '../../api/wording.ts';
 
 /** Two elements are the same if they agree on every merge key. An element with no merge key matches no other. */
 function identityOf(element: Json, keys: readonly string[]): string | undefined {

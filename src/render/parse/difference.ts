@@ -1,7 +1,7 @@
 /** What inputs and policies made of a file's fields, in a form that can be carried over to its text. */
 import { compareUtf8 } from '../../api/go-json.ts';
-import { stringifyJson } from '../../api/json-text.ts';
 import { getKey, isJsonObject, jsonEqual, type Json, type JsonObject } from '../../api/json.ts';
+import { stringifyJson } from '../../api/json-text.ts';
 import { groupBy } from '../../api/maps.ts';
 import { isMap, put, type Value } from '../../edit/value.ts';
 import { withSortedKeys } from '../formats/written.ts';

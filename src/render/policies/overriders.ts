@@ -9,12 +9,12 @@ import type {
 import type { ObjectRef } from '../../api/object.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
-import type { Path } from '../../schema/problem.ts';
-import { findContainers } from './containers.ts';
-import type { Author, Draft } from '../config/draft.ts';
-import { overrideImage } from './image.ts';
-import { locate, locateValue, toPointer } from '../config/pointer.ts';
 import { kindOf } from '../../api/wording.ts';
+import type { Path } from '../../schema/problem.ts';
+import type { Author, Draft } from '../config/draft.ts';
+import { locate, locateValue, toPointer } from '../config/pointer.ts';
+import { findContainers } from './containers.ts';
+import { overrideImage } from './image.ts';
 
 interface Scope {
   predicate?: { path: string };

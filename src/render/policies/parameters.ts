@@ -1,18 +1,18 @@
 /** Parameters: the fields that a stream's owner has named for policies to set. */
 import { parseFieldPath } from '../../api/field-path.ts';
-import { parseJson } from '../../api/json-text.ts';
 import type { Json } from '../../api/json.ts';
+import { parseJson } from '../../api/json-text.ts';
 import type { Parameter } from '../../api/kinds/config-stream.ts';
 import { listExamples } from '../../api/limits.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
-import type { Draft } from '../config/draft.ts';
-import { held, policyRef, streamRef, type Outcome } from '../fault.ts';
-import { getField } from '../config/field-path.ts';
-import type { AppliedPolicy, Release } from '../release.ts';
-import { isWholeExpression } from '../templates/syntax.ts';
-import { isTemplated } from '../templates/compile.ts';
 import { kindOf, quoted } from '../../api/wording.ts';
+import type { Draft } from '../config/draft.ts';
+import { getField } from '../config/field-path.ts';
+import { held, policyRef, streamRef, type Outcome } from '../fault.ts';
+import type { AppliedPolicy, Release } from '../release.ts';
+import { isTemplated } from '../templates/compile.ts';
+import { isWholeExpression } from '../templates/syntax.ts';
 
 /**
  * Converts a value to the type of the field that it replaces, if nothing can be lost. A fraction doesn't become text,

@@ -5,11 +5,11 @@ import type { NodeOverridePolicy, PolicySpec } from '../../api/kinds/node-overri
 import { byIdentity, WeakMemo } from '../../api/maps.ts';
 import type { ObjectRef } from '../../api/object.ts';
 import { fromLabelSelector, matches } from '../../resolve/selector.ts';
+import { parsePointer } from '../config/pointer.ts';
 import { errorOf, problemsIn } from '../fault.ts';
+import type { AppliedPolicy, Selection } from '../release.ts';
 import { parseConflict } from './conflicts.ts';
 import { overrideImage } from './image.ts';
-import { parsePointer } from '../config/pointer.ts';
-import type { AppliedPolicy, Selection } from '../release.ts';
 import { targetNodesOf } from './target-nodes.ts';
 
 export type PolicyTarget = ObjectRef & Selection;

@@ -4,11 +4,11 @@ import type { PolicySpec } from '../../api/kinds/node-override-policy.ts';
 import { byIdentity } from '../../api/maps.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
-import { allowedBy, NODE_NAME, NodeIndex, type Allowed } from '../../resolve/node-index.ts';
-import { fromLabelSelector, matches } from '../../resolve/selector.ts';
+import { didYouMean } from '../../api/suggest.ts';
 import { compareQuantities, parseQuantity } from '../../api/values/quantity.ts';
 import { quoted } from '../../api/wording.ts';
-import { didYouMean } from '../../api/suggest.ts';
+import { allowedBy, NODE_NAME, NodeIndex, type Allowed } from '../../resolve/node-index.ts';
+import { fromLabelSelector, matches } from '../../resolve/selector.ts';
 import type { AppliedPolicy } from '../release.ts';
 
 type TargetNodes = NonNullable<PolicySpec['targetNodes']>;

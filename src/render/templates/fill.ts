@@ -4,14 +4,14 @@ import { MAX_NESTING, MAX_WEIGHT, TOO_DEEP, TOO_LARGE } from '../../api/limits.t
 import type { NodeFacts } from '../../api/node.ts';
 import { ok } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
+import { kindOf, quoted } from '../../api/wording.ts';
 import { MAX_COST, MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';
 import { describePath } from '../../schema/problem.ts';
-import { held, type FaultReason, type Outcome } from '../fault.ts';
 import { setField, type Copies } from '../config/field-path.ts';
+import { held, type FaultReason, type Outcome } from '../fault.ts';
+import type { Hole, Template } from './compile.ts';
 import { syntaxFromNode } from './node-text.ts';
 import { describeExpression } from './syntax.ts';
-import type { Hole, Template } from './compile.ts';
-import { kindOf, quoted } from '../../api/wording.ts';
 
 /** The value of each expression, by its source. */
 export type Values = Map<string, Json>;

@@ -2,10 +2,10 @@ import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { connect } from '../../kube/connection/connect.ts';
+import { Service } from '../service.ts';
 import type { Binaries } from './binaries.ts';
 import { Etcd } from './etcd.ts';
 import { freePort, onFreePorts } from './ports.ts';
-import { Service } from '../service.ts';
 
 export interface ControlPlaneOptions {
   binaries: Binaries;

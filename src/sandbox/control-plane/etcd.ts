@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { cp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { freePort } from './ports.ts';
 import { Service } from '../service.ts';
+import { freePort } from './ports.ts';
 
 /** One etcd member on loopback. It is spoken to through its JSON gateway, since etcdctl may be missing. */
 export class Etcd {

@@ -1,11 +1,11 @@
 import type { StructuralSchema } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
 import type { Steps } from '../../api/steps.ts';
-import { checkRules } from '../rules/crd-rules.ts';
-import { applyDefaults, prune } from './stored.ts';
-import { embeddedProblems } from './metadata.ts';
-import type { FieldProblem } from '../problem.ts';
 import { didYouMean } from '../../api/suggest.ts';
+import type { FieldProblem } from '../problem.ts';
+import { checkRules } from '../rules/crd-rules.ts';
+import { embeddedProblems } from './metadata.ts';
+import { applyDefaults, prune } from './stored.ts';
 import { validate } from './validate.ts';
 
 export interface Checked {

@@ -1,10 +1,7 @@
 /** The API server's checks of `metadata`, and of the resources embedded in a value. */
 import type { StructuralSchema } from '../../api/crd.ts';
-import { quote } from '../../api/json-text.ts';
 import { isJsonObject, type Json, type JsonObject } from '../../api/json.ts';
-import type { ObjectMeta } from '../../api/object.ts';
-import { children } from '../fields.ts';
-import { METADATA } from './stored.ts';
+import { quote } from '../../api/json-text.ts';
 import {
   isDnsLabel,
   isDnsSubdomain,
@@ -13,7 +10,10 @@ import {
   NAME_RULE,
   standInFor,
 } from '../../api/name-forms.ts';
+import type { ObjectMeta } from '../../api/object.ts';
+import { children } from '../fields.ts';
 import { beneath, type FieldProblem, type Path } from '../problem.ts';
+import { METADATA } from './stored.ts';
 import { validate } from './validate.ts';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;

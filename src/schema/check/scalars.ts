@@ -1,7 +1,7 @@
 /** A schema's checks of one value's type, and of strings and numbers. */
 import type { StructuralSchema } from '../../api/crd.ts';
-import { quote } from '../../api/json-text.ts';
 import type { Json } from '../../api/json.ts';
+import { quote } from '../../api/json-text.ts';
 import { countCharacters, fitsFormat } from '../../api/values/formats.ts';
 import { compileRegex, searchCost } from '../../api/values/regex.ts';
 

@@ -1,8 +1,8 @@
 /** The checks of an OpenAPI schema, with the API server's verdicts. The value is pruned and defaulted already. */
 import type { StructuralSchema } from '../../api/crd.ts';
 import { goJson } from '../../api/go-json.ts';
-import { quote } from '../../api/json-text.ts';
 import { getKey, isJsonObject, jsonEqual, type Json, type JsonObject } from '../../api/json.ts';
+import { quote } from '../../api/json-text.ts';
 import { clip, listExamples } from '../../api/limits.ts';
 import { countOf } from '../../api/wording.ts';
 import { children } from '../fields.ts';

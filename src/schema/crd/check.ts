@@ -2,13 +2,13 @@
 import type { Crd, StructuralSchema } from '../../api/crd.ts';
 import type { Json, JsonObject } from '../../api/json.ts';
 import { finish } from '../../api/steps.ts';
-import { checkShape, fitValue, type Checked } from '../check/check.ts';
-import { checkRules } from '../rules/crd-rules.ts';
-import { asResource } from '../fields.ts';
-import { embeddedProblems } from '../check/metadata.ts';
-import { beneath, type FieldProblem, type Objections, type Path } from '../problem.ts';
 import { compileRegex } from '../../api/values/regex.ts';
+import { checkShape, fitValue, type Checked } from '../check/check.ts';
+import { embeddedProblems } from '../check/metadata.ts';
 import { validate } from '../check/validate.ts';
+import { asResource } from '../fields.ts';
+import { beneath, type FieldProblem, type Objections, type Path } from '../problem.ts';
+import { checkRules } from '../rules/crd-rules.ts';
 import { definitionObjections } from './definition.ts';
 import { ruleWarnings, ruleObjections } from './rules.ts';
 import { CRD_SHAPE, SCHEMA_SHAPE } from './shape.ts';

@@ -2,10 +2,10 @@
 import type { Crd, CrdVersion } from '../../api/crd.ts';
 import { quote } from '../../api/json-text.ts';
 import { isDns1035Label, isDnsSubdomain } from '../../api/name-forms.ts';
-import { stepsOf } from '../rules/crd-rules.ts';
+import type { Scale } from '../check/scale.ts';
 import { schemaAt } from '../fields.ts';
 import type { Objections, Path } from '../problem.ts';
-import type { Scale } from '../check/scale.ts';
+import { stepsOf } from '../rules/crd-rules.ts';
 
 /** With the fields that only these checks read. */
 interface Version extends CrdVersion {

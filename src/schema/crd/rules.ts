@@ -1,9 +1,9 @@
 /** What the API server asks of a rule when it is written, but for its estimate of the cost. */
 import type { StructuralSchema } from '../../api/crd.ts';
-import { celTypeOf } from '../rules/cel-types.ts';
-import { compiledRules, readsOldSelf, stepsOf, type CompiledRule } from '../rules/crd-rules.ts';
 import { schemaAt } from '../fields.ts';
 import type { Objections, Path } from '../problem.ts';
+import { celTypeOf } from '../rules/cel-types.ts';
+import { compiledRules, readsOldSelf, stepsOf, type CompiledRule } from '../rules/crd-rules.ts';
 
 /** A later Kubernetes may have such a function, and the limits are ours. The rule is skipped, not refused. */
 const MAY_BE_OURS = /^(unknown function|unknown name "math"|it is (longer|nested))/;

@@ -1,7 +1,7 @@
 /** What the API server asks of one level of a CRD's schema, for it to be structural. */
 import type { StructuralSchema } from '../../api/crd.ts';
-import { quote } from '../../api/json-text.ts';
 import { getKey, jsonEqual } from '../../api/json.ts';
+import { quote } from '../../api/json-text.ts';
 import type { Objections } from '../problem.ts';
 
 const OPEN = 'x-kubernetes-preserve-unknown-fields';

@@ -3,13 +3,13 @@ import type { StructuralSchema } from '../../api/crd.ts';
 import { compareUtf8 } from '../../api/go-json.ts';
 import { getKey, type Json, type JsonObject } from '../../api/json.ts';
 import { byIdentity } from '../../api/maps.ts';
+import { parseDate, parseSchemaDuration, parseTime, zoneOf } from '../../api/values/time.ts';
 import { escapeName } from '../../cel/access.ts';
+import { DYN, listOf, mapOf, named, STRING, type Type } from '../../cel/types.ts';
+import { Boxed, listKeys, Struct, unconvertible, Untyped, type Key, type Value } from '../../cel/values.ts';
 import { dynamicFields } from '../config-schema.ts';
 import { valuesSchema } from '../fields.ts';
 import { each, object, TEXT } from '../shapes.ts';
-import { parseDate, parseSchemaDuration, parseTime, zoneOf } from '../../api/values/time.ts';
-import { DYN, listOf, mapOf, named, STRING, type Type } from '../../cel/types.ts';
-import { Boxed, listKeys, Struct, unconvertible, Untyped, type Key, type Value } from '../../cel/values.ts';
 
 const RESOURCE = { ...each('apiVersion kind', TEXT), metadata: object(each('name generateName', TEXT)) };
 

@@ -2,16 +2,16 @@
 import type { StructuralSchema, ValidationRule } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
 import { clip } from '../../api/limits.ts';
+import { byIdentity } from '../../api/maps.ts';
 import { ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import { MAX_COST, Meter } from '../../cel/cost.ts';
 import { compileProgram, type Program } from '../../cel/program.ts';
-import { celTypeOf, celValueOf } from './cel-types.ts';
 import { BOOL, DYN, optionalOf, STRING, type Type } from '../../cel/types.ts';
 import { NONE, type Value } from '../../cel/values.ts';
 import { children, valuesSchema } from '../fields.ts';
-import { byIdentity } from '../../api/maps.ts';
 import type { FieldProblem, Path } from '../problem.ts';
+import { celTypeOf, celValueOf } from './cel-types.ts';
 
 /** What all the rules of one object may cost together. */
 const MAX_TOTAL_COST = 10 * MAX_COST;

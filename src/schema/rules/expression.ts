@@ -1,8 +1,8 @@
 /** Templates' expressions, and the CEL variable `node`, which they share with a stream's rules. */
 import { digest } from '../../api/go-json.ts';
 import { getKey, isJsonObject, type Json } from '../../api/json.ts';
-import type { NodeFacts } from '../../api/node.ts';
 import { byIdentity } from '../../api/maps.ts';
+import type { NodeFacts } from '../../api/node.ts';
 import { ok, type Result } from '../../api/result.ts';
 import { NANOS, parseQuantity } from '../../api/values/quantity.ts';
 import { MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';

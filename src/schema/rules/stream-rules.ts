@@ -1,16 +1,16 @@
 /** A ConfigStream's own `validations`, over the final config and the node. */
 import type { StructuralSchema } from '../../api/crd.ts';
 import type { Json } from '../../api/json.ts';
+import { byIdentity } from '../../api/maps.ts';
 import type { NodeFacts } from '../../api/node.ts';
 import { fail, ok, type Result } from '../../api/result.ts';
 import type { Steps } from '../../api/steps.ts';
 import { MAX_COST, MAX_COST_PER_NODE, Meter } from '../../cel/cost.ts';
 import { compileProgram, type Program } from '../../cel/program.ts';
+import { BOOL, DYN } from '../../cel/types.ts';
 import { withFileTypes } from '../file-schema.ts';
 import { celTypeOf, celValueOf } from './cel-types.ts';
-import { BOOL, DYN } from '../../cel/types.ts';
 import { describeRule } from './crd-rules.ts';
-import { byIdentity } from '../../api/maps.ts';
 import { NODE_TYPE, nodeReadsOf, nodeVariable, type NodeReads } from './expression.ts';
 
 /** They are compiled in one go, which must not hold the controller up. */

@@ -5,8 +5,8 @@ import { CONFIG_BINDINGS } from '../../api/names.ts';
 import { keyOf } from '../../api/object.ts';
 import type { Pod } from '../../bindings/pod.ts';
 import type { Snapshot } from '../../desired/snapshot.ts';
-import { restartsOn } from '../../resolve/consumers.ts';
 import { ofKind, type Fleet } from '../../fleet/model/fleet.ts';
+import { restartsOn } from '../../resolve/consumers.ts';
 import type { Group } from './compare.ts';
 
 /** Gives undefined where the pods can't be seen. */

@@ -1,6 +1,6 @@
 /** Finds what is valid, and yet won't do on the node what its author typed. `validate`, `render` and `diff` warn of it. */
-import { parseFieldPath } from '../../api/field-path.ts';
 import { durationOr, formatDuration } from '../../api/duration.ts';
+import { parseFieldPath } from '../../api/field-path.ts';
 import { getKey, isJsonObject } from '../../api/json.ts';
 import type { FileSpec } from '../../api/kinds/node-file-set.ts';
 import type { NodeOverridePolicy } from '../../api/kinds/node-override-policy.ts';
