@@ -30,12 +30,14 @@ it("prefers the home folder's kubeconfig to a pod's account", async () => {
 
 it.each([
   [{ kubeconfig: 'missing' }, /^no kubeconfig at .*missing: name one with --kubeconfig/],
-  [{ kubeconfig: 'broken' }, /^can't read the kubeconfig .*broken: [^\n]*$/],
+  [{ kubeconfig: 'broken' }, /^can't read the kubeconfig .*broken: invalid YAML at line 2, column 4$/],
+  [{ kubeconfig: 'alias' }, /alias: invalid YAML at line 1, column 9$/],
   [{ kubeconfig: 'empty' }, /has no current context: it names no cluster$/],
   [{ kubeconfig: 'a', context: 'z' }, /has no context "z": pass --context with one of a, lost$/],
   [{ kubeconfig: 'a', context: 'lost' }, /has no cluster "gone", which context "lost" names$/],
 ])('says what is wrong with %j', async ({ kubeconfig, context }, message) => {
-  const dir = tempDir({ a: config('a', 1), empty: '', broken: 'token: secret\n  b: [' });
+  const broken = { broken: 'token: secret\n  b: [', alias: 'token: *secret' };
+  const dir = tempDir({ a: config('a', 1), empty: '', ...broken });
   await expect(connect({ kubeconfig: join(dir, kubeconfig), context })).rejects.toThrow(message);
 });
 

@@ -9,6 +9,7 @@ import {
   load,
   mergeTag,
   nullCoreTag,
+  YAMLException,
 } from 'js-yaml';
 import { isJsonObject, type Json } from '../../api/json.ts';
 import { messageOf } from '../../api/result.ts';
@@ -119,10 +120,10 @@ async function readKubeconfig(file: string): Promise<Kubeconfig> {
       users: entries('user'),
     };
   } catch (error) {
-    // A YAML error goes on to quote the file, which holds secrets.
-    throw new Error(`can't read the kubeconfig ${file}: ${messageOf(error).split('\n')[0]}`, {
-      cause: error,
-    });
+    // A YAML error quotes the file, which holds secrets.
+    const mark = error instanceof YAMLException && error.mark;
+    const why = mark ? `invalid YAML at line ${mark.line + 1}, column ${mark.column + 1}` : messageOf(error);
+    throw new Error(`can't read the kubeconfig ${file}: ${why}`, { cause: error });
   }
 }
 
