@@ -1,5 +1,5 @@
 /** No command here reaches a real systemctl. test/e2e reboots real nodes. */
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import type { Handling } from '../../src/api/kinds/handling.ts';
@@ -77,6 +77,19 @@ it('goes on from a stored reboot, in the format that an older agent refuses', as
   await node.start(options);
   expect([await node.tell(), node.runs()]).toMatchObject([[{ name: 'app', phase: 'Ready' }], []]);
   expect(JSON.parse(read(join(node.root, 'state/streams/app'))!).format).toBe(2);
+});
+
+it('goes on from a stored rescue that has rebooted the node, and reboots no more', async () => {
+  const { node, options } = await rebootingNode();
+  await node.agent.stop();
+  for (const fixture of ['state-2-rebooting', 'rescue-done'])
+    cpSync(join(import.meta.dirname, 'fixtures', fixture), join(node.root, 'state'), { recursive: true });
+  node.offer(JSON.parse(read(join(node.root, 'state/streams/app'))!).state.move.bundle);
+  expect([await node.restart(options), node.runs()]).toMatchObject([
+    [{ phase: 'Failed', reason: 'Rescued' }],
+    [],
+  ]);
+  expect(existsSync(join(node.root, 'state/rescue/app'))).toBe(false);
 });
 
 it("doesn't take a restart of the agent for a reboot", async () => {
