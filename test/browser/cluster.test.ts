@@ -4,6 +4,7 @@ import { afterAll, describe, expect, it } from 'vitest';
 import { NODES } from '../../src/api/names.ts';
 import { LiveFleet } from '../cli/live-fleet.ts';
 import { configStream, fileSet, policy } from '../cli/objects.ts';
+import { REPO } from '../support/environment.ts';
 import { CONTROL_PLANE, describeIf, useCluster } from '../support/suites.ts';
 import { tempDir } from '../support/temp-dir.ts';
 import { MARKUP, useBrowser } from './visitor.ts';
@@ -142,5 +143,12 @@ describeIf([CONTROL_PLANE, 'chromium'], 'kcc ui on a cluster', () => {
     await ui.audit();
     await ui.page.close();
     expect(await ui.server.stop()).toBe(0);
+  });
+
+  it("shows the README's example fleet as a sandbox delivers it", async () => {
+    const ui = await visit(['sandbox', '-f', join(REPO, 'examples/fleet'), '--ui'], { TMPDIR: tempDir() });
+    await ui.sees('.legend').toMatch(/^ready \d+$/);
+    await ui.sees('main').toContain('containerd');
+    await ui.page.close();
   });
 });

@@ -79,6 +79,12 @@ describeIf([CONTROL_PLANE, 'git', 'npm'], 'the package', () => {
     expect(await run(source, ['git', 'status', '--porcelain'])).toBe('');
   });
 
+  it('runs it when installed from that clone, as the README has it', async () => {
+    const prefix = tempDir();
+    await run(source, ['npm', 'install', '-g', '.'], { npm_config_prefix: prefix });
+    await expectMainJob(join(prefix, 'bin'));
+  });
+
   it('runs it when installed from npm pack', async () => {
     const prefix = tempDir();
     const tarball = (await run(source, ['npm', 'pack', '--silent', '--pack-destination', prefix]))

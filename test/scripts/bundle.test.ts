@@ -24,6 +24,15 @@ describe('the build', () => {
     expect(components.map(({ purl }) => purl)).toContain(`pkg:npm/%40exodus/bytes@${version}`);
   });
 
+  it('gives the licence of each of those libraries, with its text', () => {
+    const licenses = built('THIRD-PARTY-LICENSES');
+    const { components } = JSON.parse(built('kcc.cdx.json'));
+    expect(licenses.match(/(?<=^==== )\S+ \S+/gm)).toEqual(
+      components.map(({ name, version }) => `${name} ${version}`),
+    );
+    expect(licenses).toContain(readFileSync(join(REPO, 'node_modules/zod/LICENSE'), 'utf8').trim());
+  });
+
   it("lists the page's libraries too, and keeps the page and its server in one chunk that is loaded on demand", () => {
     const names = JSON.parse(built('kcc.cdx.json')).components.map(({ name }) => name);
     expect(names).toEqual(expect.arrayContaining(['preact', 'hono']));
