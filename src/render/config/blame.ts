@@ -5,25 +5,27 @@ import type { Path } from '../../schema/problem.ts';
 import type { Edit } from './draft.ts';
 import { toPointer } from './pointer.ts';
 
-function isWithin(inner: string, outer: string): boolean {
-  return inner === outer || inner.startsWith(`${outer}/`);
+/** Whether a JSON Pointer names the field that another names, or a part of it. */
+function pointsInto(pointer: string, field: string): boolean {
+  return pointer === field || pointer.startsWith(`${field}/`);
 }
 
 /** Who last wrote the field. Nobody did, if it is as the target has it. */
 export function authorOf(path: Path, edits: readonly Edit[]): ObjectRef | undefined {
   const pointer = toPointer(path);
-  return edits.findLast(({ change }) => isWithin(pointer, change.path))?.by;
+  return edits.findLast(({ change }) => pointsInto(pointer, change.path))?.by;
 }
 
 /** Who last wrote the field or a part of it: a map can be wrong for what was put in it, or taken out. */
 export function editorOf(path: Path, edits: readonly Edit[]): ObjectRef | undefined {
   const pointer = toPointer(path);
-  return edits.findLast(({ change }) => isWithin(pointer, change.path) || isWithin(change.path, pointer))?.by;
+  return edits.findLast(({ change }) => pointsInto(pointer, change.path) || pointsInto(change.path, pointer))
+    ?.by;
 }
 
 export function lastEditBeneath(path: Path, edits: readonly Edit[]): Edit | undefined {
   const pointer = toPointer(path);
-  return edits.findLast(({ change }) => isWithin(change.path, pointer));
+  return edits.findLast(({ change }) => pointsInto(change.path, pointer));
 }
 
 /** Who last made an edit that alone accounts for `excess` bytes. */
