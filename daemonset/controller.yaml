@@ -48,6 +48,8 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            - name: NODE_OPTIONS
+              value: --max-semi-space-size=4
           ports:
             - name: http
               containerPort: 9745

@@ -20,6 +20,8 @@ import { SWARM_NOTE, withSwarm } from '../rig/swarm.ts';
 import type { Outcome, Row } from '../row.ts';
 
 const NODES = 100;
+/** The example's streams ask for test pods. No node here has a kubelet, so none is started. */
+const FLAGS = ['--verify-pods'];
 
 function exampleFleet(): string {
   const dir = join(REPO, 'examples', 'fleet');
@@ -38,7 +40,7 @@ function rowOf(title: string, writes: readonly Write[]): Row {
 async function measureOn(cluster: Cluster): Promise<Outcome> {
   await addNodes(cluster.client, NODES, realisticNode);
   await cluster.apply(exampleFleet());
-  const controller = cluster.startController();
+  const controller = cluster.startController(FLAGS);
   await untilPlanned(controller, NODES);
   return withSwarm(cluster, NODES, async () => {
     await untilQuiet(cluster);
@@ -55,7 +57,7 @@ async function measureOn(cluster: Cluster): Promise<Outcome> {
     });
     const restarting = await writesDuring(cluster, async () => {
       await controller.stop();
-      await untilPlanned(cluster.startController(), planned);
+      await untilPlanned(cluster.startController(FLAGS), planned);
     });
     return {
       rows: [

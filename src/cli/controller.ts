@@ -101,8 +101,6 @@ async function lead(
 async function run(flags: Flags): Promise<void> {
   // On a machine with much memory, V8 would let the heap grow to four times what is in use before it collects.
   setFlagsFromString('--heap-growing-percent=20');
-  // It would also let the space for new objects grow to 32 MiB.
-  setFlagsFromString('--semi-space-growth-factor=1');
   const client = await connectWith(flags, { component: CONTROLLER, maxInFlight: flags.maxInFlight });
   await runDaemon('controller', flags, async (daemon) => {
     const { namespace, leaseDuration: leaseDurationMs } = flags;

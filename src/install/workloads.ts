@@ -5,6 +5,12 @@ import type { PodSettings } from './pod-settings.ts';
 
 const NONROOT_ID = 65532;
 
+/**
+ * V8 would let its space for new objects take 32 MiB. With much less than this, collections slow a large delivery down.
+ * A process can't set that size once it has started.
+ */
+export const CONTROLLER_NODE_OPTIONS = '--max-semi-space-size=4';
+
 const selectorOf = (component: Component): object => ({ matchLabels: { [COMPONENT_LABEL]: component } });
 const fromPod = (name: string, fieldPath: string): object => ({
   name,
@@ -34,7 +40,7 @@ export function controllerWorkload(namespace: string, settings: PodSettings): Ma
     name: 'controller',
     image: settings.image,
     args: settings.controllerArgs,
-    env: [POD_NAMESPACE],
+    env: [POD_NAMESPACE, { name: 'NODE_OPTIONS', value: CONTROLLER_NODE_OPTIONS }],
     ...servedOn(9745),
     resources: settings.controller.resources,
     securityContext: {

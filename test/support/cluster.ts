@@ -6,6 +6,7 @@ import { builtInCrds } from '../../src/api/crds.ts';
 import { DEFAULT_NAMESPACE, KATALYST_GROUP, NODES } from '../../src/api/names.ts';
 import type { NodeObject } from '../../src/api/node.ts';
 import type { KubeObject } from '../../src/api/object.ts';
+import { CONTROLLER_NODE_OPTIONS } from '../../src/install/workloads.ts';
 import type { KubeClient } from '../../src/kube/client.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
 import { ensureNamespace } from '../../src/kube/namespace.ts';
@@ -118,7 +119,9 @@ export class Cluster {
 
   /** It doesn't wait for the process to be ready. `args` come last, so they can override a flag. */
   startController(args: readonly string[] = []): Service {
-    return this.#startDaemon('controller', ['controller', ...args]);
+    return this.#startDaemon('controller', ['controller', ...args], {
+      NODE_OPTIONS: CONTROLLER_NODE_OPTIONS,
+    });
   }
 
   /** A node keeps its folders when its agent is started again. */
@@ -167,10 +170,14 @@ export class Cluster {
     return readWrites(this.dir).filter((write) => write.userAgent.startsWith(userAgent));
   }
 
-  #startDaemon(name: string, [command = '', ...args]: readonly string[]): Service {
+  #startDaemon(
+    name: string,
+    [command = '', ...args]: readonly string[],
+    env: NodeJS.ProcessEnv = {},
+  ): Service {
     const daemon = startCli(
       [command, '--http-addr', '127.0.0.1:0', ...args],
-      { KUBECONFIG: this.kubeconfig },
+      { KUBECONFIG: this.kubeconfig, ...env },
       name,
     );
     this.processes.push(daemon);
