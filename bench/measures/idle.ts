@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULT_VERIFY_INTERVAL_MS } from '../../src/agent/agent.ts';
+import { passTestPods } from '../../src/sandbox/test-pods.ts';
 import type { Write } from '../../test/support/audit.ts';
 import type { Cluster } from '../../test/support/cluster.ts';
 import { REPO } from '../../test/support/environment.ts';
@@ -20,7 +21,7 @@ import { SWARM_NOTE, withSwarm } from '../rig/swarm.ts';
 import type { Outcome, Row } from '../row.ts';
 
 const NODES = 100;
-/** The example's streams ask for test pods. No node here has a kubelet, so none is started. */
+/** The example's streams ask for test pods. They pass as in the sandbox. */
 const FLAGS = ['--verify-pods'];
 
 function exampleFleet(): string {
@@ -70,4 +71,8 @@ async function measureOn(cluster: Cluster): Promise<Outcome> {
   });
 }
 
-export const measure = (): Promise<Outcome> => withCluster(measureOn, true);
+export const measure = (): Promise<Outcome> =>
+  withCluster(async (cluster) => {
+    const stopPassing = await passTestPods(cluster.client);
+    return measureOn(cluster).finally(stopPassing);
+  }, true);

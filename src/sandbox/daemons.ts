@@ -36,6 +36,7 @@ export class Daemons {
       'controller',
       '--leader-elect=false',
       '--allow-drain',
+      '--verify-pods',
       `--secret-namespace=${options.secretNamespaces.join()}`,
     ]);
     this.#nodes = new Informer(client, NODES, { metadataOnly: true }).start();

@@ -13,6 +13,7 @@ import type { Binaries } from './control-plane/binaries.ts';
 import { ControlPlane } from './control-plane/control-plane.ts';
 import { type DaemonOptions, Daemons } from './daemons.ts';
 import type { Service } from './service.ts';
+import { passTestPods } from './test-pods.ts';
 
 export interface SandboxOptions extends Omit<DaemonOptions, 'dir' | 'kubeconfig' | 'secretNamespaces'> {
   binaries: Binaries;
@@ -35,6 +36,7 @@ export async function runSandbox(
   let plane: ControlPlane | undefined;
   let client: KubeClient | undefined;
   let daemons: Daemons | undefined;
+  let stopPassing: (() => Promise<void>) | undefined;
   try {
     plane = await ControlPlane.start({ binaries, dir: join(dir, 'control-plane'), signal });
     const { kubeconfig } = plane;
@@ -50,6 +52,7 @@ export async function runSandbox(
     };
     await client.create(CONFIG_MAPS, marker);
     await applyObjects(client, [...crdsMissingFrom(options.objects), ...options.objects]);
+    stopPassing = await passTestPods(client);
     daemons = new Daemons(client, {
       ...options,
       dir,
@@ -63,6 +66,7 @@ export async function runSandbox(
     if (!signal.aborted) throw error;
   } finally {
     await daemons?.stop();
+    await stopPassing?.();
     client?.close();
     await plane?.stop();
     await rm(dir, { recursive: true, force: true, maxRetries: 3 });

@@ -5,7 +5,7 @@ import { NODES } from '../../src/api/names.ts';
 import { connect } from '../../src/kube/connection/connect.ts';
 import { applyObjects } from '../../src/sandbox/apply.ts';
 import { runCli, runProgram, startCli } from '../support/cli.ts';
-import { controlPlaneBinaries } from '../support/environment.ts';
+import { controlPlaneBinaries, REPO } from '../support/environment.ts';
 import { eventually } from '../support/eventually.ts';
 import { describeCluster } from '../support/suites.ts';
 import { tempDir } from '../support/temp-dir.ts';
@@ -69,6 +69,18 @@ describeCluster('kcc sandbox', () => {
     expect(await sandbox.exited).toBe(0);
     expect(readdirSync(env.TMPDIR)).toEqual([]);
     await expect(client.list(NODES)).rejects.toThrow("can't reach");
+  }, 120_000);
+
+  it('delivers all of the example fleet, whose streams ask for test pods', async () => {
+    const sandbox = startCli(['sandbox', '-f', join(REPO, 'examples/fleet')], environment());
+    onTestFinished(async () => void (await sandbox.stop()));
+    await sandbox.waitUntil(() => sandbox.logs().includes('export KUBECONFIG='));
+    const env = { KUBECONFIG: /KUBECONFIG=(.*)/.exec(sandbox.logs())[1] };
+    const loaded = async () => (await runCli(['status'], { env })).stdout.match(/^\S+\s+4\/4 .* Loaded$/gm);
+    await eventually(async () => expect(await loaded()).toHaveLength(4), {
+      timeoutMs: 60_000,
+      intervalMs: 1000,
+    });
   }, 120_000);
 
   it('names the file and line of an object that the server refuses, and leaves nothing', async () => {
