@@ -4,7 +4,8 @@ import { defineConfig } from 'vitest/config';
 const SLOW = [
   'test/agent/{kill,rescue}.test.ts',
   'test/cli/cluster.test.ts',
-  'test/controller/api-faults.test.ts',
+  'test/controller/{api-faults,bindings/cluster}.test.ts',
+  'test/sandbox/sandbox.test.ts',
   'test/docs/tutorial.test.ts',
   'test/{examples,faults,upgrade}/*.test.ts',
   'test/plan/simulation/*.test.ts',

@@ -34,9 +34,9 @@ function numberOf(
 ): number | undefined {
   const record = records.find((one) => one.stream === stream && describeRef(one.target) === target);
   const namesakes = releasesIn(record).filter(({ id }) => id === release);
-  return (
-    namesakes.find(({ since }) => Date.parse(since) <= Date.parse(at))?.number ?? namesakes.at(-1)?.number
-  );
+  // A change's time is cut to whole seconds, and a release's isn't.
+  const end = Date.parse(at) + 1000;
+  return (namesakes.find(({ since }) => Date.parse(since) < end) ?? namesakes.at(-1))?.number;
 }
 
 function whyNone(snapshot: Snapshot, node: string, latest: PastChange | undefined, stream?: string): string {

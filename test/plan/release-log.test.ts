@@ -4,9 +4,10 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { managerOf, slimManagers } from '../../src/api/managers.ts';
 import { CHANGE_CAUSE_ANNOTATION, PIN_ANNOTATION } from '../../src/api/names.ts';
-import { timestamp } from '../../src/api/object.ts';
+import { describeRef, timestamp } from '../../src/api/object.ts';
 import { Memo } from '../../src/desired/memo.ts';
 import { encodeRecord } from '../../src/desired/releases/record.ts';
+import { nodeHistory } from '../../src/views/node-history.ts';
 import { releaseAt, releaseDetail, releasesOf, wholeRelease } from '../../src/views/releases.ts';
 import { fleet, readiness } from './scenes.ts';
 import { files } from './world.ts';
@@ -156,6 +157,22 @@ describe('the log', () => {
 });
 
 describe('a pin to a release', () => {
+  it("gives its own number to a node's change in the second in which it began, and not to an earlier one", () => {
+    const world = fleet(3);
+    play(world, () => world.edit('main', { config: files('v2') }));
+    world.pass(500 - (world.now % 1000) + 1000);
+    const began = world.now;
+    pin(world, 'release/1');
+    const { ref, record } = subjectIn(world).target;
+    const change = { stream: world.stream, target: describeRef(ref), release: record.current.id };
+    const status = { history: [began - 1000, began].map((at) => ({ ...change, at: timestamp(at) })) };
+    const snapshot = world.snapshot();
+    const history = { ...snapshot.history, stateOf: () => ({ status }) };
+    expect(nodeHistory({ ...snapshot, history }, 'n01').changes.map(({ release }) => release)).toEqual([
+      1, 3,
+    ]);
+  });
+
   it('serves its policies whatever happens to them, also to a node that joins, until it ends', () => {
     const world = fleet(2);
     play(
