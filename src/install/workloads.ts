@@ -6,7 +6,7 @@ import type { PodSettings } from './pod-settings.ts';
 const NONROOT_ID = 65532;
 
 /**
- * V8 would let its space for new objects take 32 MiB. With much less than this, collections slow a large delivery down.
+ * V8 would let its space for new objects take 32 MiB. With much less than 4 MiB, collections slow a large delivery down.
  * A process can't set that size once it has started.
  */
 export const CONTROLLER_NODE_OPTIONS = '--max-semi-space-size=4';

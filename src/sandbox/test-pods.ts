@@ -34,9 +34,11 @@ async function markPassed(client: KubeClient, name: string): Promise<void> {
 export async function passTestPods(client: KubeClient): Promise<() => Promise<void>> {
   await Promise.all([ensureNamespace(client, VERIFY), ensureDaemonSet(client)]);
   const queue = new WorkQueue({ name: 'testpod', reconcile: (name) => markPassed(client, name) }).start();
-  const pods = new Informer(client, PODS, { namespace: VERIFY, fieldSelector: 'status.phase=Pending' });
-  pods.subscribe((_key, _previous, pod) => pod && queue.add(pod.metadata.name));
-  pods.start();
+  const pods = new Informer(client, PODS, {
+    namespace: VERIFY,
+    fieldSelector: 'status.phase=Pending',
+    onChange: (_key, _previous, pod) => pod && queue.add(pod.metadata.name),
+  }).start();
   return () => {
     pods.stop();
     return queue.stop();

@@ -33,6 +33,13 @@ function environment() {
   return { TMPDIR: tempDir(), PATH: [dirname(etcd), dirname(apiServer), process.env.PATH].join(':') };
 }
 
+async function started(args, env) {
+  const sandbox = startCli(['sandbox', ...args], env);
+  onTestFinished(async () => void (await sandbox.stop()));
+  await sandbox.waitUntil(() => sandbox.logs().includes('export KUBECONFIG='));
+  return { sandbox, kubeconfig: /KUBECONFIG=(.*)/.exec(sandbox.logs())[1] };
+}
+
 it.each([
   [{ stringData: { pin: 7357 } }, 'the key pin of stringData is no string: put it in quotes'],
   [{ data: 'hunter2' }, 'data must be a map'],
@@ -45,10 +52,7 @@ describeCluster('kcc sandbox', () => {
   it('delivers to given, added and later nodes, takes an edit by kubectl, and leaves nothing on Ctrl-C', async () => {
     const env = environment();
     const manifests = tempDir({ 'fleet.yaml': fleet('{path: /etc/motd, content: one}') });
-    const sandbox = startCli(['sandbox', '-f', manifests, '--nodes', '1'], env);
-    onTestFinished(async () => void (await sandbox.stop()));
-    await sandbox.waitUntil(() => sandbox.logs().includes('export KUBECONFIG='));
-    const kubeconfig = /KUBECONFIG=(.*)/.exec(sandbox.logs())[1];
+    const { sandbox, kubeconfig } = await started(['-f', manifests, '--nodes', '1'], env);
     const dir = dirname(dirname(kubeconfig));
     const motd = (node) => readFileSync(join(dir, 'nodes', node, 'host/etc/motd'), 'utf8');
     await eventually(() => expect(['given', 'node-1'].map(motd)).toEqual(['one', 'one']));
@@ -72,10 +76,8 @@ describeCluster('kcc sandbox', () => {
   }, 120_000);
 
   it('delivers all of the example fleet, whose streams ask for test pods', async () => {
-    const sandbox = startCli(['sandbox', '-f', join(REPO, 'examples/fleet')], environment());
-    onTestFinished(async () => void (await sandbox.stop()));
-    await sandbox.waitUntil(() => sandbox.logs().includes('export KUBECONFIG='));
-    const env = { KUBECONFIG: /KUBECONFIG=(.*)/.exec(sandbox.logs())[1] };
+    const { kubeconfig } = await started(['-f', join(REPO, 'examples/fleet')], environment());
+    const env = { KUBECONFIG: kubeconfig };
     const loaded = async () => (await runCli(['status'], { env })).stdout.match(/^\S+\s+4\/4 .* Loaded$/gm);
     await eventually(async () => expect(await loaded()).toHaveLength(4), {
       timeoutMs: 60_000,
